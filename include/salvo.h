@@ -1,0 +1,410 @@
+/* salvo: distributed block-sparse matrix multiplication.
+ * SPDX-License-Identifier: BSD-3-Clause
+ *
+ * Conventions
+ * - Indices start at 0. Blocks are column-major and may have size 0. A complex element is its real
+ *   part followed by its imaginary part.
+ * - A call that can fail returns a status, and salvo_error_message() gives the cause. A failed call
+ *   leaves matrices as they were, unless it says otherwise.
+ * - "Collective": every rank of the context makes the call, in the same order and with equal
+ *   arguments, and gets the same status. Handles must not be NULL, as a rank without one cannot
+ *   tell the others. MPI is called only in collective calls and only from the calling thread, so
+ *   MPI_THREAD_FUNNELED suffices. All other calls are local.
+ * - "Concurrent": any number of threads may be inside calls so marked. Any other call needs its
+ *   context to itself. Contexts are independent of each other.
+ * - Arrays and strings that are passed in stay the caller's, and are not needed after the call.
+ * - A struct that begins with `size` may grow at its end. Zero it and set `size` to its sizeof
+ *   (0 stands for the struct as version 0.1 had it). Every option's default is zero, and NULL
+ *   stands for all defaults. Enumerations may gain values.
+ */
+#ifndef SALVO_H
+#define SALVO_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SALVO_VERSION_MAJOR 0
+#define SALVO_VERSION_MINOR 1
+#define SALVO_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define SALVO_API __attribute__((visibility("default")))
+#else
+#define SALVO_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct salvo_context salvo_context;
+typedef struct salvo_grid salvo_grid;
+typedef struct salvo_distribution salvo_distribution;
+typedef struct salvo_matrix salvo_matrix;
+
+/* ---- Status and version ---- */
+
+typedef enum salvo_status {
+  SALVO_SUCCESS = 0,
+  SALVO_ERROR_ARGUMENT = 1,      /* a bad argument or setting, or ranks that disagree on one */
+  SALVO_ERROR_FILE = 2,          /* a file that cannot be opened, or whose content is wrong */
+  SALVO_ERROR_MEMORY = 3,        /* the system or a memory limit refused an allocation */
+  SALVO_ERROR_IO = 4,            /* reading or writing an open file failed */
+  SALVO_ERROR_UNAVAILABLE = 5,   /* not in this build, or not on this machine */
+  SALVO_ERROR_TOO_LARGE = 6,     /* beyond one of salvo's size limits */
+  SALVO_ERROR_COMMUNICATION = 7, /* MPI failed */
+  SALVO_ERROR_LOST = 8           /* an earlier failure destroyed this matrix's content */
+} salvo_status;
+
+/* The cause of this thread's latest failed call, valid until its next call. Concurrent. */
+SALVO_API const char *salvo_error_message(void);
+
+/* The linked library's version, as "major.minor.patch". Concurrent. */
+SALVO_API const char *salvo_version(void);
+
+/* The optional parts that were built in, separated by blanks, as in "mpi openmp". Concurrent. */
+SALVO_API const char *salvo_features(void);
+
+/* ---- Context: communicator, settings, memory pools and statistics ---- */
+
+typedef enum salvo_backend {
+  SALVO_BACKEND_AUTO = 0,
+  SALVO_BACKEND_CPU = 1,
+  SALVO_BACKEND_CUDA = 2,
+  SALVO_BACKEND_OPENCL = 3
+} salvo_backend;
+
+/* Who multiplies blocks on the CPU. AUTO picks by block shape and hardware. LIBXSMM and BLAS take
+ * every shape and type that they support, and leave the rest to salvo's own kernels. */
+typedef enum salvo_kernels {
+  SALVO_KERNELS_AUTO = 0,
+  SALVO_KERNELS_PORTABLE = 1,
+  SALVO_KERNELS_AVX2 = 2,
+  SALVO_KERNELS_AVX512 = 3,
+  SALVO_KERNELS_LIBXSMM = 4,
+  SALVO_KERNELS_BLAS = 5
+} salvo_kernels;
+
+typedef void (*salvo_callback)(const char *text, void *user);
+
+/* The environment variable named beside a field overrides it. */
+typedef struct salvo_context_options {
+  size_t size;
+  salvo_backend backend; /* SALVO_BACKEND */
+  salvo_kernels kernels; /* SALVO_KERNELS */
+  double resize_factor;  /* SALVO_RESIZE_FACTOR: growth of pools and buffers, >= 1; default 1.5 */
+  int64_t host_limit;    /* SALVO_HOST_LIMIT: most bytes that a rank's host pool may hold */
+  const char *report;    /* SALVO_REPORT: "off" (default), "stdout", "stderr" or a path */
+  /* Receives warnings; by default they go to standard error. */
+  salvo_callback on_warning;
+  /* Receive each timed region's name, properly nested, on the thread that called salvo. A name's
+   * address never changes. No callback may call salvo. */
+  salvo_callback on_region_start;
+  salvo_callback on_region_stop;
+  void *user; /* passed to the callbacks */
+} salvo_context_options;
+
+/* Creates a context for this process alone. It makes no MPI calls. */
+SALVO_API salvo_status salvo_context_create(const salvo_context_options *options,
+                                            salvo_context **context);
+
+/* Creates a context on a duplicate of an MPI communicator, given as MPI_Comm_c2f(comm).
+ * Collective. */
+SALVO_API salvo_status salvo_context_create_mpi(int communicator,
+                                                const salvo_context_options *options,
+                                                salvo_context **context);
+
+/* Writes the report, if one was asked for, and frees the context with every grid, distribution and
+ * matrix that is left in it, also when the report fails. NULL is ignored. Collective; call it
+ * before MPI_Finalize. */
+SALVO_API salvo_status salvo_context_destroy(salvo_context *context);
+
+/* This process's rank, and the number of ranks. Concurrent. */
+SALVO_API int salvo_context_rank(const salvo_context *context);
+SALVO_API int salvo_context_ranks(const salvo_context *context);
+
+/* Frees the work buffers, and returns the pools' empty slabs to the system. */
+SALVO_API salvo_status salvo_context_trim(salvo_context *context);
+
+/* ---- Grid: the ranks, arranged in rows and columns ---- */
+
+/* A 0 for `rows` or `cols` is derived from the other; two give the squarest grid. `ranks` lists the
+ * rank at each place, row by row; NULL means 0, 1, 2, ... Collective. */
+SALVO_API salvo_status salvo_grid_create(salvo_context *context, int rows, int cols,
+                                         const int *ranks, salvo_grid **grid);
+
+/* Gives up the handle; the grid lasts as long as a distribution uses it. NULL is ignored. */
+SALVO_API void salvo_grid_destroy(salvo_grid *grid);
+
+typedef struct salvo_grid_info {
+  size_t size;
+  int rows, cols;
+  int my_row, my_col;
+} salvo_grid_info;
+
+/* Concurrent. */
+SALVO_API salvo_status salvo_grid_get_info(const salvo_grid *grid, salvo_grid_info *info);
+
+/* ---- Distribution: block sizes, and where each block lives ---- */
+
+/* Block (i, j) has row_sizes[i] x col_sizes[j] elements and lives in grid row row_owners[i] and
+ * grid column col_owners[j]. NULL for either list of owners gives a balanced default, which depends
+ * on the sizes and the grid alone. Collective. */
+SALVO_API salvo_status salvo_distribution_create(salvo_grid *grid, int64_t block_rows,
+                                                 int64_t block_cols, const int32_t *row_sizes,
+                                                 const int32_t *col_sizes,
+                                                 const int32_t *row_owners,
+                                                 const int32_t *col_owners,
+                                                 salvo_distribution **distribution);
+
+/* Gives up the handle; the distribution lasts as long as a matrix uses it. NULL is ignored. */
+SALVO_API void salvo_distribution_destroy(salvo_distribution *distribution);
+
+/* The pointers are borrowed from the distribution. */
+typedef struct salvo_distribution_info {
+  size_t size;
+  salvo_grid *grid;
+  int64_t rows, cols; /* in elements */
+  int64_t block_rows, block_cols;
+  const int32_t *row_sizes, *col_sizes;
+  const int32_t *row_owners, *col_owners;
+} salvo_distribution_info;
+
+/* Concurrent. */
+SALVO_API salvo_status salvo_distribution_get_info(const salvo_distribution *distribution,
+                                                   salvo_distribution_info *info);
+
+/* ---- Matrix ---- */
+
+typedef enum salvo_type {
+  SALVO_FLOAT = 1,
+  SALVO_DOUBLE = 2,
+  SALVO_COMPLEX_FLOAT = 3,
+  SALVO_COMPLEX_DOUBLE = 4
+} salvo_type;
+
+typedef enum salvo_symmetry { SALVO_GENERAL = 0 } salvo_symmetry;
+
+/* Creates a matrix without blocks. Messages use the name, which may be NULL. Collective. */
+SALVO_API salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *name,
+                                           salvo_type type, salvo_symmetry symmetry,
+                                           salvo_matrix **matrix);
+
+/* NULL is ignored. */
+SALVO_API void salvo_matrix_destroy(salvo_matrix *matrix);
+
+/* Removes this rank's blocks, and those that it has put but not assembled. A lost matrix becomes
+ * usable again. */
+SALVO_API salvo_status salvo_matrix_clear(salvo_matrix *matrix);
+
+/* The pointers are borrowed from the matrix. */
+typedef struct salvo_matrix_info {
+  size_t size;
+  const char *name;
+  salvo_distribution *distribution;
+  salvo_type type;
+  salvo_symmetry symmetry;
+  int64_t local_blocks, local_elements; /* assembled, on this rank */
+} salvo_matrix_info;
+
+/* Concurrent. */
+SALVO_API salvo_status salvo_matrix_get_info(const salvo_matrix *matrix, salvo_matrix_info *info);
+
+/* The rank on which a block lives, whether or not it exists. Concurrent. */
+SALVO_API salvo_status salvo_matrix_block_owner(const salvo_matrix *matrix, int64_t row,
+                                                int64_t col, int *rank);
+
+/* These three queue a change to any block, on any rank; salvo_matrix_assemble() carries it out.
+ * `put` replaces the block, `accumulate` adds to it, and `reserve` only makes it exist. A new block
+ * starts as zeros. `values` is a whole block of the matrix's type, and is copied. Concurrent. */
+SALVO_API salvo_status salvo_matrix_put_block(salvo_matrix *matrix, int64_t row, int64_t col,
+                                              const void *values);
+SALVO_API salvo_status salvo_matrix_accumulate_block(salvo_matrix *matrix, int64_t row, int64_t col,
+                                                     const void *values);
+SALVO_API salvo_status salvo_matrix_reserve_block(salvo_matrix *matrix, int64_t row, int64_t col);
+
+/* Carries out the queued changes: to each block, first rank 0's in the order in which they were
+ * made, then rank 1's, and so on. After a failure they are still queued. Collective. */
+SALVO_API salvo_status salvo_matrix_assemble(salvo_matrix *matrix);
+
+typedef enum salvo_access { SALVO_READ = 0, SALVO_READ_WRITE = 1 } salvo_access;
+
+/* `values` is borrowed until the matrix is next assembled, cleared, destroyed or made a result.
+ * Write through it only with SALVO_READ_WRITE, and only until the matrix is next an operand. */
+typedef struct salvo_block {
+  int64_t row, col;             /* in blocks */
+  int64_t first_row, first_col; /* in elements */
+  int32_t rows, cols;
+  void *values;
+} salvo_block;
+
+/* Looks up an assembled block. `values` is NULL when this rank does not hold it; the other fields
+ * are set either way. Concurrent. */
+SALVO_API salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t col,
+                                              salvo_access access, salvo_block *block);
+
+/* Iterates: gives this rank's block number `index`, from 0 to local_blocks - 1. A general matrix's
+ * blocks come by row, then column. Concurrent, so an OpenMP loop can share out the indices. */
+SALVO_API salvo_status salvo_matrix_block_at(salvo_matrix *matrix, int64_t index,
+                                             salvo_access access, salvo_block *block);
+
+/* ---- Multiplication ---- */
+
+typedef enum salvo_op {
+  SALVO_OP_NONE = 0,
+  SALVO_OP_TRANSPOSE = 1,
+  SALVO_OP_CONJUGATE = 2,
+  SALVO_OP_CONJUGATE_TRANSPOSE = 3
+} salvo_op;
+
+/* Rounded to the matrices' precision. With real matrices, `im` must be 0. */
+typedef struct salvo_scalar {
+  double re, im;
+} salvo_scalar;
+
+static inline salvo_scalar salvo_real(double value) {
+  const salvo_scalar scalar = {value, 0.0};
+  return scalar;
+}
+
+/* The elements begin, begin + 1, ..., end - 1. A range may cut blocks, and may be empty. */
+typedef struct salvo_range {
+  int64_t begin, end;
+} salvo_range;
+
+typedef struct salvo_multiply_options {
+  size_t size;
+  /* The filter threshold. A product may be skipped when |alpha| |A_ik| |B_kj| < eps / n_i, with
+   * Frobenius norms and n_i the blocks in row i of op(A). Blocks of C below eps are then dropped,
+   * unless sparsity is retained. So each block is within 2 eps of the exact one, rounding aside.
+   * The filter never hides a NaN or an infinity. */
+  double eps;
+  /* Limits on C's rows, C's columns and the summed index; NULL means all. Elements of C outside the
+   * limits keep their values, unscaled. */
+  const salvo_range *rows, *cols, *inner;
+  /* Nonzero: C keeps exactly the blocks that it has. */
+  int64_t retain_sparsity;
+} salvo_multiply_options;
+
+/* C = alpha op_a(A) op_b(B) + beta C.
+ *
+ * The matrices must be assembled, share a context and a type, and have matching block sizes. Their
+ * distributions and grids may differ, and any of them may be the same matrix. With beta = 0, C's
+ * values within the limits are not read. The result is bitwise independent of the thread count.
+ *
+ * `flop`, unless NULL, receives 2 m n k for each block product computed, summed over all ranks;
+ * complex types count the same as real ones.
+ *
+ * A C that is wholly replaced (beta = 0, no limits, sparsity not retained, not an operand) may be
+ * left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. An MPI failure loses C. Collective. */
+SALVO_API salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha,
+                                      const salvo_matrix *a, const salvo_matrix *b,
+                                      salvo_scalar beta, salvo_matrix *c,
+                                      const salvo_multiply_options *options, int64_t *flop);
+
+/* ---- Files. Only rank 0 opens them, and they may be pipes. ---- */
+
+typedef struct salvo_read_options {
+  size_t size;
+  /* The block sizes, for formats that have none: a distribution of the file's dimensions, or else a
+   * text file of sizes for both rows and columns. With neither, blocks are 8 x 8. */
+  salvo_distribution *distribution;
+  const char *block_sizes_path;
+  const char *name; /* default: the path */
+  /* Default: SALVO_DOUBLE, or SALVO_COMPLEX_DOUBLE for a complex file. */
+  salvo_type type;
+  int reserved; /* must be 0 */
+} salvo_read_options;
+
+/* Creates a general matrix from a Matrix Market file or one of CP2K's .csr files, told apart by
+ * content. A .csr file with nothing below the diagonal is one triangle of a symmetric matrix.
+ * Collective. */
+SALVO_API salvo_status salvo_matrix_read(salvo_grid *grid, const char *path,
+                                         const salvo_read_options *options, salvo_matrix **matrix);
+
+typedef enum salvo_format { SALVO_FORMAT_MATRIX_MARKET = 1 } salvo_format;
+
+/* Writes the nonzero elements, with enough digits to read them back exactly. A regular file appears
+ * whole or not at all. Collective. */
+SALVO_API salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path,
+                                          salvo_format format);
+
+/* ---- Statistics. The getters give this rank's figures since the context was created. ---- */
+
+typedef struct salvo_counters {
+  size_t size;
+  const char *backend; /* the one in use, as SALVO_BACKEND spells it; never freed */
+  int64_t multiplies;
+  int64_t products;                  /* of two blocks */
+  double flop;                       /* a long run exceeds 64 bits */
+  int64_t bytes_sent, messages_sent; /* inside multiplications, to other ranks */
+  int64_t bytes_to_device, bytes_from_device;
+  int64_t profiler_bytes; /* what timers and counters themselves occupy */
+  int timers;             /* the number of entries for salvo_context_get_timer() */
+  int providers;          /* ... for salvo_context_get_provider() */
+  int64_t shapes;         /* ... for salvo_context_get_shape() */
+} salvo_counters;
+
+SALVO_API salvo_status salvo_context_get_counters(const salvo_context *context,
+                                                  salvo_counters *counters);
+
+typedef struct salvo_timer_stats {
+  size_t size;
+  const char *name; /* never freed; an index has the same name on every rank */
+  int64_t calls;
+  double self_seconds; /* without the regions nested in it */
+  double total_seconds;
+} salvo_timer_stats;
+
+SALVO_API salvo_status salvo_context_get_timer(const salvo_context *context, int index,
+                                               salvo_timer_stats *stats);
+
+typedef struct salvo_provider_stats {
+  size_t size;
+  const char *name; /* never freed; as SALVO_KERNELS spells it */
+  double flop;
+} salvo_provider_stats;
+
+SALVO_API salvo_status salvo_context_get_provider(const salvo_context *context, int index,
+                                                  salvo_provider_stats *stats);
+
+/* Products of an m x k and a k x n block. Rare shapes count in the totals only. */
+typedef struct salvo_shape_stats {
+  size_t size;
+  int64_t m, n, k;
+  int64_t products;
+} salvo_shape_stats;
+
+SALVO_API salvo_status salvo_context_get_shape(const salvo_context *context, int64_t index,
+                                               salvo_shape_stats *stats);
+
+typedef enum salvo_memory_space {
+  SALVO_MEMORY_HOST = 0,
+  SALVO_MEMORY_PINNED = 1,
+  SALVO_MEMORY_DEVICE = 2
+} salvo_memory_space;
+
+/* All zero for a space that the back end does not use. */
+typedef struct salvo_memory_stats {
+  size_t size;
+  int64_t used, peak_used;         /* bytes asked for, without slack */
+  int64_t reserved, peak_reserved; /* bytes taken from the system */
+  int64_t requests;
+  int64_t system_allocations, system_frees;
+  double system_seconds;
+  int64_t last_growth; /* the last multiplication, counted from 1, that made the pool grow, or 0 */
+} salvo_memory_stats;
+
+SALVO_API salvo_status salvo_context_get_memory(const salvo_context *context,
+                                                salvo_memory_space space,
+                                                salvo_memory_stats *stats);
+
+/* Writes the report over all ranks now, from rank 0, to "stdout", "stderr" or a path.
+ * Collective. */
+SALVO_API salvo_status salvo_context_report(salvo_context *context, const char *destination);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

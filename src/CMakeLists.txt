@@ -1,0 +1,73 @@
+# Compiles the kernels once more, as the object library `name`, which defines the tile_set `name`.
+function(salvo_add_tile_set name vector_bytes registers)
+  add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/src/cpu/tile_set.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${name} PRIVATE TILE_SET=${name} WIDEST_VECTOR=${vector_bytes}
+                             REGISTERS=${registers})
+  target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
+endfunction()
+
+add_library(salvo_core OBJECT
+  base/element.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
+  base/version.c
+  comm/agree.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
+  memory/host.c memory/pool.c
+  cpu/cpu.c cpu/tiles.c $<${SALVO_WITH_LIBXSMM}:cpu/xsmm.c> $<${SALVO_WITH_BLAS}:cpu/blas.c>
+  context/context.c context/report.c context/statistics.c context/summary.c
+  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/matrix.c matrix/queue.c
+  matrix/refs.c matrix/route.c matrix/storage.c
+  multiply/cannon.c multiply/multiply.c multiply/pack.c multiply/panels.c multiply/pattern.c
+  multiply/request.c multiply/result.c multiply/slices.c multiply/sources.c multiply/stacker.c
+  multiply/step.c multiply/strips.c
+  io/block_sizes.c io/csr.c io/entries.c io/input.c io/market.c io/output.c io/read.c io/write.c)
+target_include_directories(salvo_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_compile_definitions(salvo_core
+  PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}
+         SALVO_WITH_BLAS=${SALVO_WITH_BLAS} SALVO_WITH_X86=${SALVO_WITH_X86}
+  PRIVATE SALVO_VERSION_TEXT="${PROJECT_VERSION}" SALVO_FEATURES_TEXT="${SALVO_FEATURES}")
+
+set(objects $<TARGET_OBJECTS:salvo_core> $<TARGET_OBJECTS:tiles_portable>)
+salvo_add_tile_set(tiles_portable 16 16)
+if(SALVO_WITH_X86)
+  salvo_add_tile_set(tiles_avx2 32 16 -mavx2 -mfma)
+  salvo_add_tile_set(tiles_avx512 64 32 -mavx2 -mfma -mavx512f -mavx512vl)
+  list(APPEND objects $<TARGET_OBJECTS:tiles_avx2> $<TARGET_OBJECTS:tiles_avx512>)
+endif()
+
+set(dependencies salvo_openmp Threads::Threads m)
+if(SALVO_WITH_MPI)
+  list(APPEND dependencies MPI::MPI_C)
+endif()
+if(SALVO_WITH_BLAS)
+  list(APPEND dependencies BLAS::BLAS)
+endif()
+if(SALVO_WITH_LIBXSMM)
+  # LIBXSMM refers to a BLAS, which our kernels from it never call. Its stand-in is a last resort.
+  set_property(TARGET LIBXSMM::LIBXSMM APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+               $<IF:${SALVO_WITH_BLAS},BLAS::BLAS,${LIBXSMM_NOBLAS_LIBRARY}>)
+  list(APPEND dependencies LIBXSMM::LIBXSMM)
+endif()
+target_link_libraries(salvo_core PUBLIC ${dependencies})
+
+# The version script also hides LIBXSMM's stand-in `dgemm_`, which must never replace the host's.
+add_library(salvo SHARED ${objects})
+set_target_properties(salvo PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(salvo PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/salvo.map)
+
+# The archive holds one object in which internal names are local, so none can clash with the host's.
+add_library(salvo_internals STATIC ${objects})
+add_custom_command(OUTPUT salvo.o DEPENDS salvo_internals VERBATIM
+  COMMAND ${CMAKE_LINKER} -r -o salvo.o --whole-archive $<TARGET_FILE:salvo_internals>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden salvo.o)
+add_library(salvo_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/salvo.o)
+set_target_properties(salvo_static PROPERTIES OUTPUT_NAME salvo LINKER_LANGUAGE C)
+
+foreach(library salvo salvo_static)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  add_library(salvo::${library} ALIAS ${library})
+endforeach()
+
+# For tests and benchmarks that look inside.
+set_target_properties(salvo_internals PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(salvo_internals INTERFACE salvo_core)

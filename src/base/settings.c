@@ -1,0 +1,150 @@
+#include "base/settings.h"
+
+#include "base/number.h"
+#include "base/sized.h"
+#include "base/tuning.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+extern char **environ; // NOLINT(readability-redundant-declaration): POSIX has no header for it
+
+static const char *const backends[] = {"auto", "cpu", "cuda", "opencl"};
+static const char *const kernel_sets[KERNEL_CHOICES] = {"auto",   "portable", "avx2",
+                                                        "avx512", "libxsmm",  "blas"};
+
+const char *backend_name(salvo_backend backend) {
+  return backends[backend];
+}
+
+const char *kernels_name(salvo_kernels kernels) {
+  return kernel_sets[kernels];
+}
+
+static int find_word(const char *text, const char *const *words, int count) {
+  for (int i = 0; i < count; i++)
+    if (strcasecmp(text, words[i]) == 0) return i;
+  return -1;
+}
+
+/* Takes 1048576, 1024K, 1M, 1MB, 1MiB or 0.5G; all units are powers of 1024. */
+static bool parse_bytes(const char *text, int64_t *bytes) {
+  static const char *const units[] = {"",    "b", "b",  "k",   "kb", "kib", "m",  "mb",
+                                      "mib", "g", "gb", "gib", "t",  "tb",  "tib"};
+  char digits[32];
+  const size_t length = strspn(text, "0123456789.");
+  if (length >= sizeof digits) return false;
+  memcpy(digits, text, length);
+  digits[length] = '\0';
+  const int unit = find_word(text + length + (text[length] == ' '), units, COUNT_OF(units));
+  double value = 0;
+  if (unit < 0 || !parse_real(digits, &value)) return false;
+  value = ldexp(value, 10 * (unit / 3));
+  if (value > 0x1p62) return false;
+  *bytes = (int64_t)ceil(value);
+  return true;
+}
+
+static bool read_backend(const char *text, salvo_context_options *options) {
+  const int index = find_word(text, backends, COUNT_OF(backends));
+  options->backend = (salvo_backend)index;
+  return index >= 0;
+}
+
+static bool read_kernels(const char *text, salvo_context_options *options) {
+  const int index = find_word(text, kernel_sets, COUNT_OF(kernel_sets));
+  options->kernels = (salvo_kernels)index;
+  return index >= 0;
+}
+
+static bool is_resize_factor(double factor) {
+  return isfinite(factor) && factor >= 1;
+}
+
+static bool read_resize_factor(const char *text, salvo_context_options *options) {
+  return parse_real(text, &options->resize_factor) && is_resize_factor(options->resize_factor);
+}
+
+static bool read_host_limit(const char *text, salvo_context_options *options) {
+  return parse_bytes(text, &options->host_limit);
+}
+
+static bool read_report(const char *text, salvo_context_options *options) {
+  options->report = text;
+  return true;
+}
+
+static const struct variable {
+  const char *name;
+  bool (*read)(const char *text, salvo_context_options *options);
+  const char *expected;
+} variables[] = {
+    {"SALVO_BACKEND", read_backend, "auto, cpu, cuda or opencl"},
+    {"SALVO_KERNELS", read_kernels, "auto, portable, avx2, avx512, libxsmm or blas"},
+    {"SALVO_RESIZE_FACTOR", read_resize_factor, "a number of 1 or more"},
+    {"SALVO_HOST_LIMIT", read_host_limit, "a number of bytes, as in 512M or 4G"},
+    {"SALVO_REPORT", read_report, "off, stdout, stderr or a path"},
+};
+
+static salvo_status check_options(const salvo_context_options *options) {
+  if ((unsigned)options->backend >= (unsigned)COUNT_OF(backends))
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_backend", (int)options->backend);
+  if ((unsigned)options->kernels >= KERNEL_CHOICES)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_kernels", (int)options->kernels);
+  if (!is_resize_factor(options->resize_factor))
+    return FAIL(SALVO_ERROR_ARGUMENT, "the resize factor is %g; it must be 1 or more",
+                options->resize_factor);
+  if (options->host_limit < 0)
+    return FAIL(SALVO_ERROR_ARGUMENT, "the host limit is negative: %" PRId64, options->host_limit);
+  if (strlen(options->report) >= PATH_BYTES)
+    return FAIL(SALVO_ERROR_ARGUMENT, "the report's path is over %d bytes long", PATH_BYTES - 1);
+  return SALVO_SUCCESS;
+}
+
+static void warn_on_stderr(const char *text, void *user) {
+  (void)user;
+  fprintf(stderr, "salvo: warning: %s\n", text);
+}
+
+salvo_status settings_load(struct settings *settings, const salvo_context_options *options) {
+  salvo_context_options *ours = &settings->options;
+  TRY(sized_import(ours, sizeof *ours, options, SIZE_THROUGH(salvo_context_options, user)));
+  for (int i = 0; i < COUNT_OF(variables); i++) {
+    const char *text = getenv(variables[i].name);
+    if (text && *text && !variables[i].read(text, ours))
+      return FAIL(SALVO_ERROR_ARGUMENT, "%s is \"%.100s\"; expected %s", variables[i].name, text,
+                  variables[i].expected);
+  }
+  if (ours->resize_factor == 0) ours->resize_factor = DEFAULT_RESIZE_FACTOR;
+  if (!ours->report || !*ours->report) ours->report = "off";
+  if (!ours->on_warning) ours->on_warning = warn_on_stderr;
+  TRY(check_options(ours));
+
+  ours->report = memcpy(settings->report, ours->report, strlen(ours->report) + 1);
+  settings->panel_bytes = PANEL_BYTES;
+  settings->strip_bytes = STRIP_BYTES;
+  settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;
+  settings->stack_products = STACK_PRODUCTS;
+  return SALVO_SUCCESS;
+}
+
+static bool is_setting(const char *name, size_t length) {
+  for (int i = 0; i < COUNT_OF(variables); i++)
+    if (strlen(variables[i].name) == length && strncmp(name, variables[i].name, length) == 0)
+      return true;
+  return false;
+}
+
+void settings_warn_of_unknown(const struct settings *settings) {
+  static const char prefix[] = "SALVO_";
+  for (char **entry = environ; entry && *entry; entry++) {
+    const size_t length = strcspn(*entry, "=");
+    if (strncmp(*entry, prefix, sizeof prefix - 1) != 0 || is_setting(*entry, length)) continue;
+    char text[MESSAGE_BYTES];
+    snprintf(text, sizeof text, "%.*s is not a setting of salvo %s, and is ignored", (int)length,
+             *entry, salvo_version());
+    settings->options.on_warning(text, settings->options.user);
+  }
+}

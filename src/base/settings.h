@@ -1,0 +1,24 @@
+/* A context's options: the caller's, overridden by the environment, with defaults filled in. */
+#ifndef SALVO_BASE_SETTINGS_H
+#define SALVO_BASE_SETTINGS_H
+
+#include "base/status.h"
+
+enum { KERNEL_CHOICES = SALVO_KERNELS_BLAS + 1, PATH_BYTES = 4096 };
+
+struct settings {
+  salvo_context_options options; /* its `report` points at the copy below */
+  char report[PATH_BYTES];
+  /* Not options: tests lower them to reach the paths that large matrices take. */
+  int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products;
+};
+
+salvo_status settings_load(struct settings *settings, const salvo_context_options *options);
+
+/* Warns of each SALVO_ variable in the environment that is not a setting. */
+void settings_warn_of_unknown(const struct settings *settings);
+
+const char *backend_name(salvo_backend backend);
+const char *kernels_name(salvo_kernels kernels);
+
+#endif

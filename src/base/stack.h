@@ -1,0 +1,37 @@
+/* A stack: the form in which a back end receives block products.
+ *
+ * It lists blocks of C, each with its products. A block appears once, so whoever takes it can sum
+ * in registers and write once, without atomics. Blocks of A and C are column-major, and those of B
+ * row-major, so that each step of k reads consecutive elements of both operands. */
+#ifndef SALVO_BASE_STACK_H
+#define SALVO_BASE_STACK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum side { SIDE_A, SIDE_B, SIDES };
+
+struct product {
+  uint32_t offset[SIDES]; /* in elements, from the start of each panel */
+  uint32_t k;
+};
+
+struct stack_block {
+  int64_t offset; /* in elements, from the start of C */
+  int32_t m, n;
+  uint32_t first, count; /* its products: at least one, summed in this order */
+  uint32_t depth;        /* the sum of their k */
+  bool overwrite;        /* C has no value here yet, and must not be read */
+};
+
+/* Kernels look this many products past the last one, to prefetch. The offsets there must be
+ * readable, but need not be valid. */
+enum { STACK_LOOKAHEAD = 16 };
+
+struct stack {
+  const struct stack_block *blocks;
+  int64_t block_count;
+  const struct product *products;
+};
+
+#endif

@@ -1,0 +1,35 @@
+/* OpenMP's queries, with their one-thread answers for builds without it. */
+#ifndef SALVO_BASE_THREADS_H
+#define SALVO_BASE_THREADS_H
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+/* A parallel region may get fewer threads than this, but never more. */
+static inline int threads_wanted(void) {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
+static inline int thread_number(void) {
+#ifdef _OPENMP
+  return omp_get_thread_num();
+#else
+  return 0;
+#endif
+}
+
+/* The cores that this process may run on. */
+static inline int cores_allowed(void) {
+#ifdef _OPENMP
+  return omp_get_num_procs();
+#else
+  return 1;
+#endif
+}
+
+#endif

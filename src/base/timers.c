@@ -1,0 +1,52 @@
+#include "base/timers.h"
+
+#include <time.h>
+
+/* At most 30 characters and no blanks, for the parsers of the TIMING table. */
+static const char *const names[TIMER_COUNT] = {
+    [TIMER_MULTIPLY] = "salvo_multiply",        [TIMER_PANELS] = "salvo_multiply_panels",
+    [TIMER_PATTERN] = "salvo_multiply_pattern", [TIMER_SEED] = "salvo_multiply_seed",
+    [TIMER_PACK] = "salvo_multiply_pack",       [TIMER_STRIPS] = "salvo_multiply_strips",
+    [TIMER_STACKS] = "salvo_multiply_stacks",   [TIMER_WAIT] = "salvo_multiply_wait",
+    [TIMER_COMMIT] = "salvo_multiply_commit",   [TIMER_ASSEMBLE] = "salvo_matrix_assemble",
+    [TIMER_ROUTE] = "salvo_route_blocks",       [TIMER_READ] = "salvo_matrix_read",
+    [TIMER_WRITE] = "salvo_matrix_write",       [TIMER_HOST_ALLOC] = "salvo_host_alloc",
+    [TIMER_HOST_FREE] = "salvo_host_free",
+};
+
+const char *timer_name(enum timer timer) {
+  return names[timer];
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void start(struct timers *timers, enum timer timer, bool announce) {
+  if (announce && timers->on_start) timers->on_start(names[timer], timers->user);
+  timers->open[timers->depth++] =
+      (struct open_region){.timer = timer, .announced = announce, .start = now()};
+}
+
+void timer_start(struct timers *timers, enum timer timer) {
+  start(timers, timer, true);
+}
+
+void timer_start_quietly(struct timers *timers, enum timer timer) {
+  start(timers, timer, timers->depth > 0);
+}
+
+double timer_stop(struct timers *timers) {
+  const struct open_region *region = &timers->open[timers->depth - 1];
+  const double seconds = now() - region->start;
+  struct timer_totals *totals = &timers->totals[region->timer];
+  totals->calls++;
+  totals->depth_sum += timers->depth;
+  totals->total_seconds += seconds;
+  totals->self_seconds += seconds - region->nested_seconds;
+  if (--timers->depth > 0) timers->open[timers->depth - 1].nested_seconds += seconds;
+  if (region->announced && timers->on_stop) timers->on_stop(names[region->timer], timers->user);
+  return seconds;
+}

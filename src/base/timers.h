@@ -1,0 +1,64 @@
+/* Nested timers in a fixed table. One thread at a time uses them. */
+#ifndef SALVO_BASE_TIMERS_H
+#define SALVO_BASE_TIMERS_H
+
+#include "salvo.h"
+
+#include <stdbool.h>
+
+enum timer {
+  TIMER_MULTIPLY,
+  TIMER_PANELS,
+  TIMER_PATTERN,
+  TIMER_SEED,
+  TIMER_PACK,
+  TIMER_STRIPS,
+  TIMER_STACKS,
+  TIMER_WAIT,
+  TIMER_COMMIT,
+  TIMER_ASSEMBLE,
+  TIMER_ROUTE,
+  TIMER_READ,
+  TIMER_WRITE,
+  TIMER_HOST_ALLOC,
+  TIMER_HOST_FREE,
+  TIMER_COUNT
+};
+
+struct timer_totals {
+  int64_t calls, depth_sum;
+  double self_seconds, total_seconds;
+};
+
+struct timers {
+  struct timer_totals totals[TIMER_COUNT];
+  struct open_region {
+    enum timer timer;
+    bool announced;
+    double start, nested_seconds;
+  } open[TIMER_COUNT]; /* no region nests in itself */
+  int depth;
+  salvo_callback on_start, on_stop;
+  void *user;
+};
+
+const char *timer_name(enum timer timer);
+
+void timer_start(struct timers *timers, enum timer timer);
+
+/* For a region that any of the caller's threads may enter from a concurrent call. The hooks hear of
+ * it only when it is nested in another, as a host's profiler is rarely thread-safe. */
+void timer_start_quietly(struct timers *timers, enum timer timer);
+
+/* Ends the innermost region and returns its seconds. */
+double timer_stop(struct timers *timers);
+
+/* Times one statement. */
+#define TIMED(timers, timer, statement)                                                            \
+  do {                                                                                             \
+    timer_start(timers, timer);                                                                    \
+    statement;                                                                                     \
+    timer_stop(timers);                                                                            \
+  } while (0)
+
+#endif

@@ -1,0 +1,45 @@
+/* Every constant that trades speed or memory. None of them affects correctness. */
+#ifndef SALVO_BASE_TUNING_H
+#define SALVO_BASE_TUNING_H
+
+#include "base/util.h"
+
+#define DEFAULT_RESIZE_FACTOR 1.5
+
+/* The host pool's smallest slab: one huge page. */
+#define HOST_SLAB_BYTES (2 * MIB)
+
+/* Queued blocks are logged in chunks that double from the first size to the last. */
+#define QUEUE_FIRST_CHUNK_BYTES (4 * KIB)
+#define QUEUE_LAST_CHUNK_BYTES (256 * KIB)
+
+/* The default distribution keeps about this many neighbouring rows or columns together, so that a
+ * small molecule stays on one rank. */
+#define DISTRIBUTION_GRAIN 24
+
+/* Operands are cut along the summed index until a panel averages at most this. */
+#define PANEL_BYTES (128 * MIB)
+
+/* A strip of B's columns is closed once it has this many bytes, and this many for each of its block
+ * rows. The first keeps it in cache; the second pays for visiting it from each block of A. */
+#define STRIP_BYTES (1024 * KIB)
+#define STRIP_BYTES_PER_ROW (2 * KIB)
+
+/* A task covers at most this many block rows of C; threads get at least this many tasks each. */
+#define TASK_ROWS 512
+#define TASKS_PER_THREAD 32
+
+/* Products in a CPU stack, which should stay in L2. */
+#define STACK_PRODUCTS 8192
+
+/* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
+#define CHUNK_BYTES (20 * KIB)
+
+/* How far ahead of the arithmetic the kernels prefetch operands. */
+#define PREFETCH_BYTES (3 * KIB)
+
+/* Loops over fewer blocks or bytes than this are not worth waking threads for. */
+#define PARALLEL_BLOCKS 2048
+#define PARALLEL_BYTES (128 * KIB)
+
+#endif

@@ -1,0 +1,69 @@
+#ifndef SALVO_BASE_UTIL_H
+#define SALVO_BASE_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define SIZEOF(type) ((int64_t)sizeof(type))
+
+#define KIB ((int64_t)1 << 10)
+#define MIB ((int64_t)1 << 20)
+
+enum { CACHE_LINE = 64 };
+
+static inline int64_t min64(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple) {
+  return ceil_div(a, multiple) * multiple;
+}
+
+static inline void copy_bytes(void *to, const void *from, int64_t bytes) {
+  if (bytes > 0) memcpy(to, from, (size_t)bytes);
+}
+
+static inline void zero_bytes(void *to, int64_t bytes) {
+  if (bytes > 0) memset(to, 0, (size_t)bytes);
+}
+
+/* Turns counts[0 .. n-1] into starts[0 .. n], in place, and returns the total. */
+static inline int64_t counts_to_starts(int64_t *counts, int64_t n) {
+  int64_t total = 0;
+  for (int64_t i = 0; i < n; i++) {
+    const int64_t count = counts[i];
+    counts[i] = total;
+    total += count;
+  }
+  return counts[n] = total;
+}
+
+/* The i < n with starts[i] <= value < starts[i + 1]. */
+static inline int64_t find_interval(const int64_t *starts, int64_t n, int64_t value) {
+  int64_t low = 0;
+  while (n > 1) {
+    const int64_t half = n / 2;
+    low += starts[low + half] <= value ? half : 0;
+    n -= half;
+  }
+  return low;
+}
+
+/* Folds a value into a fingerprint, with which ranks compare long arguments. */
+static inline uint64_t fingerprint_add(uint64_t fingerprint, int64_t value) {
+  const uint64_t mixed = (fingerprint + (uint64_t)value + 1) * UINT64_C(0x9e3779b97f4a7c15);
+  return mixed ^ (mixed >> 29);
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* How a collective call comes to one status on all ranks. */
+#ifndef SALVO_COMM_AGREE_H
+#define SALVO_COMM_AGREE_H
+
+#include "comm/comm.h"
+
+/* Something that must be equal on all ranks. */
+struct fact {
+  const char *name;
+  uint64_t value;
+};
+
+enum { MAX_FACTS = 16 };
+
+salvo_status comm_settle(struct comm *comm, salvo_status status, const struct fact *facts,
+                         int count);
+
+/* Collective. Returns the status and sets the message of the lowest rank that failed. If none did,
+ * fails when ranks differ on one of the facts. A rank that failed passes the same `count`. */
+static inline salvo_status comm_agree_on(struct comm *comm, salvo_status status,
+                                         const struct fact *facts, int count) {
+  const salvo_status agreed = comm_settle(comm, status, facts, count);
+  /* Never differs from `agreed`, but shows analysers that a local failure stays one. */
+  return agreed != SALVO_SUCCESS ? agreed : status;
+}
+
+static inline salvo_status comm_agree(struct comm *comm, salvo_status status) {
+  return comm_agree_on(comm, status, NULL, 0);
+}
+
+#endif

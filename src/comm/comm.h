@@ -1,0 +1,38 @@
+/* All communication. comm_mpi.c implements it, or comm_serial.c in a build without MPI. */
+#ifndef SALVO_COMM_COMM_H
+#define SALVO_COMM_COMM_H
+
+#include "base/status.h"
+
+struct comm {
+  int rank, size;
+  int64_t bytes_sent, messages_sent; /* by comm_send() */
+  struct transport *transport;       /* NULL on a single rank */
+};
+
+/* Duplicates the communicator with this Fortran handle. NULL stands for this process alone. */
+salvo_status comm_open(struct comm *comm, const int *communicator);
+void comm_close(struct comm *comm);
+
+/* Collectives, in place. */
+enum reduction { REDUCE_SUM, REDUCE_MAX };
+salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+                                  int count);
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count);
+salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root);
+
+/* Sends values[r] to rank r, and replaces it with what rank r sent. */
+salvo_status comm_all_to_all(struct comm *comm, int64_t *values);
+
+/* Start a transfer of any size with another rank. Both sides know the size, and skip one of 0.
+ * Transfers between two ranks pair up in the order in which each side starts them. Between waits, a
+ * rank starts at most one send and one receive per peer. comm_wait() reports their failures. */
+void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes);
+void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes);
+
+/* Lets started transfers advance: most MPIs move data only inside a call. */
+void comm_progress(struct comm *comm);
+
+salvo_status comm_wait(struct comm *comm);
+
+#endif

@@ -1,0 +1,181 @@
+#include "comm/comm.h"
+
+#include <limits.h>
+#include <mpi.h>
+#include <stdlib.h>
+
+struct transport {
+  MPI_Comm comm;
+  int first_error; /* of the transfers since the last wait */
+  int pending;
+  MPI_Request requests[]; /* a send and a receive per peer, so that starting one cannot fail */
+};
+
+static salvo_status checked(int code, const char *action) {
+  if (code == MPI_SUCCESS) return SALVO_SUCCESS;
+  char text[MPI_MAX_ERROR_STRING] = "";
+  int length = 0;
+  MPI_Error_string(code, text, &length);
+  return FAIL(SALVO_ERROR_COMMUNICATION, "MPI failed to %s: %s", action, text);
+}
+
+static salvo_status find_communicator(int handle, MPI_Comm *comm) {
+  int initialized = 0, finalized = 0;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  if (!initialized || finalized)
+    return FAIL(SALVO_ERROR_ARGUMENT, "an MPI context needs MPI to be initialised");
+  *comm = MPI_Comm_f2c(handle);
+  /* Open MPI turns an unknown handle into a null pointer. */
+  if (*comm == MPI_COMM_NULL || *comm == (MPI_Comm)0)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not the Fortran handle of a communicator", handle);
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_open(struct comm *comm, const int *communicator) {
+  *comm = (struct comm){.size = 1};
+  if (!communicator) return SALVO_SUCCESS;
+  MPI_Comm theirs = MPI_COMM_NULL, ours = MPI_COMM_NULL;
+  int rank = 0, size = 0;
+  TRY(find_communicator(*communicator, &theirs));
+  TRY(checked(MPI_Comm_size(theirs, &size), "count the ranks"));
+  if (size == 1) return SALVO_SUCCESS;
+  TRY(checked(MPI_Comm_dup(theirs, &ours), "duplicate the communicator"));
+  MPI_Comm_set_errhandler(ours, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(ours, &rank);
+
+  struct transport *transport = malloc(sizeof *transport + 2 * (size_t)size * sizeof(MPI_Request));
+  int all_have_one = transport != NULL;
+  const salvo_status status = checked(
+      MPI_Allreduce(MPI_IN_PLACE, &all_have_one, 1, MPI_INT, MPI_MIN, ours), "reduce a status");
+  if (status != SALVO_SUCCESS || !all_have_one || !transport) {
+    free(transport);
+    MPI_Comm_free(&ours);
+    TRY(status);
+    return FAIL(SALVO_ERROR_MEMORY, "a rank has no memory for %d MPI requests", 2 * size);
+  }
+  *transport = (struct transport){.comm = ours, .first_error = MPI_SUCCESS};
+  *comm = (struct comm){.rank = rank, .size = size, .transport = transport};
+  return SALVO_SUCCESS;
+}
+
+void comm_close(struct comm *comm) {
+  if (!comm->transport) return;
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  if (!finalized) MPI_Comm_free(&comm->transport->comm);
+  free(comm->transport);
+  comm->transport = NULL;
+}
+
+/* MPI counts in ints, so a larger message travels as one item of a derived type. */
+struct message {
+  MPI_Datatype type;
+  int count;
+};
+
+static int describe(int64_t bytes, struct message *message) {
+  *message = (struct message){MPI_BYTE, bytes <= INT_MAX ? (int)bytes : 0};
+  if (bytes <= INT_MAX) return MPI_SUCCESS;
+  const int piece = 1 << 30;
+  int counts[2] = {(int)(bytes / piece), (int)(bytes % piece)};
+  MPI_Aint offsets[2] = {0, (MPI_Aint)(bytes - counts[1])};
+  MPI_Datatype types[2] = {MPI_DATATYPE_NULL, MPI_BYTE};
+  int code = MPI_Type_contiguous(piece, MPI_BYTE, &types[0]);
+  if (code != MPI_SUCCESS) return code;
+  code = MPI_Type_create_struct(2, counts, offsets, types, &message->type);
+  MPI_Type_free(&types[0]);
+  message->count = 1;
+  return code == MPI_SUCCESS ? MPI_Type_commit(&message->type) : code;
+}
+
+/* MPI keeps the type alive for a transfer that is under way. */
+static void forget(struct message *message) {
+  if (message->type != MPI_BYTE) MPI_Type_free(&message->type);
+}
+
+static salvo_status reduce(struct comm *comm, enum reduction how, void *values, int count,
+                           MPI_Datatype type) {
+  if (!comm->transport) return SALVO_SUCCESS;
+  return checked(MPI_Allreduce(MPI_IN_PLACE, values, count, type,
+                               how == REDUCE_SUM ? MPI_SUM : MPI_MAX, comm->transport->comm),
+                 "reduce");
+}
+
+salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+                                  int count) {
+  return reduce(comm, how, values, count, MPI_INT64_T);
+}
+
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count) {
+  return reduce(comm, how, values, count, MPI_DOUBLE);
+}
+
+salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
+  if (!comm->transport) return SALVO_SUCCESS;
+  struct message message;
+  int code = describe(bytes, &message);
+  if (code == MPI_SUCCESS)
+    code = MPI_Bcast(data, message.count, message.type, root, comm->transport->comm);
+  forget(&message);
+  return checked(code, "broadcast");
+}
+
+salvo_status comm_all_to_all(struct comm *comm, int64_t *values) {
+  if (!comm->transport) return SALVO_SUCCESS;
+  return checked(
+      MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, values, 1, MPI_INT64_T, comm->transport->comm),
+      "exchange sizes");
+}
+
+static void note(struct transport *transport, int code) {
+  if (transport->first_error == MPI_SUCCESS) transport->first_error = code;
+}
+
+/* Sends `outgoing`, or else receives into `incoming`. */
+static void start_transfer(struct transport *transport, int peer, const void *outgoing,
+                           void *incoming, int64_t bytes) {
+  struct message message;
+  MPI_Request *request = &transport->requests[transport->pending];
+  int code = describe(bytes, &message);
+  if (code == MPI_SUCCESS)
+    code =
+        outgoing
+            ? MPI_Isend(outgoing, message.count, message.type, peer, 0, transport->comm, request)
+            : MPI_Irecv(incoming, message.count, message.type, peer, 0, transport->comm, request);
+  forget(&message);
+  transport->pending += code == MPI_SUCCESS;
+  note(transport, code);
+}
+
+void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
+  if (bytes == 0) return;
+  start_transfer(comm->transport, peer, data, NULL, bytes);
+  comm->bytes_sent += bytes;
+  comm->messages_sent++;
+}
+
+void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
+  if (bytes > 0) start_transfer(comm->transport, peer, NULL, data, bytes);
+}
+
+void comm_progress(struct comm *comm) {
+  struct transport *transport = comm->transport;
+  if (!transport) return;
+  for (int done = 1; done && transport->pending > 0; transport->pending -= done != 0) {
+    done = 0;
+    note(transport,
+         MPI_Test(&transport->requests[transport->pending - 1], &done, MPI_STATUS_IGNORE));
+  }
+}
+
+salvo_status comm_wait(struct comm *comm) {
+  struct transport *transport = comm->transport;
+  if (!transport) return SALVO_SUCCESS;
+  /* One by one, so that none is left using its buffer when another fails. */
+  for (; transport->pending > 0; transport->pending--)
+    note(transport, MPI_Wait(&transport->requests[transport->pending - 1], MPI_STATUS_IGNORE));
+  const int code = transport->first_error;
+  transport->first_error = MPI_SUCCESS;
+  return checked(code, "transfer blocks");
+}

@@ -1,0 +1,55 @@
+/* The build without MPI has one rank, on which collectives in place have nothing to do and there is
+ * no peer to transfer to. */
+#include "comm/comm.h"
+
+// NOLINTBEGIN(readability-non-const-parameter): the signatures are comm.h's
+
+salvo_status comm_open(struct comm *comm, const int *communicator) {
+  *comm = (struct comm){.size = 1};
+  if (communicator) return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without MPI");
+  return SALVO_SUCCESS;
+}
+
+void comm_close(struct comm *comm) {
+  (void)comm;
+}
+
+salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+                                  int count) {
+  (void)comm, (void)how, (void)values, (void)count;
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count) {
+  (void)comm, (void)how, (void)values, (void)count;
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
+  (void)comm, (void)data, (void)bytes, (void)root;
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_all_to_all(struct comm *comm, int64_t *values) {
+  (void)comm, (void)values;
+  return SALVO_SUCCESS;
+}
+
+void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
+  (void)comm, (void)peer, (void)data, (void)bytes;
+}
+
+void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
+  (void)comm, (void)peer, (void)data, (void)bytes;
+}
+
+void comm_progress(struct comm *comm) {
+  (void)comm;
+}
+
+salvo_status comm_wait(struct comm *comm) {
+  (void)comm;
+  return SALVO_SUCCESS;
+}
+
+// NOLINTEND(readability-non-const-parameter)

@@ -1,0 +1,76 @@
+#include "context/context.h"
+
+#include <stdlib.h>
+
+static salvo_status set_up(salvo_context *context, const salvo_context_options *theirs) {
+  TRY(settings_load(&context->settings, theirs));
+  const salvo_context_options *options = &context->settings.options;
+  if (options->backend > SALVO_BACKEND_CPU)
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s back end",
+                backend_name(options->backend));
+  TRY(cpu_init(&context->cpu, options->kernels));
+  context->timers = (struct timers){.on_start = options->on_region_start,
+                                    .on_stop = options->on_region_stop,
+                                    .user = options->user};
+  return SALVO_SUCCESS;
+}
+
+static salvo_status create(const int *communicator, const salvo_context_options *options,
+                           salvo_context **result) {
+  *result = NULL;
+  struct comm comm;
+  TRY(comm_open(&comm, communicator));
+  salvo_context *context = calloc(1, sizeof *context);
+  const salvo_status status =
+      comm_agree(&comm, context ? set_up(context, options)
+                                : FAIL(SALVO_ERROR_MEMORY, "no memory for a context of %zu bytes",
+                                       sizeof *context));
+  if (status != SALVO_SUCCESS) {
+    comm_close(&comm);
+    free(context);
+    return status;
+  }
+  context->comm = comm;
+  pool_init(&context->host, host_backing(), context->settings.options.resize_factor,
+            context->settings.options.host_limit, &context->timers);
+  if (comm.rank == 0) settings_warn_of_unknown(&context->settings);
+  *result = context;
+  return SALVO_SUCCESS;
+}
+
+salvo_status salvo_context_create(const salvo_context_options *options, salvo_context **context) {
+  REQUIRE_POINTER(context);
+  return create(NULL, options, context);
+}
+
+salvo_status salvo_context_create_mpi(int communicator, const salvo_context_options *options,
+                                      salvo_context **context) {
+  REQUIRE_POINTER(context);
+  return create(&communicator, options, context);
+}
+
+salvo_status salvo_context_destroy(salvo_context *context) {
+  if (!context) return SALVO_SUCCESS;
+  const salvo_status status = salvo_context_report(context, context->settings.report);
+  pool_destroy(&context->host);
+  comm_close(&context->comm);
+  free(context);
+  return status;
+}
+
+int salvo_context_rank(const salvo_context *context) {
+  return context ? context->comm.rank : -1;
+}
+
+int salvo_context_ranks(const salvo_context *context) {
+  return context ? context->comm.size : 0;
+}
+
+salvo_status salvo_context_trim(salvo_context *context) {
+  REQUIRE_POINTER(context);
+  for (int side = 0; side < SIDES; side++)
+    for (int i = 0; i < PANEL_BUFFERS; i++)
+      buffer_release(&context->host, &context->panels[side][i]);
+  pool_trim(&context->host);
+  return SALVO_SUCCESS;
+}

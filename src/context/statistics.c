@@ -1,0 +1,101 @@
+#include "context/statistics.h"
+
+#include "base/sized.h"
+#include "context/context.h"
+
+static bool precedes(struct shape a, struct shape b) {
+  return a.m != b.m ? a.m < b.m : a.n != b.n ? a.n < b.n : a.k < b.k;
+}
+
+void shape_table_add(struct shape_table *table, struct shape shape) {
+  int64_t low = 0;
+  for (int64_t high = table->count; low < high;) {
+    const int64_t middle = (low + high) / 2;
+    if (precedes(table->shapes[middle], shape))
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  struct shape *place = table->shapes + low;
+  if (low < table->count && !precedes(shape, *place)) {
+    place->products += shape.products;
+  } else if (table->count < MAX_SHAPES) {
+    memmove(place + 1, place, (size_t)(table->count++ - low) * sizeof *place);
+    *place = shape;
+  }
+}
+
+double statistics_flop(const struct statistics *statistics) {
+  double flop = 0;
+  for (int provider = 0; provider < KERNEL_CHOICES; provider++) flop += statistics->flop[provider];
+  return flop;
+}
+
+static salvo_status check_index(const char *table, int64_t index, int64_t count) {
+  if (index < 0 || index >= count)
+    return FAIL(SALVO_ERROR_ARGUMENT, "there is no %s %" PRId64 " among %" PRId64, table, index,
+                count);
+  return SALVO_SUCCESS;
+}
+
+salvo_status salvo_context_get_counters(const salvo_context *context, salvo_counters *counters) {
+  REQUIRE_POINTER(context);
+  REQUIRE_POINTER(counters);
+  const struct statistics *statistics = &context->statistics;
+  const salvo_counters ours = {.backend = backend_name(SALVO_BACKEND_CPU),
+                               .multiplies = statistics->multiplies,
+                               .products = statistics->products,
+                               .flop = statistics_flop(statistics),
+                               .bytes_sent = statistics->bytes_sent,
+                               .messages_sent = statistics->messages_sent,
+                               .profiler_bytes = context_profiler_bytes(context),
+                               .timers = TIMER_COUNT,
+                               .providers = KERNEL_CHOICES - 1,
+                               .shapes = statistics->shapes.count};
+  return sized_export(counters, SIZE_THROUGH(salvo_counters, shapes), &ours, sizeof ours);
+}
+
+salvo_status salvo_context_get_timer(const salvo_context *context, int index,
+                                     salvo_timer_stats *stats) {
+  REQUIRE_POINTER(context);
+  REQUIRE_POINTER(stats);
+  TRY(check_index("timer", index, TIMER_COUNT));
+  const struct timer_totals *totals = &context->timers.totals[index];
+  const salvo_timer_stats ours = {.name = timer_name((enum timer)index),
+                                  .calls = totals->calls,
+                                  .self_seconds = totals->self_seconds,
+                                  .total_seconds = totals->total_seconds};
+  return sized_export(stats, SIZE_THROUGH(salvo_timer_stats, total_seconds), &ours, sizeof ours);
+}
+
+salvo_status salvo_context_get_provider(const salvo_context *context, int index,
+                                        salvo_provider_stats *stats) {
+  REQUIRE_POINTER(context);
+  REQUIRE_POINTER(stats);
+  TRY(check_index("provider", index, KERNEL_CHOICES - 1));
+  const salvo_kernels provider = (salvo_kernels)(SALVO_KERNELS_PORTABLE + index);
+  const salvo_provider_stats ours = {.name = kernels_name(provider),
+                                     .flop = context->statistics.flop[provider]};
+  return sized_export(stats, SIZE_THROUGH(salvo_provider_stats, flop), &ours, sizeof ours);
+}
+
+salvo_status salvo_context_get_shape(const salvo_context *context, int64_t index,
+                                     salvo_shape_stats *stats) {
+  REQUIRE_POINTER(context);
+  REQUIRE_POINTER(stats);
+  TRY(check_index("shape", index, context->statistics.shapes.count));
+  const struct shape shape = context->statistics.shapes.shapes[index];
+  const salvo_shape_stats ours = {
+      .m = shape.m, .n = shape.n, .k = shape.k, .products = shape.products};
+  return sized_export(stats, SIZE_THROUGH(salvo_shape_stats, products), &ours, sizeof ours);
+}
+
+salvo_status salvo_context_get_memory(const salvo_context *context, salvo_memory_space space,
+                                      salvo_memory_stats *stats) {
+  REQUIRE_POINTER(context);
+  REQUIRE_POINTER(stats);
+  TRY(check_index("memory space", space, SALVO_MEMORY_DEVICE + 1));
+  const salvo_memory_stats unused = {0};
+  return sized_export(stats, SIZE_THROUGH(salvo_memory_stats, last_growth),
+                      space == SALVO_MEMORY_HOST ? &context->host.stats : &unused, sizeof unused);
+}

@@ -1,0 +1,32 @@
+/* What the multiplications have done, in tables of a fixed size. */
+#ifndef SALVO_CONTEXT_STATISTICS_H
+#define SALVO_CONTEXT_STATISTICS_H
+
+#include "base/settings.h"
+
+enum { MAX_SHAPES = 512 };
+
+struct shape {
+  int32_t m, n, k;
+  int64_t products;
+};
+
+struct shape_table {
+  int64_t count;
+  struct shape shapes[MAX_SHAPES]; /* by m, then n, then k */
+};
+
+struct statistics {
+  int64_t multiplies, products;
+  int64_t bytes_sent, messages_sent;
+  int most_threads;
+  double flop[KERNEL_CHOICES]; /* by provider */
+  struct shape_table shapes;
+};
+
+/* A new shape is left out once the table is full. */
+void shape_table_add(struct shape_table *table, struct shape shape);
+
+double statistics_flop(const struct statistics *statistics);
+
+#endif

@@ -1,0 +1,47 @@
+/* One GEMM per product, through the Fortran interface, which every BLAS has. */
+#include "base/element.h"
+#include "cpu/providers.h"
+
+/* The last two arguments are the lengths of the first two. */
+typedef void gemm(const char *op_a, const char *op_b, const int *m, const int *n, const int *k,
+                  const void *alpha, const void *a, const int *lda, const void *b, const int *ldb,
+                  const void *beta, void *c, const int *ldc, size_t, size_t);
+extern gemm sgemm_, dgemm_, cgemm_, zgemm_;
+
+/* NULL with any other BLAS. */
+extern int openblas_get_parallel(void) __attribute__((weak));
+extern int openblas_get_num_threads(void) __attribute__((weak));
+extern void openblas_set_num_threads(int threads) __attribute__((weak));
+
+void blas_multiply(const struct cpu_operands *operands, const struct stack_block *block,
+                   const struct product *products) {
+  static gemm *const gemms[2][2] = {{sgemm_, cgemm_}, {dgemm_, zgemm_}};
+  static const float float_one[2] = {1, 0};
+  static const double double_one[2] = {1, 0};
+  const salvo_type type = operands->type;
+  const void *one = type_is_double(type) ? (const void *)double_one : float_one;
+  const int64_t element = type_bytes(type);
+  void *c = (char *)operands->c + block->offset * element;
+  if (block->overwrite) zero_bytes(c, element * block->m * block->n);
+  for (const struct product *p = products; p < products + block->count; p++) {
+    const int m = block->m, n = block->n, k = (int)p->k;
+    const char *a = (const char *)operands->panel[SIDE_A] + element * p->offset[SIDE_A];
+    const char *b = (const char *)operands->panel[SIDE_B] + element * p->offset[SIDE_B];
+    gemms[type_is_double(type)][type_is_complex(type)]("N", "T", &m, &n, &k, one, a, &m, b, &n, one,
+                                                       c, &m, 1, 1);
+  }
+}
+
+/* A BLAS that is threaded with OpenMP runs on one thread in our parallel regions by itself.
+ * OpenBLAS on POSIX threads, Debian's default, has to be told. */
+int blas_use_one_thread(void) {
+  enum { POSIX_THREADS = 1 };
+  if (!openblas_get_parallel || openblas_get_parallel() != POSIX_THREADS) return 1;
+  const int threads = openblas_get_num_threads();
+  if (threads > 1) openblas_set_num_threads(1);
+  return threads;
+}
+
+void blas_restore_threads(int threads) {
+  if (threads > 1) openblas_set_num_threads(threads);
+}

@@ -1,0 +1,82 @@
+#include "cpu/cpu.h"
+
+#include "base/element.h"
+#include "base/tuning.h"
+#include "cpu/providers.h"
+
+/* NULL when the build or the processor lacks the instruction set. */
+static const struct tile_set *tiles_for(salvo_kernels kernels) {
+#if SALVO_WITH_X86
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl");
+  if (kernels == SALVO_KERNELS_AVX2 && has_avx2) return &tiles_avx2;
+  if (kernels == SALVO_KERNELS_AVX512 && has_avx2 && has_avx512) return &tiles_avx512;
+#endif
+  return kernels == SALVO_KERNELS_PORTABLE ? &tiles_portable : NULL;
+}
+
+salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
+  if ((choice == SALVO_KERNELS_LIBXSMM && !SALVO_WITH_LIBXSMM) ||
+      (choice == SALVO_KERNELS_BLAS && !SALVO_WITH_BLAS))
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s kernels",
+                kernels_name(choice));
+  salvo_kernels own = choice;
+  if (choice == SALVO_KERNELS_AUTO || choice > SALVO_KERNELS_AVX512)
+    for (own = SALVO_KERNELS_AVX512; !tiles_for(own);) own--;
+  *cpu = (struct cpu){.choice = choice, .own = own, .tiles = tiles_for(own)};
+  if (!cpu->tiles)
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "this processor cannot run the %s kernels",
+                kernels_name(choice));
+  return SALVO_SUCCESS;
+}
+
+/* The rule is fixed, not timed, so that results are reproducible. docs/performance.md has the
+ * measurements behind it. */
+static bool prefers_blas(const struct cpu *cpu, salvo_type type, int64_t m, int64_t n) {
+  (void)type;
+  if (!SALVO_WITH_BLAS) return false;
+  return cpu->choice == SALVO_KERNELS_BLAS ||
+         (cpu->choice == SALVO_KERNELS_AUTO && min64(m, n) >= 192);
+}
+
+void cpu_begin(struct cpu *cpu, salvo_type type, int64_t m, int64_t n) {
+  cpu->blas_threads = 1;
+#if SALVO_WITH_BLAS
+  if (prefers_blas(cpu, type, m, n)) cpu->blas_threads = blas_use_one_thread();
+#endif
+  (void)type, (void)m, (void)n;
+}
+
+void cpu_end(struct cpu *cpu) {
+#if SALVO_WITH_BLAS
+  blas_restore_threads(cpu->blas_threads);
+#endif
+  cpu->blas_threads = 1;
+}
+
+static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands *operands,
+                               const struct stack_block *block, const struct product *products) {
+#if SALVO_WITH_BLAS
+  if (prefers_blas(cpu, operands->type, block->m, block->n)) {
+    blas_multiply(operands, block, products);
+    return SALVO_KERNELS_BLAS;
+  }
+#endif
+#if SALVO_WITH_LIBXSMM
+  if (cpu->choice == SALVO_KERNELS_LIBXSMM && !type_is_complex(operands->type) &&
+      xsmm_multiply(operands, block, products))
+    return SALVO_KERNELS_LIBXSMM;
+#endif
+  tiles_multiply(cpu->tiles, operands, block, products);
+  return cpu->own;
+}
+
+void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
+                   const struct stack *stack, int64_t flop[KERNEL_CHOICES]) {
+  for (int64_t i = 0; i < stack->block_count; i++) {
+    const struct stack_block *block = &stack->blocks[i];
+    if (block->m == 0 || block->n == 0) continue;
+    const salvo_kernels provider = run_block(cpu, operands, block, stack->products + block->first);
+    flop[provider] += 2 * (int64_t)block->m * block->n * block->depth;
+  }
+}

@@ -1,0 +1,33 @@
+/* Runs stacks on the CPU. */
+#ifndef SALVO_CPU_CPU_H
+#define SALVO_CPU_CPU_H
+
+#include "base/settings.h"
+#include "base/stack.h"
+
+struct cpu {
+  salvo_kernels choice; /* the caller's */
+  salvo_kernels own;    /* which of our instruction sets `tiles` is */
+  const struct tile_set *tiles;
+  int blas_threads; /* between cpu_begin() and cpu_end() */
+};
+
+struct cpu_operands {
+  salvo_type type;
+  const void *panel[SIDES];
+  void *c;
+};
+
+/* Fails when the build or the processor lacks the chosen kernels. */
+salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice);
+
+/* These bracket the stacks of a multiplication whose largest blocks of C are m x n. */
+void cpu_begin(struct cpu *cpu, salvo_type type, int64_t m, int64_t n);
+void cpu_end(struct cpu *cpu);
+
+/* Adds the stack's flops to the entries of the providers that did them. Threads may run stacks with
+ * different blocks of C at once. */
+void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
+                   const struct stack *stack, int64_t flop[KERNEL_CHOICES]);
+
+#endif

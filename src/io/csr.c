@@ -1,0 +1,99 @@
+/* Reads CP2K's .csr files, which are lists of (row, column, value) without a header. The dimension
+ * is the largest index, and a file with nothing below the diagonal is a symmetric matrix. */
+#include "io/parser.h"
+
+#include "base/number.h"
+
+/* A Fortran sequential record, little-endian: length, row, column, value, length. */
+enum { RECORD_BYTES = 24, RECORD_LENGTH = 16, CP2K_LINE_WIDTH = 39 };
+
+static uint64_t little_endian(const char *bytes, int count) {
+  uint64_t value = 0;
+  for (int i = 0; i < count; i++) value |= (uint64_t)(unsigned char)bytes[i] << 8 * i;
+  return value;
+}
+
+static void note_position(struct parser *parser, int64_t row, int64_t col, struct entry *entry) {
+  parser->description.rows = max64(parser->description.rows, row);
+  parser->description.cols = max64(parser->description.cols, col);
+  parser->any_below |= row > col;
+  entry->row = (int32_t)(row - 1);
+  entry->col = (int32_t)(col - 1);
+}
+
+static salvo_status finish(struct parser *parser) {
+  struct file_description *file = &parser->description;
+  parser->done = true;
+  if (parser->entries == 0) return INPUT_FAIL(&parser->input, "the file has no entries");
+  if (file->rows != file->cols)
+    return INPUT_FAIL(&parser->input,
+                      "a .csr matrix is square, but the entries end at row %" PRId64
+                      " and column %" PRId64 "; is the file cut short?",
+                      file->rows, file->cols);
+  file->mirror = parser->any_below ? MIRROR_NOTHING : MIRROR_EQUAL;
+  return parser->input.status;
+}
+
+static salvo_status next_record(struct parser *parser, struct entry *entry) {
+  struct input *input = &parser->input;
+  const int64_t bytes = input_peek(input, RECORD_BYTES), number = parser->entries + 1;
+  if (bytes == 0) return finish(parser);
+  if (bytes < RECORD_BYTES)
+    return INPUT_FAIL(input, "record %" PRId64 ": the file ends after %" PRId64 " of its %d bytes",
+                      number, bytes, RECORD_BYTES);
+  const char *record = input_bytes(input);
+  if (little_endian(record, 4) != RECORD_LENGTH || little_endian(record + 20, 4) != RECORD_LENGTH)
+    return INPUT_FAIL(input, "record %" PRId64 ": its length is not marked as %d", number,
+                      RECORD_LENGTH);
+  const int32_t row = (int32_t)little_endian(record + 4, 4);
+  const int32_t col = (int32_t)little_endian(record + 8, 4);
+  if (row < 1 || col < 1)
+    return INPUT_FAIL(input, "record %" PRId64 ": (%d, %d) is not a position counted from 1",
+                      number, row, col);
+  note_position(parser, row, col, entry);
+  const uint64_t bits = little_endian(record + 12, 8);
+  entry->value.im = 0;
+  memcpy(&entry->value.re, &bits, sizeof bits);
+  input_skip(input, RECORD_BYTES);
+  return SALVO_SUCCESS;
+}
+
+/* A number that was cut short may still parse, but CP2K's lines are all of one width. */
+static salvo_status check_width(struct parser *parser) {
+  struct input *input = &parser->input;
+  const bool all_were_cp2k_lines = parser->entries > 0 && parser->csr.line_width == CP2K_LINE_WIDTH;
+  if (all_were_cp2k_lines && input->column < CP2K_LINE_WIDTH && input_peek(input, 1) == 0)
+    return INPUT_FAIL(input, "the file is cut short in this line");
+  if (parser->entries == 0) parser->csr.line_width = input->column;
+  if (parser->csr.line_width != input->column) parser->csr.line_width = -1;
+  return SALVO_SUCCESS;
+}
+
+static salvo_status next_line(struct parser *parser, struct entry *entry) {
+  struct input *input = &parser->input;
+  if (!input_next_line(input)) return finish(parser);
+  int64_t row = 0, col = 0;
+  const char *first = parser->entries > 0 ? "the row"
+                                          : "there is no %%MatrixMarket header, and the first row "
+                                            "of a .csr file";
+  TRY(input_integer(input, first, 1, MAX_FILE_DIMENSION, &row));
+  TRY(input_integer(input, "the column", 1, MAX_FILE_DIMENSION, &col));
+  entry->value.im = 0;
+  TRY(input_real(input, "the value", &entry->value.re));
+  note_position(parser, row, col, entry);
+  /* Matrix Market without its header would otherwise pass, with its sizes read as an entry. */
+  int64_t count = 0;
+  if (parser->entries == 0 && (row > 1 || col > 1) && parse_integer(input->word, &count))
+    return INPUT_FAIL(input, "this looks like the sizes of a Matrix Market file, but the file does "
+                             "not start with a %%%%MatrixMarket header");
+  TRY(check_width(parser));
+  return input_line_end(input);
+}
+
+salvo_status csr_begin(struct parser *parser) {
+  struct input *input = &parser->input;
+  const bool binary =
+      input_peek(input, 4) == 4 && little_endian(input_bytes(input), 4) == RECORD_LENGTH;
+  parser->next = binary ? next_record : next_line;
+  return input->status;
+}

@@ -1,0 +1,94 @@
+#include "io/entries.h"
+
+static int64_t batch_bytes(int64_t count) {
+  return SIZEOF(struct batch) + count * SIZEOF(struct entry);
+}
+
+static salvo_status parse_batch(struct parser *parser, struct batch *batch) {
+  for (batch->count = 0; batch->count < BATCH_ENTRIES; batch->count++, parser->entries++) {
+    TRY(parser->next(parser, &batch->entries[batch->count]));
+    if (parser->done) break;
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status share_batch(struct comm *comm, struct batch *batch, int root) {
+  TRY(comm_broadcast(comm, &batch->count, sizeof batch->count, root));
+  return comm_broadcast(comm, batch->entries, batch->count * SIZEOF(struct entry), root);
+}
+
+static salvo_status keep(struct entries *entries, const struct batch *batch) {
+  struct batch *copy = scope_alloc(&entries->scope, batch_bytes(batch->count), 1);
+  TRY(entries->scope.status);
+  copy_bytes(copy, batch, batch_bytes(batch->count));
+  copy->next = NULL;
+  *(entries->last ? &entries->last->next : &entries->first) = copy;
+  entries->last = copy;
+  return SALVO_SUCCESS;
+}
+
+/* `parser` is NULL except on rank 0. */
+static salvo_status deal_batches(struct entries *entries, struct parser *parser) {
+  struct comm *comm = &entries->context->comm;
+  struct batch *batch = entries->in_transit;
+  salvo_status status = SALVO_SUCCESS;
+  do {
+    if (parser && status == SALVO_SUCCESS) status = parse_batch(parser, batch);
+    TRY(comm_agree(comm, status));
+    TRY(share_batch(comm, batch, 0));
+    if (entries->batch_count++ % comm->size == comm->rank) status = keep(entries, batch);
+  } while (batch->count == BATCH_ENTRIES);
+  TRY(comm_agree(comm, status));
+  if (parser) entries->description = parser->description;
+  return comm_broadcast(comm, &entries->description, sizeof entries->description, 0);
+}
+
+static salvo_status begin(struct parser *parser, const char *path) {
+  TRY(input_open(&parser->input, path));
+  return market_recognises(&parser->input) ? market_begin(parser) : csr_begin(parser);
+}
+
+salvo_status entries_load(struct entries *entries, salvo_context *context, const char *path) {
+  *entries = (struct entries){.context = context, .scope = scope_open(&context->host, LABEL_FILES)};
+  entries->in_transit = scope_alloc(&entries->scope, batch_bytes(BATCH_ENTRIES), 1);
+  struct parser *parser =
+      context->comm.rank == 0 ? SCOPE_ZEROED(&entries->scope, struct parser, 1) : NULL;
+  salvo_status status =
+      comm_agree(&context->comm, parser ? begin(parser, path) : entries->scope.status);
+  if (status == SALVO_SUCCESS) status = deal_batches(entries, parser);
+  if (parser) input_close(&parser->input);
+  return status;
+}
+
+void entries_release(struct entries *entries) {
+  scope_close(&entries->scope);
+}
+
+static salvo_status visit_batch(const struct batch *batch, enum mirror mirror, entry_visitor visit,
+                                void *state) {
+  for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; entry++) {
+    TRY(visit(entry, state));
+    if (mirror == MIRROR_NOTHING || entry->row == entry->col) continue;
+    const struct entry image = {entry->col,
+                                entry->row,
+                                {mirror == MIRROR_NEGATED ? -entry->value.re : entry->value.re,
+                                 mirror == MIRROR_EQUAL ? entry->value.im : -entry->value.im}};
+    TRY(visit(&image, state));
+  }
+  return SALVO_SUCCESS;
+}
+
+salvo_status entries_visit(const struct entries *entries, entry_visitor visit, void *state) {
+  struct comm *comm = &entries->context->comm;
+  struct batch *next_own = entries->first;
+  salvo_status status = SALVO_SUCCESS;
+  for (int64_t number = 0; number < entries->batch_count; number++) {
+    const int keeper = (int)(number % comm->size);
+    struct batch *batch = keeper == comm->rank ? next_own : entries->in_transit;
+    if (keeper == comm->rank) next_own = next_own->next;
+    TRY(share_batch(comm, batch, keeper));
+    if (status == SALVO_SUCCESS)
+      status = visit_batch(batch, entries->description.mirror, visit, state);
+  }
+  return comm_agree(comm, status);
+}

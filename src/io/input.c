@@ -1,0 +1,161 @@
+#include "io/input.h"
+
+#include "base/number.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+void input_blame(struct input *input, const char *format, ...) {
+  if (input->status != SALVO_SUCCESS) return;
+  char cause[MESSAGE_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  input->status = SALVO_ERROR_FILE;
+  if (input->line > 0)
+    set_message("%s:%" PRId64 ": %s", input->path, input->line, cause);
+  else
+    set_message("%s: %s", input->path, cause);
+}
+
+int64_t input_peek(struct input *input, int64_t bytes) {
+  if (input->status != SALVO_SUCCESS) return 0;
+  if (input->end - input->next < bytes && !feof(input->file)) {
+    input->end -= input->next;
+    memmove(input->buffer, input_bytes(input), (size_t)input->end);
+    input->next = 0;
+    input->end += (int64_t)fread(input->buffer + input->end, 1,
+                                 (size_t)(INPUT_BUFFER_BYTES - input->end), input->file);
+    if (ferror(input->file)) {
+      const salvo_status status = errno == EISDIR ? SALVO_ERROR_FILE : SALVO_ERROR_IO;
+      input->status = FAIL(status, "%s: cannot read: %s", input->path, strerror(errno));
+      return 0;
+    }
+  }
+  return min64(input->end - input->next, bytes);
+}
+
+static bool starts_with(struct input *input, const char *magic) {
+  const size_t length = strlen(magic);
+  return input_peek(input, (int64_t)length) == (int64_t)length &&
+         memcmp(input_bytes(input), magic, length) == 0;
+}
+
+salvo_status input_open(struct input *input, const char *path) {
+  static const struct {
+    const char *magic, *problem;
+  } refused[] = {{"\xfd"
+                  "7zXZ",
+                  "compressed with xz; unpack it first"},
+                 {"\x1f\x8b", "compressed with gzip; unpack it first"},
+                 {"BZh", "compressed with bzip2; unpack it first"},
+                 {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
+                 {"PK\x03\x04", "a zip archive; unpack it first"},
+                 {"\xff\xfe", "UTF-16 text; save it as ASCII or UTF-8"},
+                 {"\xfe\xff", "UTF-16 text; save it as ASCII or UTF-8"}};
+  zero_bytes(input, offsetof(struct input, word));
+  input->path = path;
+  input->file = fopen(path, "rb");
+  if (!input->file) return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
+  for (int i = 0; i < COUNT_OF(refused); i++)
+    if (starts_with(input, refused[i].magic))
+      return INPUT_FAIL(input, "the file is %s", refused[i].problem);
+  if (starts_with(input, "\xef\xbb\xbf")) input_skip(input, 3);
+  return input->status;
+}
+
+void input_close(struct input *input) {
+  if (input->file) fclose(input->file);
+  input->file = NULL;
+}
+
+static int peek(struct input *input) {
+  if (input->next == input->end && input_peek(input, 1) == 0) return EOF;
+  return (unsigned char)*input_bytes(input);
+}
+
+static void advance(struct input *input) {
+  input->next++;
+  input->column++;
+}
+
+static bool ends_line(int c) {
+  return c == '\n' || c == '\r' || c == EOF;
+}
+
+static bool is_blank(int c) {
+  return c == ' ' || c == '\t';
+}
+
+/* Skips blanks, and says whether a word follows. */
+static bool at_word(struct input *input) {
+  while (is_blank(peek(input))) advance(input);
+  const int c = peek(input);
+  return input->status == SALVO_SUCCESS && !ends_line(c) && c != '#' && c != '%' && c != '!';
+}
+
+bool input_next_line(struct input *input) {
+  do {
+    if (input->in_line) {
+      while (!ends_line(peek(input))) advance(input);
+      if (peek(input) == '\r') advance(input);
+      if (peek(input) == '\n') advance(input);
+    }
+    if (input->status != SALVO_SUCCESS || peek(input) == EOF) return false;
+    input->in_line = true;
+    input->line++;
+    input->column = 0;
+  } while (!at_word(input));
+  return true;
+}
+
+const char *input_word(struct input *input) {
+  if (!at_word(input)) return NULL;
+  int length = 0;
+  for (int c = peek(input); !ends_line(c) && !is_blank(c); advance(input), c = peek(input)) {
+    if (c < ' ' || c > '~') {
+      input_blame(input, "byte 0x%02x in column %" PRId64 " is not ASCII text", (unsigned)c,
+                  input->column + 1);
+      return NULL;
+    }
+    if (length == WORD_BYTES - 1) {
+      input_blame(input, "a word is over %d characters long", length);
+      return NULL;
+    }
+    input->word[length++] = (char)c;
+  }
+  input->word[length] = '\0';
+  return input->word;
+}
+
+static salvo_status reject_word(struct input *input, const char *what, const char *word,
+                                const char *kind) {
+  if (!word) return INPUT_FAIL(input, "the line ends before %s", what);
+  const char *hint =
+      strpbrk(word, ",;") ? " (use a decimal point, and blanks between numbers)" : "";
+  return INPUT_FAIL(input, "%s is \"%.40s\", which is not %s%s", what, word, kind, hint);
+}
+
+salvo_status input_integer(struct input *input, const char *what, int64_t lowest, int64_t highest,
+                           int64_t *value) {
+  const char *word = input_word(input);
+  if (!word || !parse_integer(word, value)) return reject_word(input, what, word, "an integer");
+  if (*value < lowest || *value > highest)
+    return INPUT_FAIL(input, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, *value,
+                      lowest, highest);
+  return SALVO_SUCCESS;
+}
+
+salvo_status input_real(struct input *input, const char *what, double *value) {
+  const char *word = input_word(input);
+  if (!word || !parse_real(word, value))
+    return reject_word(input, what, word, "a double-precision number");
+  return SALVO_SUCCESS;
+}
+
+salvo_status input_line_end(struct input *input) {
+  const char *word = input_word(input);
+  if (word) return INPUT_FAIL(input, "unexpected \"%.40s\" at the end of the line", word);
+  return input->status;
+}

@@ -1,0 +1,61 @@
+/* A file or pipe, read once from start to end, as bytes or as lines of words. */
+#ifndef SALVO_IO_INPUT_H
+#define SALVO_IO_INPUT_H
+
+#include "base/status.h"
+#include "base/util.h"
+
+#include <stdio.h>
+
+enum { INPUT_BUFFER_BYTES = 1 << 16, WORD_BYTES = 1024 };
+
+struct input {
+  const char *path;
+  FILE *file;
+  salvo_status status; /* the first failure; after it the input seems to have ended */
+  int64_t line;        /* counted from 1, and 0 before the first */
+  int64_t column;      /* bytes taken from this line */
+  bool in_line;
+  int64_t next, end; /* the unread part of the buffer */
+  char word[WORD_BYTES];
+  char buffer[INPUT_BUFFER_BYTES];
+};
+
+/* Skips a UTF-8 byte-order mark, and refuses compressed and UTF-16 files by name. Close the input
+ * also after a failure. */
+salvo_status input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* Makes up to `bytes` visible at input_bytes(), and returns how many there are. */
+int64_t input_peek(struct input *input, int64_t bytes);
+
+static inline const char *input_bytes(const struct input *input) {
+  return input->buffer + input->next;
+}
+
+static inline void input_skip(struct input *input, int64_t bytes) {
+  input->next += bytes;
+}
+
+/* Moves to the next line that has a word and is no comment; false at the end. */
+bool input_next_line(struct input *input);
+
+/* The line's next word, or NULL at its end. Blanks and tabs separate words, and one that starts
+ * with
+ * #, % or ! starts a comment. The word lasts until the next call. */
+const char *input_word(struct input *input);
+
+/* These take the line's next word, and fail with a message that names `what`. */
+salvo_status input_integer(struct input *input, const char *what, int64_t lowest, int64_t highest,
+                           int64_t *value);
+salvo_status input_real(struct input *input, const char *what, double *value);
+salvo_status input_line_end(struct input *input);
+
+/* Sets the message to "path:line: cause", unless reading has already failed. */
+PRINTF_LIKE(2) void input_blame(struct input *input, const char *format, ...);
+
+#define INPUT_FAIL(input, ...)                                                                     \
+  (input_blame(input, __VA_ARGS__),                                                                \
+   (input)->status == SALVO_ERROR_IO ? SALVO_ERROR_IO : SALVO_ERROR_FILE)
+
+#endif

@@ -1,0 +1,52 @@
+/* Matrix files as a stream of entries. */
+#ifndef SALVO_IO_PARSER_H
+#define SALVO_IO_PARSER_H
+
+#include "io/input.h"
+
+#define MAX_FILE_DIMENSION INT32_MAX
+
+struct entry {
+  int32_t row, col; /* from 0 */
+  salvo_scalar value;
+};
+
+/* What an entry off the diagonal says about its mirror image. */
+enum mirror { MIRROR_NOTHING, MIRROR_EQUAL, MIRROR_NEGATED, MIRROR_CONJUGATE };
+
+/* Complete once all entries have been read. */
+struct file_description {
+  int64_t rows, cols;
+  enum mirror mirror;
+  bool is_complex;
+  bool sums_repeats; /* otherwise an entry may appear only once */
+};
+
+struct parser {
+  struct input input;
+  struct file_description description;
+  /* Reads one entry, or sets `done` after checking that the file is whole. */
+  salvo_status (*next)(struct parser *parser, struct entry *entry);
+  bool done;
+
+  int64_t entries;           /* read so far; the caller of `next` counts them */
+  bool any_above, any_below; /* the diagonal */
+  union {
+    struct {
+      bool is_array, is_pattern;
+      int64_t expected;
+      int32_t row, col; /* of an array's next entry */
+    } market;
+    struct {
+      int64_t line_width; /* of all lines so far, or -1 if they differ */
+    } csr;
+  };
+};
+
+bool market_recognises(struct input *input);
+
+/* These read any header, and set `next`. */
+salvo_status market_begin(struct parser *parser);
+salvo_status csr_begin(struct parser *parser);
+
+#endif

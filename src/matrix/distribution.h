@@ -1,0 +1,45 @@
+#ifndef SALVO_MATRIX_DISTRIBUTION_H
+#define SALVO_MATRIX_DISTRIBUTION_H
+
+#include "matrix/grid.h"
+
+#define MAX_BLOCKS_PER_AXIS (INT32_MAX - 1)
+
+/* Statistics tell an axis's commonest sizes apart; the last class holds all others. */
+enum { SIZE_CLASSES = 8, RARE_SIZES = SIZE_CLASSES - 1 };
+
+/* The block rows or the block columns. A block's local number is its place among those with the
+ * same owner, so all ranks of a grid row or column agree on it. */
+struct axis {
+  int64_t count;
+  int32_t *size, *owner, *local;
+  int64_t *first; /* each block's first element, and then the total */
+  uint8_t *size_class;
+  int32_t class_size[RARE_SIZES];
+  int32_t largest;
+  uint64_t size_fingerprint, owner_fingerprint;
+
+  /* This rank's share, by local number. */
+  int64_t local_count;
+  int32_t *global, *local_size;
+};
+
+struct salvo_distribution {
+  salvo_grid *grid;
+  int64_t references;
+  struct axis axis[AXES];
+  uint64_t fingerprint;
+  struct scope memory;
+};
+
+static inline int64_t axis_elements(const struct axis *axis) {
+  return axis->first[axis->count];
+}
+
+static inline int distribution_rank(const salvo_distribution *distribution, int64_t row,
+                                    int64_t col) {
+  return grid_rank(distribution->grid, distribution->axis[ROWS].owner[row],
+                   distribution->axis[COLS].owner[col]);
+}
+
+#endif

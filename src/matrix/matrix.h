@@ -1,0 +1,27 @@
+#ifndef SALVO_MATRIX_MATRIX_H
+#define SALVO_MATRIX_MATRIX_H
+
+#include "base/element.h"
+#include "matrix/queue.h"
+#include "matrix/storage.h"
+
+struct salvo_matrix {
+  struct queue queue;
+  salvo_context *context;
+  salvo_distribution *distribution;
+  salvo_type type;
+  salvo_symmetry symmetry;
+  bool lost;
+  struct storage storage;
+  char name[];
+};
+
+salvo_status matrix_check_not_lost(const salvo_matrix *matrix);
+
+/* For calls that take the matrix as a whole: it must not be lost, and have nothing queued. */
+salvo_status matrix_check_assembled(const salvo_matrix *matrix);
+
+/* Describes this rank's block with that number, which is in that local row. */
+salvo_block matrix_block(const salvo_matrix *matrix, int64_t local_row, int64_t block);
+
+#endif

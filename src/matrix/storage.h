@@ -1,0 +1,67 @@
+/* A rank's blocks, in compressed rows. Rows and columns are local numbers, and columns ascend. The
+ * values are one array without gaps, in the order of the index. All zeros is an empty storage. */
+#ifndef SALVO_MATRIX_STORAGE_H
+#define SALVO_MATRIX_STORAGE_H
+
+#include "matrix/distribution.h"
+
+struct storage {
+  int64_t blocks, elements;
+  int64_t *row_start; /* per row, and then `blocks` */
+  int32_t *col;
+  int64_t *offset; /* per block, in elements, and then `elements` */
+  void *values;
+};
+
+/* Building takes three steps, with the caller filling in between:
+ * storage_begin(), then each row's number of blocks into row_start;
+ * storage_allocate_index(), then col;
+ * storage_allocate_values(), then values.
+ * After a failure the storage must be released. */
+salvo_status storage_begin(struct storage *storage, const salvo_distribution *distribution);
+salvo_status storage_allocate_index(struct storage *storage,
+                                    const salvo_distribution *distribution);
+salvo_status storage_allocate_values(struct storage *storage,
+                                     const salvo_distribution *distribution, salvo_type type);
+
+void storage_release(struct storage *storage, struct pool *pool);
+
+/* The numbers of a row's blocks. */
+static inline salvo_range storage_row(const struct storage *storage, int64_t row) {
+  if (storage->blocks == 0) return (salvo_range){0, 0};
+  return (salvo_range){storage->row_start[row], storage->row_start[row + 1]};
+}
+
+/* The first of these blocks whose column is at least `col`, or their end. */
+static inline int64_t storage_seek(const struct storage *storage, salvo_range blocks, int64_t col) {
+  while (blocks.begin < blocks.end) {
+    const int64_t middle = (blocks.begin + blocks.end) / 2;
+    if (storage->col[middle] < col)
+      blocks.begin = middle + 1;
+    else
+      blocks.end = middle;
+  }
+  return blocks.begin;
+}
+
+/* A block's number, or -1. */
+static inline int64_t storage_find(const struct storage *storage, int64_t row, int64_t col) {
+  const salvo_range blocks = storage_row(storage, row);
+  const int64_t block = storage_seek(storage, blocks, col);
+  return block < blocks.end && storage->col[block] == col ? block : -1;
+}
+
+static inline void *storage_values(const struct storage *storage, int64_t block, int64_t element) {
+  return (char *)storage->values + storage->offset[block] * element;
+}
+
+static inline int64_t storage_block_elements(const struct storage *storage, int64_t block) {
+  return storage->offset[block + 1] - storage->offset[block];
+}
+
+/* Removes the blocks whose `keep` is false, in place. `row_offsets` is scratch, with one entry more
+ * than there are local rows. */
+void storage_compact(struct storage *storage, const salvo_distribution *distribution,
+                     salvo_type type, const bool *keep, int64_t *row_offsets);
+
+#endif

@@ -1,0 +1,256 @@
+#include "memory/pool.h"
+
+#include "base/util.h"
+
+#include <stdlib.h>
+
+/* More than any machine has; it keeps the sums below from overflowing. */
+#define LARGEST_REQUEST ((int64_t)1 << 56)
+
+struct slab {
+  void *handle;
+  int64_t bytes;
+  struct region *first; /* all regions, by address */
+  struct region *holes; /* the free ones, by address */
+  struct slab *next;
+};
+
+const char *label_name(enum label label) {
+  static const char *const names[LABEL_COUNT] = {
+      [LABEL_HANDLES] = "handles",     [LABEL_VALUES] = "matrix values",
+      [LABEL_INDEX] = "matrix index",  [LABEL_QUEUED] = "queued blocks",
+      [LABEL_PANELS] = "panels",       [LABEL_STACKS] = "stacks",
+      [LABEL_WORK] = "working arrays", [LABEL_FILES] = "file entries"};
+  return names[label];
+}
+
+void pool_init(struct pool *pool, struct backing backing, double resize_factor, int64_t limit,
+               struct timers *timers) {
+  *pool = (struct pool){.backing = backing,
+                        .resize_factor = resize_factor,
+                        .limit = limit > 0 ? limit : 2 * LARGEST_REQUEST,
+                        .timers = timers};
+  pthread_mutex_init(&pool->lock, NULL);
+}
+
+/* ---- Slabs ---- */
+
+static void free_slab(struct pool *pool, struct slab *slab) {
+  timer_start_quietly(pool->timers, pool->backing.free_timer);
+  pool->backing.free(pool->backing.state, slab->handle, slab->bytes);
+  pool->stats.system_seconds += timer_stop(pool->timers);
+  pool->stats.system_frees++;
+  pool->stats.reserved -= slab->bytes;
+  for (struct region *region = slab->first, *next = NULL; region; region = next) {
+    next = region->next;
+    free(region);
+  }
+  free(slab);
+}
+
+static void free_empty_slabs(struct pool *pool) {
+  for (struct slab **link = &pool->slabs; *link;) {
+    struct slab *slab = *link;
+    if (slab->first->is_hole && !slab->first->next) {
+      *link = slab->next;
+      free_slab(pool, slab);
+    } else {
+      link = &slab->next;
+    }
+  }
+}
+
+/* Returns the new slab's one hole, or NULL. */
+static struct region *add_slab(struct pool *pool, int64_t bytes) {
+  struct slab *slab = malloc(sizeof *slab);
+  struct region *hole = malloc(sizeof *hole);
+  void *handle = NULL;
+  if (slab && hole) {
+    timer_start_quietly(pool->timers, pool->backing.allocate_timer);
+    handle = pool->backing.allocate(pool->backing.state, bytes);
+    pool->stats.system_seconds += timer_stop(pool->timers);
+  }
+  if (!handle) {
+    free(slab);
+    free(hole);
+    return NULL;
+  }
+  *hole = (struct region){.handle = handle, .capacity = bytes, .slab = slab, .is_hole = true};
+  *slab = (struct slab){.handle = handle, .bytes = bytes, .first = hole, .holes = hole};
+  struct slab **end = &pool->slabs;
+  while (*end) end = &(*end)->next;
+  *end = slab;
+
+  pool->stats.system_allocations++;
+  pool->stats.reserved += bytes;
+  pool->stats.peak_reserved = max64(pool->stats.peak_reserved, pool->stats.reserved);
+  if (pool->multiplication) pool->stats.last_growth = pool->multiplication;
+  return hole;
+}
+
+static int64_t scaled(const struct pool *pool, int64_t bytes, double factor) {
+  const double product = factor * (double)bytes;
+  return round_up(product < (double)LARGEST_REQUEST ? (int64_t)product : LARGEST_REQUEST,
+                  pool->backing.alignment);
+}
+
+static salvo_status grow(struct pool *pool, enum label label, int64_t needed,
+                         struct region **hole) {
+  const int64_t geometric = scaled(pool, pool->stats.reserved, pool->resize_factor - 1);
+  free_empty_slabs(pool);
+  const int64_t allowed = pool->limit - pool->stats.reserved;
+  if (needed > allowed)
+    return FAIL(SALVO_ERROR_MEMORY,
+                "%" PRId64 " bytes of %s memory for %s exceed %s: %" PRId64 " of its %" PRId64
+                " bytes are taken",
+                needed, pool->backing.name, label_name(label), pool->backing.limit_setting,
+                pool->stats.reserved, pool->limit);
+
+  const int64_t generous = max64(max64(scaled(pool, needed, pool->resize_factor), geometric),
+                                 pool->backing.smallest_slab);
+  /* Near the limit, slack would take the room that the next request needs. */
+  *hole = generous > needed && generous <= allowed / 2 ? add_slab(pool, generous) : NULL;
+  if (!*hole) *hole = add_slab(pool, needed);
+  if (!*hole)
+    return FAIL(SALVO_ERROR_MEMORY,
+                "the system refused %" PRId64 " bytes of %s memory for %s, with %" PRId64
+                " bytes already taken",
+                needed, pool->backing.name, label_name(label), pool->stats.reserved);
+  return SALVO_SUCCESS;
+}
+
+/* ---- Holes ---- */
+
+/* First fit, oldest slab first: a sequence of requests that is repeated lands where it did before,
+ * on pages that have been touched. */
+static struct region *find_hole(const struct pool *pool, int64_t bytes) {
+  for (const struct slab *slab = pool->slabs; slab; slab = slab->next)
+    for (struct region *hole = slab->holes; hole; hole = hole->next_hole)
+      if (hole->capacity >= bytes) return hole;
+  return NULL;
+}
+
+/* The link in the slab's list of holes at which this region stands, or would stand. */
+static struct region **hole_link(const struct region *region) {
+  struct region **link = &region->slab->holes;
+  while (*link && (*link)->offset < region->offset) link = &(*link)->next_hole;
+  return link;
+}
+
+static void merge_with_next_hole(struct region *hole) {
+  struct region *next = hole->next;
+  if (!next || !next->is_hole) return;
+  hole->capacity += next->capacity;
+  hole->next_hole = next->next_hole;
+  hole->next = next->next;
+  if (hole->next) hole->next->previous = hole;
+  free(next);
+}
+
+static void make_hole(struct region *region) {
+  struct region **link = hole_link(region);
+  region->is_hole = true;
+  region->next_hole = *link;
+  *link = region;
+  merge_with_next_hole(region);
+  if (region->previous && region->previous->is_hole) merge_with_next_hole(region->previous);
+}
+
+/* Without memory for the bookkeeping, the region just keeps its tail. */
+static void release_tail(struct region *region, int64_t capacity) {
+  struct region *tail = capacity < region->capacity ? malloc(sizeof *tail) : NULL;
+  if (!tail) return;
+  *tail = *region;
+  tail->offset += capacity;
+  tail->capacity -= capacity;
+  tail->previous = region;
+  if (tail->next) tail->next->previous = tail;
+  region->next = tail;
+  region->capacity = capacity;
+  make_hole(tail);
+}
+
+/* ---- Regions ---- */
+
+static void account(struct pool *pool, struct region *region, int64_t used) {
+  struct label_account *label = &pool->accounts[region->label];
+  label->used += used - region->used;
+  label->peak_used = max64(label->peak_used, label->used);
+  pool->stats.used += used - region->used;
+  pool->stats.peak_used = max64(pool->stats.peak_used, pool->stats.used);
+  region->used = used;
+}
+
+static int64_t capacity_for(const struct pool *pool, int64_t bytes) {
+  return round_up(max64(bytes, 1), pool->backing.alignment);
+}
+
+static salvo_status acquire(struct pool *pool, enum label label, int64_t bytes, bool room_to_grow,
+                            struct region **region) {
+  const int64_t needed = capacity_for(pool, bytes);
+  const int64_t roomy = scaled(pool, needed, pool->resize_factor);
+  const bool limit_is_near = roomy > (pool->limit - pool->stats.used) / 2;
+  const int64_t wanted = room_to_grow && !limit_is_near ? max64(roomy, needed) : needed;
+  struct region *hole = find_hole(pool, wanted);
+  if (!hole) {
+    const salvo_status status = grow(pool, label, needed, &hole);
+    if (status != SALVO_SUCCESS) hole = find_hole(pool, needed);
+    if (!hole) return status;
+  }
+  *hole_link(hole) = hole->next_hole;
+  hole->is_hole = false;
+  hole->label = label;
+  hole->used = 0;
+  release_tail(hole, wanted);
+  account(pool, hole, bytes);
+  pool->stats.requests++;
+  *region = hole;
+  return SALVO_SUCCESS;
+}
+
+salvo_status pool_acquire(struct pool *pool, enum label label, int64_t bytes, bool room_to_grow,
+                          struct region **region) {
+  if (bytes < 0 || bytes > LARGEST_REQUEST)
+    return FAIL(SALVO_ERROR_MEMORY, "no machine has %" PRId64 " bytes of %s memory for %s", bytes,
+                pool->backing.name, label_name(label));
+  pthread_mutex_lock(&pool->lock);
+  const salvo_status status = acquire(pool, label, bytes, room_to_grow, region);
+  pthread_mutex_unlock(&pool->lock);
+  return status;
+}
+
+void pool_release(struct pool *pool, struct region *region) {
+  if (!region) return;
+  pthread_mutex_lock(&pool->lock);
+  account(pool, region, 0);
+  make_hole(region);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_set_used(struct pool *pool, struct region *region, int64_t bytes) {
+  pthread_mutex_lock(&pool->lock);
+  account(pool, region, bytes);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_shrink(struct pool *pool, struct region *region, int64_t bytes) {
+  pthread_mutex_lock(&pool->lock);
+  account(pool, region, bytes);
+  release_tail(region, capacity_for(pool, bytes));
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_trim(struct pool *pool) {
+  pthread_mutex_lock(&pool->lock);
+  free_empty_slabs(pool);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_destroy(struct pool *pool) {
+  for (struct slab *slab = pool->slabs, *next = NULL; slab; slab = next) {
+    next = slab->next;
+    free_slab(pool, slab);
+  }
+  pool->slabs = NULL;
+  pthread_mutex_destroy(&pool->lock);
+}

@@ -1,0 +1,110 @@
+/* The phases of a multiplication. All memory is secured, on all ranks, before C is touched. */
+#include "base/threads.h"
+#include "multiply/cannon.h"
+#include "multiply/filter.h"
+#include "multiply/result.h"
+#include "multiply/step.h"
+
+static salvo_status build_panels(struct plan *plan) {
+  TRY(slices_build(&plan->slices, &plan->request, &plan->scope));
+  for (int side = 0; side < SIDES; side++)
+    TRY(operand_build(&plan->operands[side], side, &plan->request, &plan->slices, &plan->scope));
+  return SALVO_SUCCESS;
+}
+
+static salvo_status set_floors(struct plan *plan) {
+  const struct request *request = &plan->request;
+  plan->floors = SCOPE_NEW(&plan->scope, int32_t, request->outer[ROWS].local_count);
+  TRY(plan->scope.status);
+  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
+    int64_t blocks = 0;
+    for (int64_t slice = 0; request->eps > 0 && slice < plan->slices.count; slice++) {
+      const uint32_t *start = plan->operands[SIDE_A].panels[slice].row_start;
+      blocks += start[row + 1] - start[row];
+    }
+    plan->floors[row] = row_floor(request->eps, request->alpha, blocks);
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status prepare(struct plan *plan, struct cannon *cannon, struct stepper *stepper) {
+  TRY(cannon_init(cannon, plan));
+  TRY(set_floors(plan));
+  TRY(result_prepare(plan));
+  return stepper_init(stepper, plan);
+}
+
+static salvo_status run_steps(struct plan *plan, struct cannon *cannon, struct stepper *stepper,
+                              int64_t *flop) {
+  const struct request *request = &plan->request;
+  salvo_context *context = request->context;
+  cpu_begin(&context->cpu, request->type, request->outer[ROWS].largest,
+            request->outer[COLS].largest);
+  while (cannon_next(cannon))
+    if (cannon->status == SALVO_SUCCESS) stepper_run(stepper, cannon->slice, cannon->values);
+  cpu_end(&context->cpu);
+
+  enum { FAILURES, FLOP };
+  int64_t sums[] = {[FAILURES] = cannon->status != SALVO_SUCCESS, [FLOP] = stepper_record(stepper)};
+  salvo_status status = SALVO_SUCCESS;
+  if (context->comm.size > 1)
+    TIMED(&context->timers, TIMER_WAIT,
+          status = comm_reduce_integers(&context->comm, REDUCE_SUM, sums, COUNT_OF(sums)));
+  TRY(status);
+  if (sums[FAILURES] > 0) return comm_agree(&context->comm, cannon->status);
+  if (flop) *flop = sums[FLOP];
+  return SALVO_SUCCESS;
+}
+
+static salvo_status run(struct plan *plan, struct stepper *stepper, int64_t *flop) {
+  salvo_context *context = plan->request.context;
+  struct timers *timers = &context->timers;
+  struct cannon cannon;
+  salvo_status status = SALVO_SUCCESS;
+  result_discard_unneeded(plan);
+  TIMED(timers, TIMER_PANELS, status = build_panels(plan));
+  TRY(status);
+  TIMED(timers, TIMER_PATTERN, status = prepare(plan, &cannon, stepper));
+  TRY(comm_agree(&context->comm, status));
+  TIMED(timers, TIMER_SEED, result_seed(plan));
+  TRY(run_steps(plan, &cannon, stepper, flop));
+  TIMED(timers, TIMER_COMMIT, result_commit(plan));
+  return SALVO_SUCCESS;
+}
+
+static salvo_status multiply(const struct request *request, int64_t *flop) {
+  salvo_context *context = request->context;
+  struct statistics *statistics = &context->statistics;
+  const struct comm before = context->comm;
+  struct plan plan = {.request = *request,
+                      .scope = scope_open(&context->host, LABEL_WORK),
+                      .threads = threads_wanted()};
+  struct stepper stepper = {0};
+  context->host.multiplication = ++statistics->multiplies;
+  const salvo_status status = run(&plan, &stepper, flop);
+  context->host.multiplication = 0;
+  request->c->lost = status == SALVO_ERROR_COMMUNICATION;
+
+  stepper_release(&stepper);
+  storage_release(&plan.grown, &context->host);
+  for (int side = 0; side < SIDES; side++) operand_release(&plan.operands[side], &context->host);
+  scope_close(&plan.scope);
+  statistics->bytes_sent += context->comm.bytes_sent - before.bytes_sent;
+  statistics->messages_sent += context->comm.messages_sent - before.messages_sent;
+  statistics->most_threads = (int)max64(statistics->most_threads, plan.threads);
+  return status;
+}
+
+salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha, const salvo_matrix *a,
+                            const salvo_matrix *b, salvo_scalar beta, salvo_matrix *c,
+                            const salvo_multiply_options *options, int64_t *flop) {
+  REQUIRE_POINTER(c);
+  if (flop) *flop = 0;
+  struct request request = {
+      .operand = {a, b}, .op = {op_a, op_b}, .c = c, .alpha = alpha, .beta = beta};
+  timer_start(&c->context->timers, TIMER_MULTIPLY);
+  salvo_status status = request_complete(&request, options);
+  if (status == SALVO_SUCCESS) status = multiply(&request, flop);
+  timer_stop(&c->context->timers);
+  return status;
+}

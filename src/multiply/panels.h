@@ -1,0 +1,56 @@
+/* An operand as panels, one for each slice.
+ *
+ * A rank learns the indices of all the panels that it will multiply before any values move. So C's
+ * pattern, and every buffer's size, are known before the first step. */
+#ifndef SALVO_MULTIPLY_PANELS_H
+#define SALVO_MULTIPLY_PANELS_H
+
+#include "multiply/slices.h"
+
+struct panel_block {
+  int32_t col;     /* A: position in the slice. B: local column of C. */
+  int32_t level;   /* see filter.h; 0 without a filter */
+  uint32_t offset; /* of its values, in elements */
+};
+
+/* A's rows are C's local rows, each sorted by the size of k so that kernels see runs of one size.
+ * B's rows are positions in the slice, each sorted by falling level so that the filter can stop at
+ * the first block that is too small. */
+struct panel {
+  int64_t rows, elements;
+  const uint32_t *row_start;
+  const struct panel_block *blocks;
+  const struct block_ref *sources; /* of the blocks, if this rank holds the panel */
+};
+
+struct operand {
+  int side;
+  int ring, place; /* the ranks among which its panels circulate, and this one's place */
+  struct panel *panels;
+  struct ref_list sources;
+  /* Set when the matrix's own values serve as every panel's, so that nothing is packed. */
+  const void *values_in_place;
+  int64_t most_elements, most_blocks, longest_row; /* over the panels */
+};
+
+static inline int64_t panel_block_count(const struct panel *panel) {
+  return panel->row_start[panel->rows];
+}
+
+static inline int operand_peer(const struct operand *operand, const salvo_grid *grid, int place) {
+  return operand->side == SIDE_A ? grid_rank(grid, grid->mine[ROWS], place)
+                                 : grid_rank(grid, place, grid->mine[COLS]);
+}
+
+/* Collective. Brings the blocks of op(A) or op(B) to their panels' holders, and shares the indices.
+ * Release the operand also after a failure. */
+salvo_status operand_build(struct operand *operand, int side, const struct request *request,
+                           const struct slices *slices, struct scope *scope);
+void operand_release(struct operand *operand, struct pool *pool);
+
+/* Writes the values of a panel that this rank holds: op(A) column-major, or alpha op(B) row-major,
+ * with zeros where the inner limits cut a block. */
+void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
+                void *values);
+
+#endif

@@ -1,0 +1,151 @@
+/* Each row of C's pattern is the union of some rows of B, formed in a set of bits. */
+#include "multiply/pattern.h"
+
+#include "base/threads.h"
+#include "base/tuning.h"
+
+enum { WORD_BITS = 64 };
+
+/* Neighbouring blocks of a row of B that share a level and a word of the set. Without a filter, one
+ * mark so stands for up to 64 products. */
+struct mark {
+  uint64_t bits;
+  int32_t word, level;
+};
+
+struct marks {
+  struct mark *marks;
+  salvo_range *rows; /* by place in slices.member */
+};
+
+/* `summary` has a bit for each word that is not zero, so that reading a set out takes time in
+ * proportion to its members. */
+struct column_set {
+  uint64_t *words, *summary;
+  int64_t summary_words;
+};
+
+static inline void set_add(const struct column_set *set, uint32_t word, uint64_t bits) {
+  set->words[word] |= bits;
+  set->summary[word / WORD_BITS] |= UINT64_C(1) << word % WORD_BITS;
+}
+
+/* Empties the set. Returns its size, and lists it in ascending order unless `cols` is NULL. */
+static int64_t set_drain(const struct column_set *set, int32_t *cols) {
+  int64_t count = 0;
+  for (int64_t group = 0; group < set->summary_words; group++)
+    for (uint64_t *used = &set->summary[group]; *used; *used &= *used - 1) {
+      const int64_t word = group * WORD_BITS + __builtin_ctzll(*used);
+      if (!cols) count += __builtin_popcountll(set->words[word]);
+      for (uint64_t bits = cols ? set->words[word] : 0; bits; bits &= bits - 1)
+        cols[count++] = (int32_t)(word * WORD_BITS + __builtin_ctzll(bits));
+      set->words[word] = 0;
+    }
+  return count;
+}
+
+static int64_t write_marks(const struct panel_block *blocks, int64_t count, struct mark *marks) {
+  int64_t length = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const struct mark mark = {UINT64_C(1) << blocks[i].col % WORD_BITS, blocks[i].col / WORD_BITS,
+                              blocks[i].level};
+    if (length > 0 && marks[length - 1].word == mark.word && marks[length - 1].level == mark.level)
+      marks[length - 1].bits |= mark.bits;
+    else
+      marks[length++] = mark;
+  }
+  return length;
+}
+
+static salvo_status mark_b(const struct plan *plan, struct scope *scope, struct marks *marks) {
+  const struct panel *panels = plan->operands[SIDE_B].panels;
+  int64_t blocks = 0;
+  for (int64_t slice = 0; slice < plan->slices.count; slice++)
+    blocks += panel_block_count(&panels[slice]);
+  marks->marks = SCOPE_NEW(scope, struct mark, blocks);
+  marks->rows = SCOPE_NEW(scope, salvo_range, plan->request.inner->count);
+  TRY(scope->status);
+  for (int64_t slice = 0, first = 0; slice < plan->slices.count; slice++) {
+    const struct panel *panel = &panels[slice];
+    salvo_range *rows = marks->rows + plan->slices.first[slice];
+#pragma omp parallel for schedule(static) if (panel_block_count(panel) >= PARALLEL_BLOCKS)
+    for (int64_t k = 0; k < panel->rows; k++) {
+      const int64_t begin = panel->row_start[k], count = panel->row_start[k + 1] - begin;
+      rows[k].begin = first + begin;
+      rows[k].end =
+          rows[k].begin + write_marks(panel->blocks + begin, count, marks->marks + rows[k].begin);
+    }
+    first += panel_block_count(panel);
+  }
+  return SALVO_SUCCESS;
+}
+
+static void add_products(const struct plan *plan, const struct marks *marks, int64_t row,
+                         const struct column_set *set) {
+  for (int64_t slice = 0; slice < plan->slices.count; slice++) {
+    const struct panel *panel = &plan->operands[SIDE_A].panels[slice];
+    const salvo_range *rows = marks->rows + plan->slices.first[slice];
+    for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
+      const struct panel_block a = panel->blocks[i];
+      const int32_t cutoff = plan->floors[row] - a.level;
+      const struct mark *end = marks->marks + rows[a.col].end;
+      for (const struct mark *b = marks->marks + rows[a.col].begin; b < end && b->level > cutoff;
+           b++)
+        set_add(set, (uint32_t)b->word, b->bits);
+    }
+  }
+}
+
+static void add_old_blocks(const struct request *request, int64_t row,
+                           const struct column_set *set) {
+  const struct storage *old = &request->c->storage;
+  const bool all_stay = request->retain_sparsity || !scalar_equals(request->beta, 0);
+  for (salvo_range blocks = storage_row(old, row); blocks.begin < blocks.end; blocks.begin++) {
+    const uint32_t col = (uint32_t)old->col[blocks.begin];
+    if (all_stay || window_overlap(request, row, col) != INSIDE)
+      set_add(set, col / WORD_BITS, UINT64_C(1) << col % WORD_BITS);
+  }
+}
+
+/* Counts each row's blocks or, once the index is allocated, lists them. */
+static void visit_rows(struct plan *plan, const struct marks *marks,
+                       const struct column_set *sets) {
+  const struct request *request = &plan->request;
+  struct storage *grown = &plan->grown;
+#pragma omp parallel for schedule(dynamic, 8) num_threads(plan->threads)
+  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
+    const struct column_set *set = &sets[thread_number()];
+    if (!request->retain_sparsity) add_products(plan, marks, row, set);
+    add_old_blocks(request, row, set);
+    if (grown->col)
+      set_drain(set, grown->col + grown->row_start[row]);
+    else
+      grown->row_start[row] = set_drain(set, NULL);
+  }
+}
+
+static salvo_status build(struct plan *plan, struct scope *scope) {
+  const salvo_distribution *distribution = plan->request.c->distribution;
+  const int64_t words = ceil_div(distribution->axis[COLS].local_count, WORD_BITS);
+  struct column_set *sets = SCOPE_NEW(scope, struct column_set, plan->threads);
+  for (int thread = 0; sets && thread < plan->threads; thread++) {
+    sets[thread].summary_words = ceil_div(words, WORD_BITS);
+    sets[thread].words = SCOPE_ZEROED(scope, uint64_t, words);
+    sets[thread].summary = SCOPE_ZEROED(scope, uint64_t, sets[thread].summary_words);
+  }
+  TRY(scope->status);
+  struct marks marks = {0};
+  if (!plan->request.retain_sparsity) TRY(mark_b(plan, scope, &marks));
+  TRY(storage_begin(&plan->grown, distribution));
+  visit_rows(plan, &marks, sets);
+  TRY(storage_allocate_index(&plan->grown, distribution));
+  visit_rows(plan, &marks, sets);
+  return SALVO_SUCCESS;
+}
+
+salvo_status pattern_build(struct plan *plan) {
+  struct scope scope = scope_open(plan->scope.pool, LABEL_WORK);
+  const salvo_status status = build(plan, &scope);
+  scope_close(&scope);
+  return status;
+}

@@ -1,0 +1,22 @@
+/* One multiplication in progress. Its phases fill this in from top to bottom. */
+#ifndef SALVO_MULTIPLY_PLAN_H
+#define SALVO_MULTIPLY_PLAN_H
+
+#include "multiply/panels.h"
+
+struct plan {
+  struct request request;
+  struct scope scope; /* memory that lasts until the call returns */
+  int threads;        /* that scratch memory is taken for */
+
+  struct slices slices;
+  struct operand operands[SIDES];
+  int32_t *floors; /* per local row; see filter.h */
+
+  struct storage grown;   /* the new C, unless the old one is updated in place */
+  struct storage *result; /* one or the other */
+  bool *has_value;        /* per block of the result: false until something is written to it */
+  int64_t *row_scratch;   /* for the final filter */
+};
+
+#endif

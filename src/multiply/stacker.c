@@ -1,0 +1,136 @@
+#include "multiply/stacker.h"
+
+struct slot {
+  /* Its products in the low half and the sum of their k in the high half: one addition for both. */
+  uint64_t load;
+  uint32_t tallied, cursor;
+};
+
+struct pending_product {
+  struct product product;
+  uint32_t slot;
+};
+
+/* A stack is run once it is this fraction of its capacity, while its products are still in L1. */
+enum { FLUSH_FRACTION = 8 };
+
+salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, int64_t longest_c_row,
+                          struct scope *scope) {
+  const int64_t usual = plan->request.context->settings.stack_products;
+  const int64_t capacity = usual + plan->operands[SIDE_B].longest_row;
+  const int64_t leftover = usual / FLUSH_FRACTION;
+  *stacker = (struct stacker){.plan = plan, .pending_capacity = capacity};
+  stacker->slot_of_col = SCOPE_ZEROED(scope, uint32_t, plan->request.outer[COLS].local_count);
+  stacker->slots = SCOPE_ZEROED(scope, struct slot, longest_c_row + 1);
+  stacker->pending = SCOPE_NEW(scope, struct pending_product, capacity);
+  stacker->blocks = SCOPE_NEW(scope, struct stack_block, leftover + min64(capacity, longest_c_row));
+  stacker->products = SCOPE_NEW(scope, struct product, leftover + capacity + STACK_LOOKAHEAD);
+  return scope->status;
+}
+
+void stacker_flush(struct stacker *stacker) {
+  if (stacker->block_count == 0) return;
+  zero_bytes(stacker->products + stacker->product_count, STACK_LOOKAHEAD * SIZEOF(struct product));
+  const struct stack stack = {stacker->blocks, stacker->block_count, stacker->products};
+  stacker->sink(&stack, stacker->sink_state);
+  stacker->block_count = stacker->product_count = 0;
+}
+
+/* Counts the products found since the last call, which all have one class of k. */
+static void tally(struct stacker *stacker, int64_t row, salvo_range blocks, int k_class) {
+  const struct axis *outer = stacker->plan->request.outer;
+  const int32_t *cols = stacker->plan->result->col;
+  int64_t *counts = stacker->tally[outer[ROWS].size_class[outer[ROWS].global[row]]][k_class];
+  struct slot *slot = stacker->slots + 1;
+  for (int64_t block = blocks.begin; block < blocks.end; block++, slot++) {
+    counts[outer[COLS].size_class[outer[COLS].global[cols[block]]]] +=
+        (uint32_t)slot->load - slot->tallied;
+    slot->tallied = (uint32_t)slot->load;
+  }
+}
+
+/* Moves the pending products onto the stack, block by block. */
+static void sort_pending(struct stacker *stacker, int64_t row, salvo_range blocks, int k_class) {
+  if (stacker->pending_count == 0) return;
+  tally(stacker, row, blocks, k_class);
+  const struct plan *plan = stacker->plan;
+  const struct storage *result = plan->result;
+  const int32_t m = plan->request.outer[ROWS].local_size[row];
+  const int32_t *widths = plan->request.outer[COLS].local_size;
+  struct stack_block *listed = stacker->blocks + stacker->block_count;
+  uint32_t first = (uint32_t)stacker->product_count;
+  struct slot *slots = stacker->slots, *slot = slots + 1;
+  for (int64_t block = blocks.begin; block < blocks.end; block++, slot++) {
+    const uint32_t count = (uint32_t)slot->load;
+    if (count == 0) continue;
+    *listed++ = (struct stack_block){.offset = result->offset[block],
+                                     .m = m,
+                                     .n = widths[result->col[block]],
+                                     .first = first,
+                                     .count = count,
+                                     .depth = (uint32_t)(slot->load >> 32),
+                                     .overwrite = !plan->has_value[block]};
+    plan->has_value[block] = true;
+    *slot = (struct slot){.cursor = first};
+    first += count;
+  }
+  struct product *products = stacker->products;
+  const struct pending_product *end = stacker->pending + stacker->pending_count;
+  for (const struct pending_product *pending = stacker->pending; pending < end; pending++)
+    products[slots[pending->slot].cursor++] = pending->product;
+  stacker->block_count = listed - stacker->blocks;
+  stacker->product_count = first;
+  stacker->pending_count = 0;
+}
+
+static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint32_t k,
+                               int32_t cutoff, const struct panel_block *b,
+                               const struct panel_block *end) {
+  const uint32_t *slot_of_col = stacker->slot_of_col;
+  struct slot *slots = stacker->slots;
+  struct pending_product *pending = stacker->pending + stacker->pending_count;
+  const uint64_t load = (uint64_t)k << 32 | 1;
+  for (; b < end && b->level > cutoff; b++) {
+    const uint32_t slot = slot_of_col[b->col];
+    *pending = (struct pending_product){{{a_offset, b->offset}, k}, slot};
+    pending += slot != 0;
+    slots[slot].load += load;
+  }
+  stacker->pending_count = pending - stacker->pending;
+}
+
+void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const struct strips *strips,
+                 const struct strip *strip, salvo_range blocks) {
+  const struct plan *plan = stacker->plan;
+  const struct panel *panel = &plan->operands[SIDE_A].panels[slice];
+  const struct axis *inner = plan->request.inner;
+  const int32_t *member = plan->slices.member + plan->slices.first[slice];
+  const int32_t *cols = plan->result->col;
+  const int32_t floor = plan->floors[row];
+  for (int64_t block = blocks.begin; block < blocks.end; block++)
+    stacker->slot_of_col[cols[block]] = (uint32_t)(block - blocks.begin + 1);
+
+  int k_class = 0;
+  const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
+  for (const struct panel_block *a = panel->blocks + panel->row_start[row]; a < end; a++) {
+    if (a->col < strip->first_row || a->col >= strip->end_row) continue;
+    const int64_t *start = strips->segment_start + strip->first_segment + a->col - strip->first_row;
+    if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
+      sort_pending(stacker, row, blocks, k_class);
+      stacker_flush(stacker);
+    }
+    const int32_t k = member[a->col];
+    if (inner->size_class[k] != k_class) {
+      if (stacker->pending_count > 0) tally(stacker, row, blocks, k_class);
+      k_class = inner->size_class[k];
+    }
+    add_segment(stacker, a->offset, (uint32_t)inner->size[k], floor - a->level,
+                strips->blocks + start[0], strips->blocks + start[1]);
+  }
+  sort_pending(stacker, row, blocks, k_class);
+
+  for (int64_t block = blocks.begin; block < blocks.end; block++)
+    stacker->slot_of_col[cols[block]] = 0;
+  if (stacker->product_count > plan->request.context->settings.stack_products / FLUSH_FRACTION)
+    stacker_flush(stacker);
+}

@@ -1,0 +1,40 @@
+/* One thread's tool for building stacks from the panels' indices. */
+#ifndef SALVO_MULTIPLY_STACKER_H
+#define SALVO_MULTIPLY_STACKER_H
+
+#include "multiply/strips.h"
+
+/* Takes a full stack. The stack's memory is reused as soon as this returns. */
+typedef void (*stack_sink)(const struct stack *stack, void *state);
+
+struct stacker {
+  _Alignas(CACHE_LINE) const struct plan *plan;
+  stack_sink sink;
+  void *sink_state;
+
+  /* The current row's blocks of C in the current strip have slots, counted from 1. Slot 0 takes the
+   * products of blocks that C does not have. */
+  uint32_t *slot_of_col;
+  struct slot *slots;
+  struct pending_product *pending; /* in the order found, to be sorted by slot */
+  int64_t pending_count, pending_capacity;
+
+  struct stack_block *blocks;
+  struct product *products;
+  int64_t block_count, product_count;
+
+  int64_t tally[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES]; /* products by class of m, k and n */
+};
+
+salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, int64_t longest_c_row,
+                          struct scope *scope);
+
+/* Adds the products of a row of A's panel with a strip of B's. `blocks` are the result's blocks in
+ * that row and strip. */
+void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const struct strips *strips,
+                 const struct strip *strip, salvo_range blocks);
+
+/* Hands what has been added to the sink. Call it before a block of C is added again. */
+void stacker_flush(struct stacker *stacker);
+
+#endif

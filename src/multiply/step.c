@@ -1,0 +1,138 @@
+/* A task is a rectangle of C, so each block has one owner. A block's products are summed in the
+ * order of A's row however the tasks are cut, which makes results independent of the thread count.
+ */
+#include "multiply/step.h"
+
+#include "base/threads.h"
+#include "base/tuning.h"
+#include "multiply/stacker.h"
+
+struct worker {
+  struct stacker stacker;
+  salvo_context *context;
+  struct cpu_operands operands;
+  bool may_call_mpi;
+  int64_t flop[KERNEL_CHOICES];
+  salvo_range remaining[TASK_ROWS]; /* the blocks still to do in each row of the task */
+};
+
+static void run_stack(const struct stack *stack, void *state) {
+  struct worker *worker = state;
+  cpu_run_stack(&worker->context->cpu, &worker->operands, stack, worker->flop);
+  if (worker->may_call_mpi) comm_progress(&worker->context->comm);
+}
+
+salvo_status stepper_init(struct stepper *stepper, const struct plan *plan) {
+  *stepper = (struct stepper){.plan = plan, .scope = scope_open(plan->scope.pool, LABEL_STACKS)};
+  int64_t longest_row = 0;
+  for (int64_t row = 0; row < plan->request.outer[ROWS].local_count; row++) {
+    const salvo_range blocks = storage_row(plan->result, row);
+    longest_row = max64(longest_row, blocks.end - blocks.begin);
+  }
+  stepper->workers = SCOPE_ZEROED(&stepper->scope, struct worker, plan->threads);
+  TRY(strips_allocate(&stepper->strips, plan, &stepper->scope));
+  for (int thread = 0; thread < plan->threads; thread++) {
+    struct worker *worker = &stepper->workers[thread];
+    TRY(stacker_init(&worker->stacker, plan, longest_row, &stepper->scope));
+    worker->stacker.sink = run_stack;
+    worker->stacker.sink_state = worker;
+    worker->context = plan->request.context;
+    worker->may_call_mpi = thread == 0;
+  }
+  return SALVO_SUCCESS;
+}
+
+void stepper_release(struct stepper *stepper) {
+  scope_close(&stepper->scope);
+}
+
+/* Takes the strips in turn, skipping those in which these rows have no blocks. */
+static void run_task(const struct stepper *stepper, struct worker *worker, int64_t slice,
+                     salvo_range rows, salvo_range strip_numbers) {
+  const struct storage *result = stepper->plan->result;
+  const struct strips *strips = &stepper->strips;
+  const uint32_t *a_start = stepper->plan->operands[SIDE_A].panels[slice].row_start;
+  int64_t next_col = strips->strips[strip_numbers.begin].first_col;
+  const int64_t end_col = strips->strips[strip_numbers.end - 1].end_col;
+  for (int64_t row = rows.begin; row < rows.end; row++) {
+    salvo_range blocks = storage_row(result, row);
+    const bool has_products = a_start[row + 1] > a_start[row];
+    blocks.begin = has_products ? storage_seek(result, blocks, next_col) : blocks.end;
+    worker->remaining[row - rows.begin] = blocks;
+  }
+  while (next_col < end_col) {
+    const struct strip *strip = &strips->strips[strips->strip_of_col[next_col]];
+    next_col = end_col;
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+      salvo_range *remaining = &worker->remaining[row - rows.begin];
+      const salvo_range blocks = {remaining->begin,
+                                  storage_seek(result, *remaining, strip->end_col)};
+      if (blocks.begin < blocks.end)
+        stacker_add(&worker->stacker, slice, row, strips, strip, blocks);
+      remaining->begin = blocks.end;
+      if (blocks.end < remaining->end) next_col = min64(next_col, result->col[blocks.end]);
+    }
+  }
+  stacker_flush(&worker->stacker);
+}
+
+static salvo_range share(int64_t total, int64_t parts, int64_t part) {
+  return (salvo_range){total * part / parts, total * (part + 1) / parts};
+}
+
+void stepper_run(struct stepper *stepper, int64_t slice, const void *const values[SIDES]) {
+  const struct plan *plan = stepper->plan;
+  struct timers *timers = &plan->request.context->timers;
+  if (plan->result->blocks == 0 || panel_block_count(&plan->operands[SIDE_A].panels[slice]) == 0 ||
+      panel_block_count(&plan->operands[SIDE_B].panels[slice]) == 0)
+    return;
+  TIMED(timers, TIMER_STRIPS, strips_index(&stepper->strips, plan, slice));
+
+  /* Cutting between strips costs nothing, while each cut between rows reads B once more. */
+  const int64_t rows = plan->request.outer[ROWS].local_count, strips = stepper->strips.count;
+  const int64_t wanted = plan->threads > 1 ? plan->threads * TASKS_PER_THREAD : 1;
+  const int64_t across = min64(strips, ceil_div(wanted, ceil_div(rows, TASK_ROWS)));
+  const int64_t down = min64(rows, max64(ceil_div(rows, TASK_ROWS), ceil_div(wanted, across)));
+  timer_start(timers, TIMER_STACKS);
+#pragma omp parallel num_threads(plan->threads)
+  {
+    struct worker *worker = &stepper->workers[thread_number()];
+    worker->operands = (struct cpu_operands){
+        plan->request.type, {values[SIDE_A], values[SIDE_B]}, plan->result->values};
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t task = 0; task < down * across; task++)
+      run_task(stepper, worker, slice, share(rows, down, task % down),
+               share(strips, across, task / down));
+  }
+  timer_stop(timers);
+}
+
+static void record_shape(const struct stepper *stepper, int m, int k, int n) {
+  const struct request *request = &stepper->plan->request;
+  struct statistics *statistics = &request->context->statistics;
+  int64_t products = 0;
+  for (int thread = 0; thread < stepper->plan->threads; thread++)
+    products += stepper->workers[thread].stacker.tally[m][k][n];
+  statistics->products += products;
+  if (products == 0 || m == RARE_SIZES || n == RARE_SIZES || k == RARE_SIZES) return;
+  shape_table_add(&statistics->shapes, (struct shape){.m = request->outer[ROWS].class_size[m],
+                                                      .n = request->outer[COLS].class_size[n],
+                                                      .k = request->inner->class_size[k],
+                                                      .products = products});
+}
+
+int64_t stepper_record(const struct stepper *stepper) {
+  struct statistics *statistics = &stepper->plan->request.context->statistics;
+  for (int m = 0; m < SIZE_CLASSES; m++)
+    for (int k = 0; k < SIZE_CLASSES; k++)
+      for (int n = 0; n < SIZE_CLASSES; n++) record_shape(stepper, m, k, n);
+  int64_t total = 0;
+  for (int provider = 0; provider < KERNEL_CHOICES; provider++) {
+    int64_t flop = 0;
+    for (int thread = 0; thread < stepper->plan->threads; thread++)
+      flop += stepper->workers[thread].flop[provider];
+    statistics->flop[provider] += (double)flop;
+    total += flop;
+  }
+  return total;
+}

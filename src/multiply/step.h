@@ -1,0 +1,24 @@
+/* The local work of one Cannon step: the product of two panels, shared among threads. */
+#ifndef SALVO_MULTIPLY_STEP_H
+#define SALVO_MULTIPLY_STEP_H
+
+#include "multiply/strips.h"
+
+struct stepper {
+  const struct plan *plan;
+  struct scope scope;
+  struct strips strips;
+  struct worker *workers; /* one per thread */
+};
+
+/* Takes all the memory that the steps need. Release the stepper also after a failure. */
+salvo_status stepper_init(struct stepper *stepper, const struct plan *plan);
+void stepper_release(struct stepper *stepper);
+
+/* Adds the product of a slice's panels to the result, and keeps transfers moving meanwhile. */
+void stepper_run(struct stepper *stepper, int64_t slice, const void *const values[SIDES]);
+
+/* Adds the work of all steps to the context's statistics, and returns its flops. */
+int64_t stepper_record(const struct stepper *stepper);
+
+#endif

@@ -1,0 +1,91 @@
+#include "perf_case.h"
+#include "run.h"
+
+#include <math.h>
+
+static enum outcome create(const struct perf_case *perf, salvo_grid *grid, int which,
+                           salvo_matrix **matrix) {
+  static const char *const names[MATRICES] = {"A", "B", "C"};
+  static const int shapes[MATRICES][2] = {{DIM_M, DIM_K}, {DIM_K, DIM_N}, {DIM_M, DIM_N}};
+  const bool transposed = which != MATRIX_C && perf->op[which] != SALVO_OP_NONE;
+  const struct dimension *rows = &perf->dims[shapes[which][transposed]];
+  const struct dimension *cols = &perf->dims[shapes[which][!transposed]];
+  salvo_distribution *distribution = NULL;
+  CALL(salvo_distribution_create(grid, rows->blocks, cols->blocks, rows->sizes, cols->sizes, NULL,
+                                 NULL, &distribution));
+  CALL(salvo_matrix_create(distribution, names[which], perf->type, SALVO_GENERAL, matrix));
+  return perf_generate(perf, which, *matrix);
+}
+
+static enum outcome restore_c(struct run *run, const void *perf) {
+  return perf_generate(perf, MATRIX_C, run->c);
+}
+
+static enum outcome multiply(struct run *run, const struct perf_case *perf, int64_t repeats) {
+  salvo_grid *grid = NULL;
+  CALL(salvo_grid_create(run->context, 0, perf->grid_cols, NULL, &grid));
+  STEP(create(perf, grid, MATRIX_A, &run->a));
+  STEP(create(perf, grid, MATRIX_B, &run->b));
+  STEP(create(perf, grid, MATRIX_C, &run->c));
+  say_matrix("A", run->a);
+  say_matrix("B", run->b);
+  const struct product_call call = {.op_a = perf->op[MATRIX_A],
+                                    .op_b = perf->op[MATRIX_B],
+                                    .alpha = perf->alpha,
+                                    .beta = perf->beta,
+                                    .options = {.size = sizeof call.options,
+                                                .eps = run->arguments.eps,
+                                                .rows = &perf->dims[DIM_M].limit,
+                                                .cols = &perf->dims[DIM_N].limit,
+                                                .inner = &perf->dims[DIM_K].limit,
+                                                .retain_sparsity = perf->retain_sparsity},
+                                    .restore = restore_c,
+                                    .state = perf};
+  return time_product(run, &call, repeats);
+}
+
+/* False for a NaN. */
+static bool matches(double value, double reference, double tolerance) {
+  return fabs(value - reference) <= tolerance * fmax(fabs(reference), tolerance);
+}
+
+static enum outcome check(const struct run *run, const struct perf_case *perf,
+                          struct measures found) {
+  if (!perf->check) return SUCCEEDED;
+  if (matches(found.squares, perf->checksum, perf->tolerance) &&
+      matches(found.weighted, perf->checksum_pos, perf->tolerance)) {
+    say("check         passed");
+    return SUCCEEDED;
+  }
+  if (run->arguments.eps > 0) {
+    say("check         does not apply: the file's checksums are those without a filter");
+    return SUCCEEDED;
+  }
+  return COMPLAIN(CHECK_FAILED,
+                  "%s: the check failed: the checksums are %.14E and %.14E, but should be within "
+                  "%g of %.14E and %.14E",
+                  run->arguments.files[0], found.squares, found.weighted, perf->tolerance,
+                  perf->checksum, perf->checksum_pos);
+}
+
+static enum outcome run_case(struct run *run, struct perf_case *perf) {
+  STEP(perf_case_read(perf, run->arguments.files[0], salvo_context_ranks(run->context)));
+  const int64_t repeats = run->arguments.repeats ? run->arguments.repeats : perf->repeats;
+  struct measures found = {0};
+  if (repeats > 0) {
+    STEP(multiply(run, perf, repeats));
+    found = measure(run->c);
+  }
+  say("checksum      %.14E", found.squares);
+  say("checksum_pos  %.14E", found.weighted);
+  const struct result results[] = {{"checksum", found.squares}, {"checksum_pos", found.weighted}};
+  STEP(write_json(run, results, 2));
+  return check(run, perf, found);
+}
+
+enum outcome command_perf(struct run *run) {
+  struct perf_case perf;
+  const enum outcome outcome = run_case(run, &perf);
+  perf_case_free(&perf);
+  return outcome;
+}

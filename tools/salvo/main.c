@@ -1,0 +1,93 @@
+/* The salvo command. It uses the public header alone, as any other program would. */
+#include "run.h"
+#include "world.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "salvo multiplies distributed block-sparse matrices. It also runs under mpirun.\n"
+    "\n"
+    "Usage:\n"
+    "  salvo perf FILE [--eps E] [--repeat N] [--json FILE]\n"
+    "      Runs the product that one of DBCSR's .perf files describes, and checks it.\n"
+    "  salvo multiply A B [--blocks FILE] [--eps E] [--repeat N] [-o OUT] [--json FILE]\n"
+    "      Multiplies two matrix files: Matrix Market, or CP2K's .csr in any of its forms.\n"
+    "  salvo --help | --version\n"
+    "\n"
+    "Options:\n"
+    "  --blocks FILE     block sizes of the rows and columns (default: 8 x 8 blocks)\n"
+    "  --eps E           filter threshold: each block is within 2 E of the exact one (default: 0)\n"
+    "  --repeat N        multiply N times, and report the median time\n"
+    "  -o, --output OUT  write the product in Matrix Market format\n"
+    "  --json FILE       write results, timers and memory figures as JSON; - is standard output\n"
+    "An input may be a pipe, or - for standard input.\n"
+    "\n"
+    "Environment:\n"
+    "  OMP_NUM_THREADS      threads per rank\n"
+    "  SALVO_BACKEND        auto or cpu\n"
+    "  SALVO_KERNELS        auto, portable, avx2, avx512, libxsmm or blas\n"
+    "  SALVO_RESIZE_FACTOR  how much pools and buffers grow, 1 or more (default: 1.5)\n"
+    "  SALVO_HOST_LIMIT     most bytes per rank, as in 512M or 4G\n"
+    "  SALVO_REPORT         where the report goes: off, stdout (default), stderr or a path\n"
+    "\n"
+    "Exit status: 0 success, 1 a failed check, 2 bad input, 3 out of memory or another failure.";
+
+static const struct command {
+  struct syntax syntax;
+  enum outcome (*run)(struct run *run);
+} commands[] = {
+    {{"perf", 1, "one .perf file", 0}, command_perf},
+    {{"multiply", 2, "two matrix files", TAKES_BLOCKS | TAKES_OUTPUT}, command_multiply},
+};
+
+static enum outcome run_command(const struct command *command, char **words) {
+  struct run run = {0};
+  STEP(parse_arguments(&command->syntax, words, &run.arguments));
+  const bool json_on_stdout = run.arguments.json && strcmp(run.arguments.json, "-") == 0;
+  if (json_on_stdout) say_on_stderr();
+  CALL(world_create_context(NULL, &run.context));
+  enum outcome outcome = command->run(&run);
+
+  /* By default there is a report, except after bad input, whose one message it would bury. */
+  const char *setting = getenv("SALVO_REPORT");
+  bool reports = (!setting || !*setting) && outcome != BAD_INPUT;
+  world_broadcast(&reports, sizeof reports);
+  const enum outcome reported =
+      reports ? outcome_of(salvo_context_report(run.context, json_on_stdout ? "stderr" : "stdout"))
+              : SUCCEEDED;
+  const enum outcome destroyed = outcome_of(salvo_context_destroy(run.context));
+  if (outcome == SUCCEEDED) outcome = reported != SUCCEEDED ? reported : destroyed;
+  return outcome;
+}
+
+static bool mentions(char **words, const char *option) {
+  while (*words && strcmp(*words, option) != 0) words++;
+  return *words != NULL;
+}
+
+static enum outcome dispatch(char **words) {
+  if (mentions(words, "--help") || mentions(words, "-h")) {
+    say("%s", usage);
+    return SUCCEEDED;
+  }
+  if (mentions(words, "--version")) {
+    say("salvo %s\nbuilt with: %s", salvo_version(), salvo_features());
+    return SUCCEEDED;
+  }
+  if (!*words) return COMPLAIN(BAD_INPUT, "no command given; see salvo --help");
+  for (size_t i = 0; i < sizeof commands / sizeof commands[0]; i++)
+    if (strcmp(*words, commands[i].syntax.command) == 0)
+      return run_command(&commands[i], words + 1);
+  return COMPLAIN(BAD_INPUT, "there is no command \"%s\"; see salvo --help", *words);
+}
+
+int main(int argc, char **argv) {
+  /* A file that outgrows its limit is then an error to report and clean up after. */
+  signal(SIGXFSZ, SIG_IGN);
+  world_start();
+  const enum outcome outcome = dispatch(argv + (argc > 0));
+  world_stop();
+  return (int)outcome;
+}

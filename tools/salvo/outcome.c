@@ -1,0 +1,42 @@
+#include "outcome.h"
+
+#include "world.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static bool stdout_is_taken;
+
+void say_on_stderr(void) {
+  stdout_is_taken = true;
+}
+
+void say(const char *format, ...) {
+  if (!world_is_root()) return;
+  FILE *out = stdout_is_taken ? stderr : stdout;
+  va_list arguments;
+  va_start(arguments, format);
+  vfprintf(out, format, arguments);
+  va_end(arguments);
+  fputc('\n', out);
+  fflush(out);
+}
+
+void print_error(const char *format, ...) {
+  if (!world_is_root()) return;
+  char text[2048];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "salvo: %s\n", text);
+}
+
+enum outcome agree(salvo_status status) {
+  double worst = status;
+  world_max(&worst, 1);
+  if (worst == SALVO_SUCCESS) return SUCCEEDED;
+  if (status != SALVO_SUCCESS) return COMPLAIN(FAILED, "%s", salvo_error_message());
+  return COMPLAIN(FAILED, "another rank %s",
+                  worst == SALVO_ERROR_MEMORY ? "ran out of memory" : "failed");
+}

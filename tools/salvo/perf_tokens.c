@@ -1,0 +1,123 @@
+#include "perf_tokens.h"
+
+#include "arguments.h"
+#include "world.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Room for a million block sizes; a larger file is some other kind. */
+enum { MAX_BYTES = 1 << 24 };
+
+static enum outcome read_text(struct tokens *tokens, size_t *length) {
+  FILE *file = fopen(tokens->path, "rb");
+  if (!file) return COMPLAIN(BAD_INPUT, "%s: cannot open: %s", tokens->path, strerror(errno));
+  *length = fread(tokens->text, 1, MAX_BYTES, file);
+  const int error = ferror(file) ? errno : 0;
+  fclose(file);
+  if (error) return COMPLAIN(BAD_INPUT, "%s: cannot read: %s", tokens->path, strerror(error));
+  if (memchr(tokens->text, '\0', *length))
+    return COMPLAIN(BAD_INPUT, "%s: not plain text; is it compressed, or UTF-16?", tokens->path);
+  if (*length == MAX_BYTES)
+    return COMPLAIN(BAD_INPUT, "%s: too long for a .perf file (%d bytes or more)", tokens->path,
+                    MAX_BYTES);
+  return SUCCEEDED;
+}
+
+enum outcome tokens_load(struct tokens *tokens, const char *path) {
+  *tokens = (struct tokens){.path = path, .text = calloc(MAX_BYTES, 1)};
+  if (!world_all(tokens->text != NULL)) return COMPLAIN(FAILED, "no memory to read %s", path);
+  size_t length = 0;
+  enum outcome outcome = world_is_root() ? read_text(tokens, &length) : SUCCEEDED;
+  world_broadcast(&outcome, sizeof outcome);
+  STEP(outcome);
+  world_broadcast(&length, sizeof length);
+  world_broadcast(tokens->text, length);
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  tokens->next = tokens->text + (strncmp(tokens->text, byte_order_mark, 3) == 0 ? 3 : 0);
+  return SUCCEEDED;
+}
+
+void tokens_blame(const struct tokens *tokens, const char *format, ...) {
+  char cause[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  print_error("%s:%" PRId64 ": %s", tokens->path, tokens->line > 0 ? tokens->line : 1, cause);
+}
+
+/* Cuts the next line out of the text. */
+static char *next_line(struct tokens *tokens) {
+  char *line = tokens->next, *end = line + strcspn(line, "\r\n");
+  tokens->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+  *end = '\0';
+  tokens->line++;
+  return line;
+}
+
+enum outcome take_word(struct tokens *tokens, const char *what, const char **word) {
+  while (*tokens->next) {
+    char *token = next_line(tokens);
+    token += strspn(token, " \t");
+    if (*token == '\0' || *token == '#') continue;
+    const char quote[] = {*token, '\0'};
+    const bool quoted = *token == '"' || *token == '\'';
+    token += quoted;
+    char *end = token + strcspn(token, quoted ? quote : " \t,/;");
+    tokens->digit_after_comma = end[0] == ',' && isdigit((unsigned char)end[1]);
+    *end = '\0';
+    for (char *c = token; *c; c++)
+      if (!isprint((unsigned char)*c)) *c = '?';
+    *word = token;
+    return SUCCEEDED;
+  }
+  return TOKENS_FAIL(tokens, "the file ends before %s", what);
+}
+
+enum outcome take_integer(struct tokens *tokens, const char *what, int64_t lowest, int64_t highest,
+                          int64_t *value) {
+  const char *word = NULL;
+  STEP(take_word(tokens, what, &word));
+  if (!read_integer(word, value))
+    return TOKENS_FAIL(tokens, "%s is \"%.40s\", which is not an integer", what, word);
+  if (*value < lowest || *value > highest)
+    return TOKENS_FAIL(tokens, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, *value,
+                       lowest, highest);
+  return SUCCEEDED;
+}
+
+enum outcome take_real(struct tokens *tokens, const char *what, double *value) {
+  const char *word = NULL;
+  STEP(take_word(tokens, what, &word));
+  /* A comma ends a token, so 0,9 would silently be 0. */
+  if (tokens->digit_after_comma && !strpbrk(word, ".eEdDqQ"))
+    return TOKENS_FAIL(tokens, "%s has a decimal comma; use a point", what);
+  if (!read_real(word, value))
+    return TOKENS_FAIL(tokens, "%s is \"%.40s\", which is not a number", what, word);
+  return SUCCEEDED;
+}
+
+enum outcome take_logical(struct tokens *tokens, const char *what, bool *value) {
+  const char *word = NULL;
+  STEP(take_word(tokens, what, &word));
+  const int letter = toupper((unsigned char)word[word[0] == '.']);
+  if (letter != 'T' && letter != 'F')
+    return TOKENS_FAIL(tokens, "%s is \"%.40s\"; expected T or F", what, word);
+  *value = letter == 'T';
+  return SUCCEEDED;
+}
+
+enum outcome take_letter(struct tokens *tokens, const char *what, char *letter) {
+  const char *word = NULL;
+  STEP(take_word(tokens, what, &word));
+  if (!isalpha((unsigned char)word[0]))
+    return TOKENS_FAIL(tokens, "%s is \"%.40s\", which is not a letter", what, word);
+  *letter = (char)toupper((unsigned char)word[0]);
+  return SUCCEEDED;
+}
