@@ -28,5 +28,7 @@ add_subdirectory(tools/salvo)
 
 if(SALVO_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(perf)
+  add_subdirectory(tests)
 endif()

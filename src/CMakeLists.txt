@@ -1,7 +1,7 @@
 # Compiles the kernels once more, as the object library `name`, which defines the tile_set `name`.
 function(salvo_add_tile_set name vector_bytes registers)
   add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/src/cpu/tile_set.c)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${name} PRIVATE TILE_SET=${name} WIDEST_VECTOR=${vector_bytes}
                              REGISTERS=${registers})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
@@ -12,13 +12,14 @@ add_library(salvo_core OBJECT
   base/version.c
   comm/agree.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
-  cpu/cpu.c cpu/tiles.c $<${SALVO_WITH_LIBXSMM}:cpu/xsmm.c> $<${SALVO_WITH_BLAS}:cpu/blas.c>
+  cpu/cpu.c cpu/sweep.c cpu/tiles.c
+  $<${SALVO_WITH_LIBXSMM}:cpu/xsmm.c> $<${SALVO_WITH_BLAS}:cpu/blas.c>
   context/context.c context/report.c context/statistics.c context/summary.c
   matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/matrix.c matrix/queue.c
   matrix/refs.c matrix/route.c matrix/storage.c
   multiply/cannon.c multiply/multiply.c multiply/pack.c multiply/panels.c multiply/pattern.c
   multiply/request.c multiply/result.c multiply/slices.c multiply/sources.c multiply/stacker.c
-  multiply/step.c multiply/strips.c
+  multiply/step.c multiply/strips.c multiply/sweeper.c
   io/block_sizes.c io/csr.c io/entries.c io/input.c io/market.c io/output.c io/read.c io/write.c)
 target_include_directories(salvo_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(salvo_core

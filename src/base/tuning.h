@@ -20,14 +20,22 @@
 /* Operands are cut along the summed index until a panel averages at most this. */
 #define PANEL_BYTES (128 * MIB)
 
+/* Rows of C's pattern are kept as sets of bits, instead of being formed twice, while that takes no
+ * more than this many words for each block of A. */
+#define PATTERN_WORDS_PER_BLOCK 4
+
 /* A strip of B's columns is closed once it has this many bytes, and this many for each of its block
- * rows. The first keeps it in cache; the second pays for visiting it from each block of A. */
-#define STRIP_BYTES (1024 * KIB)
-#define STRIP_BYTES_PER_ROW (2 * KIB)
+ * rows. The first keeps it in the last-level cache; the second pays for visiting it from each block
+ * of A. */
+#define STRIP_BYTES (4 * MIB)
+#define STRIP_BYTES_PER_ROW (8 * KIB)
 
 /* A task covers at most this many block rows of C; threads get at least this many tasks each. */
 #define TASK_ROWS 512
 #define TASKS_PER_THREAD 32
+
+/* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
+#define SWEEP_EDGE 12
 
 /* Products in a CPU stack, which should stay in L2. */
 #define STACK_PRODUCTS 8192
@@ -36,7 +44,7 @@
 #define CHUNK_BYTES (20 * KIB)
 
 /* How far ahead of the arithmetic the kernels prefetch operands. */
-#define PREFETCH_BYTES (3 * KIB)
+#define PREFETCH_BYTES (8 * KIB)
 
 /* Loops over fewer blocks or bytes than this are not worth waking threads for. */
 #define PARALLEL_BLOCKS 2048

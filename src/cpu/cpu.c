@@ -23,7 +23,8 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
   salvo_kernels own = choice;
   if (choice == SALVO_KERNELS_AUTO || choice > SALVO_KERNELS_AVX512)
     for (own = SALVO_KERNELS_AVX512; !tiles_for(own);) own--;
-  *cpu = (struct cpu){.choice = choice, .own = own, .tiles = tiles_for(own)};
+  *cpu =
+      (struct cpu){.choice = choice, .own = own, .tiles = tiles_for(own), .sweep_edge = SWEEP_EDGE};
   if (!cpu->tiles)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "this processor cannot run the %s kernels",
                 kernels_name(choice));
@@ -79,4 +80,12 @@ void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
     const salvo_kernels provider = run_block(cpu, operands, block, stack->products + block->first);
     flop[provider] += 2 * (int64_t)block->m * block->n * block->depth;
   }
+}
+
+bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k) {
+  return cpu->choice <= SALVO_KERNELS_AVX512 && m <= cpu->sweep_edge && k <= cpu->sweep_edge;
+}
+
+void cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep) {
+  tiles_sweep(cpu->tiles, sweep);
 }

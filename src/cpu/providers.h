@@ -9,6 +9,8 @@
 void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products);
 
+void tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep);
+
 /* For real types. Returns false, with C untouched, when LIBXSMM cannot generate a kernel. */
 bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products);

@@ -1,20 +1,25 @@
 /* The contract of salvo's own kernels.
  *
- * A kernel holds a tile of a C block in registers, adds a list of products to it in their order,
- * and writes it once. Vectors run down the tile's columns. Where the rows do not fill a whole
- * number of vectors, the last vector overlaps the one before it, so no kernel needs masks or
- * padding, and none reads or writes outside a block. Blocks shorter than a vector get narrower
- * vectors. */
+ * A tile kernel holds part of a C block in registers, adds a list of products to it, and writes it
+ * once. A sweep kernel holds part of an A block instead (see sweep.h). Both add to an element in
+ * the order of k.
+ *
+ * Vectors run down the columns. Where the rows do not fill a whole number of vectors, the last
+ * vector overlaps the one before it, so no kernel needs masks or padding, and none reads or writes
+ * outside a block. Blocks shorter than a vector get narrower vectors. */
 #ifndef SALVO_CPU_TILE_H
 #define SALVO_CPU_TILE_H
 
 #include "base/stack.h"
+#include "cpu/sweep.h"
 
 enum {
-  TILE_VECTORS = 3, /* at most, in a column */
-  TILE_COLUMNS = 8, /* at most */
-  TILE_WIDTHS = 4,  /* vectors of 8, 16, 32 and 64 bytes */
-  NARROWEST_VECTOR = 8
+  TILE_VECTORS = 3,  /* at most, in a column */
+  TILE_COLUMNS = 8,  /* at most */
+  SWEEP_VECTORS = 2, /* at most, in a column */
+  SWEEP_DEPTH = 13,  /* real columns of A, at most */
+  TILE_WIDTHS = 5,   /* vectors of 4, 8, 16, 32 and 64 bytes */
+  NARROWEST_VECTOR = 4
 };
 
 /* Distances are in bytes. */
@@ -29,25 +34,69 @@ struct tile_job {
   const struct product *products;
   int64_t count;
   int64_t lookahead; /* prefetch for the product this many places on */
+  int64_t c_ahead;   /* and C this far on, unless 0 */
   bool overwrite;
 };
 
 typedef void (*tile_kernel)(const struct tile_job *job);
 
-/* The kernels for one element type and vector width. The narrower widths serve only blocks too
- * short for the next one, and have at most two vectors. */
-struct tile_shapes {
-  tile_kernel kernel[TILE_VECTORS][TILE_COLUMNS];
+struct sweep_job {
+  const struct sweep *sweep;
+  const char *a, *b; /* the sweep's, advanced to the piece's first row and first k */
+  char *c;
+  int64_t element;
+  int64_t b_step, column_step; /* from one column to the next: in B, and in A and C */
+  int64_t last_vector;
+  bool is_counted; /* true for one piece of each sweep */
 };
 
-/* All kernels for one instruction set; arrays are indexed [is double][is complex]. */
+typedef void (*sweep_kernel)(const struct sweep_job *job);
+
+/* The kernels for one precision and vector width. The narrower widths serve only blocks too short
+ * for the next one, so they have at most two vectors. Vectors of one lane have only sweeps. */
+struct tile_shapes {
+  tile_kernel tile[2][TILE_VECTORS][TILE_COLUMNS]; /* real, then complex */
+  sweep_kernel sweep[SWEEP_VECTORS][SWEEP_DEPTH];
+};
+
+/* All kernels for one instruction set, for floats and then for doubles. */
 struct tile_set {
   int widths;                /* how many of the TILE_WIDTHS it has */
-  int columns[TILE_VECTORS]; /* the most that fit the registers, for 1, 2 and 3 vectors */
-  const struct tile_shapes *shapes[2][2][TILE_WIDTHS];
+  int columns[TILE_VECTORS]; /* the most that fit the registers, by vectors in a column */
+  int depths[SWEEP_VECTORS]; /* likewise */
+  const struct tile_shapes *shapes[2][TILE_WIDTHS];
   tile_kernel dot[2]; /* for a real block of one element, with vectors along k */
 };
 
 extern const struct tile_set tiles_portable, tiles_avx2, tiles_avx512;
+
+/* The widest vector that is no longer than a column, and how many of it cover the column. */
+struct vector_choice {
+  int width;
+  int64_t bytes, count;
+};
+
+static inline struct vector_choice choose_vectors(const struct tile_set *tiles,
+                                                  int64_t column_bytes) {
+  const int fits = 63 - __builtin_clzll((uint64_t)column_bytes / NARROWEST_VECTOR);
+  const int width = fits < tiles->widths ? fits : tiles->widths - 1;
+  const int64_t bytes = NARROWEST_VECTOR << width;
+  return (struct vector_choice){width, bytes,
+                                (column_bytes + bytes - 1) / NARROWEST_VECTOR >> width};
+}
+
+/* A total, split into the fewest parts of at most `most`, which differ by at most one. */
+struct split {
+  int parts, smaller, larger_parts;
+};
+
+static inline struct split split_evenly(int64_t total, int most) {
+  const uint32_t parts = ((uint32_t)total + (uint32_t)most - 1) / (uint32_t)most;
+  return (struct split){(int)parts, (int)((uint32_t)total / parts), (int)((uint32_t)total % parts)};
+}
+
+static inline int part_size(struct split split, int part) {
+  return split.smaller + (part < split.larger_parts);
+}
 
 #endif

@@ -7,109 +7,112 @@
 #include "cpu/tile.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL _Pragma("GCC unroll 16")
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##_##b
 
-/* The address need not be valid, so it is not formed as a pointer into the panel. */
+/* Into L2, which can have more misses outstanding than L1. The address need not be valid, so it is
+ * not formed as a pointer into the panel. */
 static ALWAYS_INLINE void prefetch(const char *base, int64_t distance) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)distance));
+  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)distance), 0, 2);
 }
 
 /* Swapping each (re, im) pair and negating the first of it multiplies by i. */
 typedef int32_t integer_like_float;
 typedef int64_t integer_like_double;
-#define PAIRS_2 1, 0
-#define PAIRS_4 PAIRS_2, 3, 2
-#define PAIRS_8 PAIRS_4, 5, 4, 7, 6
-#define PAIRS_16 PAIRS_8, 9, 8, 11, 10, 13, 12, 15, 14
+#define SWAPPED_2 1, 0
+#define SWAPPED_4 SWAPPED_2, 3, 2
+#define SWAPPED_8 SWAPPED_4, 5, 4, 7, 6
+#define SWAPPED_16 SWAPPED_8, 9, 8, 11, 10, 13, 12, 15, 14
 #define SIGNS_2 -1, 1
 #define SIGNS_4 SIGNS_2, SIGNS_2
 #define SIGNS_8 SIGNS_4, SIGNS_4
 #define SIGNS_16 SIGNS_8, SIGNS_8
-#define ALTERNATING_SIGNS(lanes) JOIN(SIGNS, lanes)
-#ifdef __clang__
-#define SWAP_PAIRS(v, lanes) __builtin_shufflevector(v, v, JOIN(PAIRS, lanes))
-#else
-#define SWAP_PAIRS(v, lanes) __builtin_shuffle(v, (NAME(lane_numbers)){JOIN(PAIRS, lanes)})
-#endif
 
-/* The shapes, as X(parts, vectors, columns): those whose sums, one column of A and one element of B
- * fit the registers. */
+/* The shapes that fit the registers, as X(reals in an element, vectors, columns or depth). */
 // clang-format off
-#define COLUMNS_4(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3) X(p, v, 4)
-#define COLUMNS_6(X, p, v) COLUMNS_4(X, p, v) X(p, v, 5) X(p, v, 6)
-#define COLUMNS_8(X, p, v) COLUMNS_6(X, p, v) X(p, v, 7) X(p, v, 8)
+#define UP_TO_4(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3) X(p, v, 4)
+#define UP_TO_6(X, p, v) UP_TO_4(X, p, v) X(p, v, 5) X(p, v, 6)
+#define UP_TO_8(X, p, v) UP_TO_6(X, p, v) X(p, v, 7) X(p, v, 8)
+#define UP_TO_13(X, p, v) UP_TO_8(X, p, v) X(p, v, 9) X(p, v, 10) X(p, v, 11) X(p, v, 12) X(p, v, 13)
 #if REGISTERS == 32
 #define MOST_COLUMNS {8, 8, 8}
-#define NARROWER_SHAPES(X, p) COLUMNS_8(X, p, 1) COLUMNS_8(X, p, 2)
-#define WIDEST_SHAPES(X, p) NARROWER_SHAPES(X, p) COLUMNS_8(X, p, 3)
+#define MOST_DEPTHS {13, 13}
+#define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_8(X, p, 2)
+#define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_8(X, p, 3)
+#define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_13(X, 1, 2)
 #else
 #define MOST_COLUMNS {8, 6, 4}
-#define NARROWER_SHAPES(X, p) COLUMNS_8(X, p, 1) COLUMNS_6(X, p, 2)
-#define WIDEST_SHAPES(X, p) NARROWER_SHAPES(X, p) COLUMNS_4(X, p, 3)
+#define MOST_DEPTHS {13, 6}
+#define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_6(X, p, 2)
+#define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_4(X, p, 3)
+#define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_6(X, 1, 2)
 #endif
+
+#define DEFINE_TILE(p, v, n) \
+  static void NAME(tile_##p##_##v##x##n)(const struct tile_job *job) { NAME(tile)(job, p, v, n); }
+#define DEFINE_SWEEP(p, v, k) \
+  static void NAME(sweep_##v##x##k)(const struct sweep_job *job) { NAME(sweep)(job, v, k); }
+#define LIST_TILE(p, v, n) .tile[(p) - 1][(v) - 1][(n) - 1] = NAME(tile_##p##_##v##x##n),
+#define LIST_SWEEP(p, v, k) .sweep[(v) - 1][(k) - 1] = NAME(sweep_##v##x##k),
 // clang-format on
 
-#define KERNEL_NAME(parts, vectors, columns) NAME(tile_##parts##_##vectors##x##columns)
-#define DEFINE_KERNEL(parts, vectors, columns)                                                     \
-  static void KERNEL_NAME(parts, vectors, columns)(const struct tile_job *job) {                   \
-    NAME(tile)(job, parts, vectors, columns);                                                      \
-  }
-#define LIST_KERNEL(parts, vectors, columns)                                                       \
-  [(vectors)-1][(columns)-1] = KERNEL_NAME(parts, vectors, columns),
-
 #define REAL float
+#define VECTOR_BYTES 4
+#define LANES 1
+#include "cpu/width_template.h"
 #define VECTOR_BYTES 8
 #define LANES 2
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #define VECTOR_BYTES 16
 #define LANES 4
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #if WIDEST_VECTOR >= 32
 #define VECTOR_BYTES 32
 #define LANES 8
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #endif
 #if WIDEST_VECTOR >= 64
 #define VECTOR_BYTES 64
 #define LANES 16
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #endif
 #undef REAL
 
 #define REAL double
+#define VECTOR_BYTES 8
+#define LANES 1
+#include "cpu/width_template.h"
 #define VECTOR_BYTES 16
 #define LANES 2
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #if WIDEST_VECTOR >= 32
 #define VECTOR_BYTES 32
 #define LANES 4
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #endif
 #if WIDEST_VECTOR >= 64
 #define VECTOR_BYTES 64
 #define LANES 8
-#include "cpu/tile_template.h"
+#include "cpu/width_template.h"
 #endif
 #undef REAL
 
 #if WIDEST_VECTOR == 16
-#define WIDTHS 2
-#define FROM_16_BYTES(kind) &kind##_16
-#elif WIDEST_VECTOR == 32
 #define WIDTHS 3
-#define FROM_16_BYTES(kind) &kind##_16, &kind##_32
-#else
+#define FROM_8_BYTES(shapes) &shapes##_8, &shapes##_16
+#elif WIDEST_VECTOR == 32
 #define WIDTHS 4
-#define FROM_16_BYTES(kind) &kind##_16, &kind##_32, &kind##_64
+#define FROM_8_BYTES(shapes) &shapes##_8, &shapes##_16, &shapes##_32
+#else
+#define WIDTHS 5
+#define FROM_8_BYTES(shapes) &shapes##_8, &shapes##_16, &shapes##_32, &shapes##_64
 #endif
 
 const struct tile_set TILE_SET = {
     .widths = WIDTHS,
     .columns = MOST_COLUMNS,
-    .shapes = {{{&real_float_8, FROM_16_BYTES(real_float)},
-                {&complex_float_8, FROM_16_BYTES(complex_float)}},
-               {{0, FROM_16_BYTES(real_double)}, {0, FROM_16_BYTES(complex_double)}}},
+    .depths = MOST_DEPTHS,
+    .shapes = {{&shapes_float_4, FROM_8_BYTES(shapes_float)}, {NULL, FROM_8_BYTES(shapes_double)}},
     .dot = {dot_float, dot_double}};

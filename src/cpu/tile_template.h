@@ -1,22 +1,10 @@
-/* The kernel of tile.h, written once for every type and vector width. tile_set.c includes this file
- * with REAL, VECTOR_BYTES and LANES defined. Inlining with constant arguments makes each shape. */
-
-#define NAME(x) JOIN(JOIN(x, REAL), VECTOR_BYTES)
-#define VECTOR NAME(vector)
-
-typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL)), may_alias));
-typedef JOIN(integer_like, REAL) NAME(lane_numbers) __attribute__((vector_size(VECTOR_BYTES)));
-
-/* Vector v of the tile's column that starts at `base`. */
-#define COLUMN_OF(base, v) (*(VECTOR *)((base) + ((v) == vectors - 1 ? last : (v)*VECTOR_BYTES)))
-
+/* The tile kernels of tile.h, for width_template.h to include. */
 static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts, const int vectors,
                                      const int columns) {
   const int64_t element = parts * (int64_t)sizeof(REAL);
   const int64_t last = vectors == 1 ? 0 : job->last_vector;
   const int64_t a_step = job->loaded_step, b_step = job->broadcast_step;
   VECTOR sum[TILE_VECTORS][TILE_COLUMNS];
-  const VECTOR signs = {ALTERNATING_SIGNS(LANES)};
 
   UNROLL for (int j = 0; j < columns; j++) {
     UNROLL for (int v = 0; v < vectors; v++) sum[v][j] = (VECTOR){0};
@@ -24,6 +12,14 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
   if (!job->overwrite) {
     UNROLL for (int j = 0; j < columns; j++) {
       UNROLL for (int v = 0; v < vectors; v++) sum[v][j] = COLUMN_OF(job->c + j * job->c_step, v);
+    }
+  }
+
+  if (job->c_ahead) {
+    UNROLL for (int j = 0; j < columns; j++) {
+      UNROLL for (int line = 0; line < vectors * VECTOR_BYTES; line += 64) {
+        prefetch(job->c + j * job->c_step, job->c_ahead + line);
+      }
     }
   }
 
@@ -43,7 +39,7 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
       /* A complex product is a Re(b) + (i a) Im(b). */
       UNROLL for (int part = 0; part < parts; part++) {
         UNROLL for (int v = 0; v < part * vectors; v++) {
-          column[v] = signs * SWAP_PAIRS(column[v], LANES);
+          column[v] = NAME(times_i)(column[v]);
         }
         UNROLL for (int j = 0; j < columns; j++) {
           const REAL factor = ((const REAL *)b)[j * parts + part];
@@ -59,17 +55,6 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
     UNROLL for (int v = 0; v < vectors; v++) COLUMN_OF(c + j * c_step, v) = sum[v][j];
   }
 }
-
-#if VECTOR_BYTES == WIDEST_VECTOR
-#define EACH_SHAPE WIDEST_SHAPES
-#else
-#define EACH_SHAPE NARROWER_SHAPES
-#endif
-EACH_SHAPE(DEFINE_KERNEL, 1)
-EACH_SHAPE(DEFINE_KERNEL, 2)
-static const struct tile_shapes NAME(real) = {{EACH_SHAPE(LIST_KERNEL, 1)}};
-static const struct tile_shapes NAME(complex) = {{EACH_SHAPE(LIST_KERNEL, 2)}};
-#undef EACH_SHAPE
 
 #if VECTOR_BYTES == WIDEST_VECTOR
 static void JOIN(dot, REAL)(const struct tile_job *job) {
@@ -91,9 +76,3 @@ static void JOIN(dot, REAL)(const struct tile_job *job) {
   *(REAL *)job->c = sum;
 }
 #endif
-
-#undef COLUMN_OF
-#undef VECTOR
-#undef NAME
-#undef VECTOR_BYTES
-#undef LANES

@@ -3,12 +3,6 @@
 #include "base/tuning.h"
 #include "cpu/providers.h"
 
-/* The widest vector that is no longer than a column, as a power of two above the narrowest. */
-static int width_for(const struct tile_set *tiles, int64_t column_bytes) {
-  const int fits = 63 - __builtin_clzll((uint64_t)column_bytes / NARROWEST_VECTOR);
-  return fits < tiles->widths ? fits : tiles->widths - 1;
-}
-
 /* How many of the products, from the first, have operands that fit L1 together. */
 static int64_t chunk_length(const struct product *products, int64_t count, int64_t bytes_per_k) {
   int64_t length = 1;
@@ -19,22 +13,9 @@ static int64_t chunk_length(const struct product *products, int64_t count, int64
   return length;
 }
 
-/* Splits a total into the fewest parts of at most `most`, which differ by at most one. */
-struct split {
-  int parts, smaller, larger_parts;
-};
-
-static struct split split_evenly(int64_t total, int most) {
-  const uint32_t parts = ((uint32_t)total + (uint32_t)most - 1) / (uint32_t)most;
-  return (struct split){(int)parts, (int)((uint32_t)total / parts), (int)((uint32_t)total % parts)};
-}
-
-static int part_size(struct split split, int part) {
-  return split.smaller + (part < split.larger_parts);
-}
-
-static void run_tiles(const struct tile_shapes *shapes, struct tile_job whole, int64_t vector_bytes,
-                      int64_t element, struct split down, struct split across) {
+static void run_tiles(const tile_kernel (*kernels)[TILE_COLUMNS], struct tile_job whole,
+                      int64_t vector_bytes, int64_t element, struct split down,
+                      struct split across) {
   struct tile_job job = whole;
   for (int j = 0, column = 0; j < across.parts; column += part_size(across, j++)) {
     job.broadcast = whole.broadcast + column * element;
@@ -44,7 +25,7 @@ static void run_tiles(const struct tile_shapes *shapes, struct tile_job whole, i
       job.loaded = whole.loaded + top;
       job.c = whole.c + top + column * whole.c_step;
       job.last_vector = min64((vectors - 1) * vector_bytes, whole.last_vector - top);
-      shapes->kernel[vectors - 1][part_size(across, j) - 1](&job);
+      kernels[vectors - 1][part_size(across, j) - 1](&job);
     }
   }
 }
@@ -73,17 +54,17 @@ void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *ope
     return;
   }
 
-  const int width = width_for(tiles, job.c_step);
-  const int64_t vector_bytes = NARROWEST_VECTOR << width;
-  const int64_t vectors = (job.c_step + vector_bytes - 1) / NARROWEST_VECTOR >> width;
-  const struct tile_shapes *shapes =
-      tiles->shapes[type_is_double(type)][type_is_complex(type)][width];
+  const struct vector_choice choice = choose_vectors(tiles, job.c_step);
+  const int64_t vector_bytes = choice.bytes, vectors = choice.count;
+  const tile_kernel(*kernels)[TILE_COLUMNS] =
+      tiles->shapes[type_is_double(type)][choice.width]->tile[type_is_complex(type)];
   const int64_t bytes_per_k = (rows + cols) * element;
   const uint32_t product_bytes = (uint32_t)min64(bytes_per_k * products[0].k + 1, PREFETCH_BYTES);
   job.lookahead = min64((uint32_t)PREFETCH_BYTES / product_bytes, STACK_LOOKAHEAD);
+  job.c_ahead = max64(job.c_step * cols, PREFETCH_BYTES / 4);
   job.last_vector = job.c_step - vector_bytes;
   if (vectors <= TILE_VECTORS && cols <= tiles->columns[vectors - 1]) {
-    shapes->kernel[vectors - 1][cols - 1](&job);
+    kernels[vectors - 1][cols - 1](&job);
     return;
   }
 
@@ -93,8 +74,9 @@ void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *ope
   for (int64_t left = block->count; left > 0; left -= job.count) {
     job.count = chunk_length(job.products, left, bytes_per_k);
     job.lookahead = min64(max64(job.lookahead, job.count), STACK_LOOKAHEAD);
-    run_tiles(shapes, job, vector_bytes, element, down, across);
+    run_tiles(kernels, job, vector_bytes, element, down, across);
     job.products += job.count;
     job.overwrite = false;
+    job.c_ahead = 0;
   }
 }

@@ -111,10 +111,11 @@ static salvo_status build_axis(struct scope *memory, const salvo_grid *grid, int
 
   for (int64_t i = 0; i < given.count; i++) {
     axis->first[i] = axis->size[i] = given.sizes[i];
+    axis->typical += (double)given.sizes[i] * given.sizes[i];
     axis->largest = (int32_t)max64(axis->largest, given.sizes[i]);
     axis->size_fingerprint = fingerprint_add(axis->size_fingerprint, given.sizes[i]);
   }
-  counts_to_starts(axis->first, given.count);
+  axis->typical /= (double)max64(counts_to_starts(axis->first, given.count), 1);
   classify_sizes(axis, axis->local);
   if (given.owners)
     copy_bytes(axis->owner, given.owners, given.count * SIZEOF(int32_t));

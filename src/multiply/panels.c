@@ -51,8 +51,10 @@ static int32_t group_of(const struct builder *builder, const struct block_ref *r
 /* Orders a panel row as panels.h says. Rare sizes of k come last, as statistics count them as one.
  */
 static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
-  if (builder->operand->side == SIDE_B) return -source_level(builder, ref);
-  const struct axis *inner = builder->request->inner;
+  const struct request *request = builder->request;
+  if (builder->operand->side == SIDE_B)
+    return request->eps > 0 ? -source_level(builder, ref) : request->outer[COLS].size[ref->col];
+  const struct axis *inner = request->inner;
   const int32_t size_class = inner->size_class[ref->col];
   return size_class < RARE_SIZES ? size_class - RARE_SIZES : inner->size[ref->col];
 }
@@ -88,9 +90,11 @@ static const void *values_in_place(const struct operand *operand, const struct r
   const bool stored_as_needed =
       operand->side == SIDE_A
           ? request->op[SIDE_A] == SALVO_OP_NONE
-          : request->op[SIDE_B] == SALVO_OP_TRANSPOSE && scalar_equals(request->alpha, 1);
-  const bool usable = stored_as_needed && operand->ring == 1 && !operand->sources.received &&
-                      storage->elements <= UINT32_MAX &&
+          : request->op[SIDE_B] == b_layout(request) && scalar_equals(request->alpha, 1);
+  /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
+  const bool gains_by_packing = operand->side == SIDE_B && request->sweeps && request->eps > 0;
+  const bool usable = stored_as_needed && !gains_by_packing && operand->ring == 1 &&
+                      !operand->sources.received && storage->elements <= UINT32_MAX &&
                       limit_is_whole(request->inner, request->inner_limit);
   return usable ? storage->values : NULL;
 }
@@ -105,7 +109,7 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
     const struct block_ref *ref = &refs[i];
     blocks[i].col =
         side == SIDE_A ? builder->slices->position[ref->col] : request->outer[COLS].local[ref->col];
-    blocks[i].level = side == SIDE_A ? source_level(builder, ref) : -ref->key;
+    blocks[i].level = side == SIDE_B && request->eps > 0 ? -ref->key : source_level(builder, ref);
   }
   const char *in_place = builder->operand->values_in_place;
   const int element_shift = __builtin_ctzll((uint64_t)type_bytes(request->type));
@@ -204,6 +208,7 @@ static void read_index(const struct builder *builder, int place) {
     panel->row_start = (const void *)(header + 1);
     panel->blocks = (const void *)(panel->row_start + panel->rows + 1);
     operand->most_elements = max64(operand->most_elements, header->elements);
+    operand->blocks += panel_block_count(panel);
     operand->most_blocks = max64(operand->most_blocks, panel_block_count(panel));
     operand->longest_row = max64(operand->longest_row, header->longest_row);
     index += index_bytes(panel->rows, panel_block_count(panel));

@@ -5,17 +5,12 @@
 #ifndef SALVO_MULTIPLY_PANELS_H
 #define SALVO_MULTIPLY_PANELS_H
 
+#include "base/panel_block.h"
 #include "multiply/slices.h"
 
-struct panel_block {
-  int32_t col;     /* A: position in the slice. B: local column of C. */
-  int32_t level;   /* see filter.h; 0 without a filter */
-  uint32_t offset; /* of its values, in elements */
-};
-
 /* A's rows are C's local rows, each sorted by the size of k so that kernels see runs of one size.
- * B's rows are positions in the slice, each sorted by falling level so that the filter can stop at
- * the first block that is too small. */
+ * B's rows are positions in the slice. With a filter, each is sorted by falling level, so that the
+ * first block that is too small ends it; otherwise by the size of n. */
 struct panel {
   int64_t rows, elements;
   const uint32_t *row_start;
@@ -30,7 +25,7 @@ struct operand {
   struct ref_list sources;
   /* Set when the matrix's own values serve as every panel's, so that nothing is packed. */
   const void *values_in_place;
-  int64_t most_elements, most_blocks, longest_row; /* over the panels */
+  int64_t blocks, most_elements, most_blocks, longest_row; /* over the panels */
 };
 
 static inline int64_t panel_block_count(const struct panel *panel) {
@@ -48,8 +43,8 @@ salvo_status operand_build(struct operand *operand, int side, const struct reque
                            const struct slices *slices, struct scope *scope);
 void operand_release(struct operand *operand, struct pool *pool);
 
-/* Writes the values of a panel that this rank holds: op(A) column-major, or alpha op(B) row-major,
- * with zeros where the inner limits cut a block. */
+/* Writes the values of a panel that this rank holds: op(A) or alpha op(B), with zeros where the
+ * inner limits cut a block. */
 void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
                 void *values);
 

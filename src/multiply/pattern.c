@@ -18,29 +18,40 @@ struct marks {
   salvo_range *rows; /* by place in slices.member */
 };
 
-/* `summary` has a bit for each word that is not zero, so that reading a set out takes time in
- * proportion to its members. */
+/* In a sparse product, `summary` has a bit for each word that is not zero, so that reading a set
+ * out takes time in proportion to its members. Otherwise it is NULL. */
 struct column_set {
   uint64_t *words, *summary;
-  int64_t summary_words;
+  int64_t word_count;
 };
 
-static inline void set_add(const struct column_set *set, uint32_t word, uint64_t bits) {
-  set->words[word] |= bits;
-  set->summary[word / WORD_BITS] |= UINT64_C(1) << word % WORD_BITS;
+static inline void set_add(struct column_set set, uint32_t word, uint64_t bits) {
+  set.words[word] |= bits;
+  if (set.summary) set.summary[word / WORD_BITS] |= UINT64_C(1) << word % WORD_BITS;
 }
 
-/* Empties the set. Returns its size, and lists it in ascending order unless `cols` is NULL. */
-static int64_t set_drain(const struct column_set *set, int32_t *cols) {
+static inline int64_t read_word(int64_t word, uint64_t bits, int32_t *cols) {
   int64_t count = 0;
-  for (int64_t group = 0; group < set->summary_words; group++)
-    for (uint64_t *used = &set->summary[group]; *used; *used &= *used - 1) {
-      const int64_t word = group * WORD_BITS + __builtin_ctzll(*used);
-      if (!cols) count += __builtin_popcountll(set->words[word]);
-      for (uint64_t bits = cols ? set->words[word] : 0; bits; bits &= bits - 1)
-        cols[count++] = (int32_t)(word * WORD_BITS + __builtin_ctzll(bits));
-      set->words[word] = 0;
+  if (!cols) return bits & (bits - 1) ? __builtin_popcountll(bits) : bits != 0;
+  for (; bits; bits &= bits - 1)
+    cols[count++] = (int32_t)(word * WORD_BITS + __builtin_ctzll(bits));
+  return count;
+}
+
+/* Returns the set's size, and lists it in ascending order unless `cols` is NULL. A set with a
+ * summary is emptied for the next row. */
+static int64_t set_read(struct column_set set, int32_t *cols) {
+  int64_t count = 0;
+  for (int64_t word = 0; !set.summary && word < set.word_count; word++)
+    count += read_word(word, set.words[word], cols ? cols + count : NULL);
+  for (int64_t group = 0; set.summary && group * WORD_BITS < set.word_count; group++) {
+    for (uint64_t used = set.summary[group]; used; used &= used - 1) {
+      const int64_t word = group * WORD_BITS + __builtin_ctzll(used);
+      count += read_word(word, set.words[word], cols ? cols + count : NULL);
+      set.words[word] = 0;
     }
+    set.summary[group] = 0;
+  }
   return count;
 }
 
@@ -59,10 +70,7 @@ static int64_t write_marks(const struct panel_block *blocks, int64_t count, stru
 
 static salvo_status mark_b(const struct plan *plan, struct scope *scope, struct marks *marks) {
   const struct panel *panels = plan->operands[SIDE_B].panels;
-  int64_t blocks = 0;
-  for (int64_t slice = 0; slice < plan->slices.count; slice++)
-    blocks += panel_block_count(&panels[slice]);
-  marks->marks = SCOPE_NEW(scope, struct mark, blocks);
+  marks->marks = SCOPE_NEW(scope, struct mark, plan->operands[SIDE_B].blocks);
   marks->rows = SCOPE_NEW(scope, salvo_range, plan->request.inner->count);
   TRY(scope->status);
   for (int64_t slice = 0, first = 0; slice < plan->slices.count; slice++) {
@@ -81,11 +89,14 @@ static salvo_status mark_b(const struct plan *plan, struct scope *scope, struct 
 }
 
 static void add_products(const struct plan *plan, const struct marks *marks, int64_t row,
-                         const struct column_set *set) {
+                         struct column_set set) {
   for (int64_t slice = 0; slice < plan->slices.count; slice++) {
     const struct panel *panel = &plan->operands[SIDE_A].panels[slice];
     const salvo_range *rows = marks->rows + plan->slices.first[slice];
     for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
+      enum { AHEAD = 8 };
+      if (i + AHEAD < panel_block_count(panel))
+        __builtin_prefetch(marks->marks + rows[panel->blocks[i + AHEAD].col].begin);
       const struct panel_block a = panel->blocks[i];
       const int32_t cutoff = plan->floors[row] - a.level;
       const struct mark *end = marks->marks + rows[a.col].end;
@@ -96,8 +107,7 @@ static void add_products(const struct plan *plan, const struct marks *marks, int
   }
 }
 
-static void add_old_blocks(const struct request *request, int64_t row,
-                           const struct column_set *set) {
+static void add_old_blocks(const struct request *request, int64_t row, struct column_set set) {
   const struct storage *old = &request->c->storage;
   const bool all_stay = request->retain_sparsity || !scalar_equals(request->beta, 0);
   for (salvo_range blocks = storage_row(old, row); blocks.begin < blocks.end; blocks.begin++) {
@@ -107,39 +117,58 @@ static void add_old_blocks(const struct request *request, int64_t row,
   }
 }
 
-/* Counts each row's blocks or, once the index is allocated, lists them. */
-static void visit_rows(struct plan *plan, const struct marks *marks,
-                       const struct column_set *sets) {
+/* Rows are visited twice, to count and to list. Where it costs little memory, each row keeps a set
+ * of its own between the visits. Otherwise each thread has one, and the rows are formed twice. */
+struct sets {
+  bool per_row;
+  int64_t word_count, stride;
+  uint64_t *words;
+};
+
+static struct column_set set_for(const struct sets *sets, int64_t row) {
+  uint64_t *words = sets->words + (sets->per_row ? row : thread_number()) * sets->stride;
+  return (struct column_set){words, sets->per_row ? NULL : words + sets->word_count,
+                             sets->word_count};
+}
+
+static salvo_status make_sets(const struct plan *plan, struct scope *scope, struct sets *sets) {
+  const int64_t rows = plan->request.outer[ROWS].local_count;
+  const int64_t words = ceil_div(plan->request.outer[COLS].local_count, WORD_BITS);
+  sets->per_row = rows * words <= PATTERN_WORDS_PER_BLOCK * plan->operands[SIDE_A].blocks;
+  sets->word_count = words;
+  sets->stride =
+      sets->per_row ? words : round_up(words + ceil_div(words, WORD_BITS), CACHE_LINE / 8);
+  sets->words =
+      SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : plan->threads));
+  return scope->status;
+}
+
+static void visit_rows(struct plan *plan, const struct marks *marks, const struct sets *sets) {
   const struct request *request = &plan->request;
   struct storage *grown = &plan->grown;
+  const bool lists = grown->col != NULL, forms = !lists || !sets->per_row;
 #pragma omp parallel for schedule(dynamic, 8) num_threads(plan->threads)
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
-    const struct column_set *set = &sets[thread_number()];
-    if (!request->retain_sparsity) add_products(plan, marks, row, set);
-    add_old_blocks(request, row, set);
-    if (grown->col)
-      set_drain(set, grown->col + grown->row_start[row]);
+    const struct column_set set = set_for(sets, row);
+    if (forms && !request->retain_sparsity) add_products(plan, marks, row, set);
+    if (forms) add_old_blocks(request, row, set);
+    if (lists)
+      set_read(set, grown->col + grown->row_start[row]);
     else
-      grown->row_start[row] = set_drain(set, NULL);
+      grown->row_start[row] = set_read(set, NULL);
   }
 }
 
 static salvo_status build(struct plan *plan, struct scope *scope) {
   const salvo_distribution *distribution = plan->request.c->distribution;
-  const int64_t words = ceil_div(distribution->axis[COLS].local_count, WORD_BITS);
-  struct column_set *sets = SCOPE_NEW(scope, struct column_set, plan->threads);
-  for (int thread = 0; sets && thread < plan->threads; thread++) {
-    sets[thread].summary_words = ceil_div(words, WORD_BITS);
-    sets[thread].words = SCOPE_ZEROED(scope, uint64_t, words);
-    sets[thread].summary = SCOPE_ZEROED(scope, uint64_t, sets[thread].summary_words);
-  }
-  TRY(scope->status);
+  struct sets sets;
   struct marks marks = {0};
+  TRY(make_sets(plan, scope, &sets));
   if (!plan->request.retain_sparsity) TRY(mark_b(plan, scope, &marks));
   TRY(storage_begin(&plan->grown, distribution));
-  visit_rows(plan, &marks, sets);
+  visit_rows(plan, &marks, &sets);
   TRY(storage_allocate_index(&plan->grown, distribution));
-  visit_rows(plan, &marks, sets);
+  visit_rows(plan, &marks, &sets);
   return SALVO_SUCCESS;
 }
 

@@ -4,6 +4,11 @@
 
 #include "multiply/panels.h"
 
+/* A thread's products, by the size classes of m, k and n. */
+struct tally {
+  int64_t products[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES];
+};
+
 struct plan {
   struct request request;
   struct scope scope; /* memory that lasts until the call returns */

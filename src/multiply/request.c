@@ -77,6 +77,8 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
   if (!isfinite(options.eps) || options.eps < 0)
     return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
                 options.eps);
+  request->sweeps = cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
+                                       request->inner->typical);
   request->eps = options.eps;
   request->retain_sparsity = options.retain_sparsity != 0;
   return SALVO_SUCCESS;
@@ -108,6 +110,7 @@ salvo_status request_complete(struct request *request, const salvo_multiply_opti
       {"A's block sizes or distribution", fingerprint_of_matrix(request->operand[SIDE_A])},
       {"B's block sizes or distribution", fingerprint_of_matrix(request->operand[SIDE_B])},
       {"C's block sizes or distribution", fingerprint_of_matrix(request->c)},
+      {"the setting of the kernels", request->sweeps},
       {"op(A)", request->op[SIDE_A]},
       {"op(B)", request->op[SIDE_B]},
       {"alpha", fingerprint_of_reals(request->alpha.re, request->alpha.im)},

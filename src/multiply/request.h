@@ -28,7 +28,13 @@ struct request {
   const salvo_grid *grid;   /* C's, on which the work is done */
   const struct axis *outer; /* C's two */
   const struct axis *inner; /* for the sizes of the summed index */
+  bool sweeps;              /* instead of stacks */
 };
+
+/* What turns a block of op(B) into its form in a panel: stacks want it row-major. */
+static inline salvo_op b_layout(const struct request *request) {
+  return request->sweeps ? SALVO_OP_NONE : SALVO_OP_TRANSPOSE;
+}
 
 /* Collective. The caller fills in the arguments from `operand` to `beta`. */
 salvo_status request_complete(struct request *request, const salvo_multiply_options *options);

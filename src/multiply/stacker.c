@@ -14,12 +14,12 @@ struct pending_product {
 /* A stack is run once it is this fraction of its capacity, while its products are still in L1. */
 enum { FLUSH_FRACTION = 8 };
 
-salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, int64_t longest_c_row,
-                          struct scope *scope) {
+salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, struct tally *tally,
+                          int64_t longest_c_row, struct scope *scope) {
   const int64_t usual = plan->request.context->settings.stack_products;
   const int64_t capacity = usual + plan->operands[SIDE_B].longest_row;
   const int64_t leftover = usual / FLUSH_FRACTION;
-  *stacker = (struct stacker){.plan = plan, .pending_capacity = capacity};
+  *stacker = (struct stacker){.plan = plan, .pending_capacity = capacity, .tally = tally};
   stacker->slot_of_col = SCOPE_ZEROED(scope, uint32_t, plan->request.outer[COLS].local_count);
   stacker->slots = SCOPE_ZEROED(scope, struct slot, longest_c_row + 1);
   stacker->pending = SCOPE_NEW(scope, struct pending_product, capacity);
@@ -40,7 +40,8 @@ void stacker_flush(struct stacker *stacker) {
 static void tally(struct stacker *stacker, int64_t row, salvo_range blocks, int k_class) {
   const struct axis *outer = stacker->plan->request.outer;
   const int32_t *cols = stacker->plan->result->col;
-  int64_t *counts = stacker->tally[outer[ROWS].size_class[outer[ROWS].global[row]]][k_class];
+  int64_t *counts =
+      stacker->tally->products[outer[ROWS].size_class[outer[ROWS].global[row]]][k_class];
   struct slot *slot = stacker->slots + 1;
   for (int64_t block = blocks.begin; block < blocks.end; block++, slot++) {
     counts[outer[COLS].size_class[outer[COLS].global[cols[block]]]] +=
@@ -99,8 +100,9 @@ static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint3
   stacker->pending_count = pending - stacker->pending;
 }
 
-void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const struct strips *strips,
-                 const struct strip *strip, salvo_range blocks) {
+void stacker_add(struct stacker *stacker, const struct row_strip *work) {
+  const int64_t slice = work->slice, row = work->row;
+  const salvo_range blocks = work->blocks;
   const struct plan *plan = stacker->plan;
   const struct panel *panel = &plan->operands[SIDE_A].panels[slice];
   const struct axis *inner = plan->request.inner;
@@ -113,8 +115,8 @@ void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const stru
   int k_class = 0;
   const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
   for (const struct panel_block *a = panel->blocks + panel->row_start[row]; a < end; a++) {
-    if (a->col < strip->first_row || a->col >= strip->end_row) continue;
-    const int64_t *start = strips->segment_start + strip->first_segment + a->col - strip->first_row;
+    if (!strip_spans(work->strip, a->col)) continue;
+    const int64_t *start = strip_segment(work, a->col);
     if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
       sort_pending(stacker, row, blocks, k_class);
       stacker_flush(stacker);
@@ -125,7 +127,7 @@ void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const stru
       k_class = inner->size_class[k];
     }
     add_segment(stacker, a->offset, (uint32_t)inner->size[k], floor - a->level,
-                strips->blocks + start[0], strips->blocks + start[1]);
+                work->strips->blocks + start[0], work->strips->blocks + start[1]);
   }
   sort_pending(stacker, row, blocks, k_class);
 

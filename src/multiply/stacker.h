@@ -23,16 +23,13 @@ struct stacker {
   struct product *products;
   int64_t block_count, product_count;
 
-  int64_t tally[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES]; /* products by class of m, k and n */
+  struct tally *tally;
 };
 
-salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, int64_t longest_c_row,
-                          struct scope *scope);
+salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, struct tally *tally,
+                          int64_t longest_c_row, struct scope *scope);
 
-/* Adds the products of a row of A's panel with a strip of B's. `blocks` are the result's blocks in
- * that row and strip. */
-void stacker_add(struct stacker *stacker, int64_t slice, int64_t row, const struct strips *strips,
-                 const struct strip *strip, salvo_range blocks);
+void stacker_add(struct stacker *stacker, const struct row_strip *work);
 
 /* Hands what has been added to the sink. Call it before a block of C is added again. */
 void stacker_flush(struct stacker *stacker);

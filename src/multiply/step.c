@@ -6,9 +6,12 @@
 #include "base/threads.h"
 #include "base/tuning.h"
 #include "multiply/stacker.h"
+#include "multiply/sweeper.h"
 
 struct worker {
-  struct stacker stacker;
+  struct stacker stacker; /* a multiplication uses one of these two */
+  struct sweeper sweeper;
+  struct tally tally;
   salvo_context *context;
   struct cpu_operands operands;
   bool may_call_mpi;
@@ -19,6 +22,14 @@ struct worker {
 static void run_stack(const struct stack *stack, void *state) {
   struct worker *worker = state;
   cpu_run_stack(&worker->context->cpu, &worker->operands, stack, worker->flop);
+}
+
+static void run_row_strip(struct worker *worker, const struct row_strip *work) {
+  if (worker->sweeper.plan)
+    worker->flop[worker->context->cpu.own] +=
+        sweeper_add(&worker->sweeper, work, &worker->operands);
+  else
+    stacker_add(&worker->stacker, work);
   if (worker->may_call_mpi) comm_progress(&worker->context->comm);
 }
 
@@ -33,7 +44,9 @@ salvo_status stepper_init(struct stepper *stepper, const struct plan *plan) {
   TRY(strips_allocate(&stepper->strips, plan, &stepper->scope));
   for (int thread = 0; thread < plan->threads; thread++) {
     struct worker *worker = &stepper->workers[thread];
-    TRY(stacker_init(&worker->stacker, plan, longest_row, &stepper->scope));
+    TRY(plan->request.sweeps
+            ? sweeper_init(&worker->sweeper, plan, &worker->tally, &stepper->scope)
+            : stacker_init(&worker->stacker, plan, &worker->tally, longest_row, &stepper->scope));
     worker->stacker.sink = run_stack;
     worker->stacker.sink_state = worker;
     worker->context = plan->request.context;
@@ -68,7 +81,7 @@ static void run_task(const struct stepper *stepper, struct worker *worker, int64
       const salvo_range blocks = {remaining->begin,
                                   storage_seek(result, *remaining, strip->end_col)};
       if (blocks.begin < blocks.end)
-        stacker_add(&worker->stacker, slice, row, strips, strip, blocks);
+        run_row_strip(worker, &(struct row_strip){slice, row, strips, strip, blocks});
       remaining->begin = blocks.end;
       if (blocks.end < remaining->end) next_col = min64(next_col, result->col[blocks.end]);
     }
@@ -112,7 +125,7 @@ static void record_shape(const struct stepper *stepper, int m, int k, int n) {
   struct statistics *statistics = &request->context->statistics;
   int64_t products = 0;
   for (int thread = 0; thread < stepper->plan->threads; thread++)
-    products += stepper->workers[thread].stacker.tally[m][k][n];
+    products += stepper->workers[thread].tally.products[m][k][n];
   statistics->products += products;
   if (products == 0 || m == RARE_SIZES || n == RARE_SIZES || k == RARE_SIZES) return;
   shape_table_add(&statistics->shapes, (struct shape){.m = request->outer[ROWS].class_size[m],

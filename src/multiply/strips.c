@@ -19,7 +19,7 @@ salvo_status strips_allocate(struct strips *strips, const struct plan *plan, str
   strips->strips = SCOPE_NEW(scope, struct strip, most_strips);
   strips->strip_of_col = SCOPE_NEW(scope, int32_t, cols);
   strips->segment_start = SCOPE_NEW(scope, int64_t, most_segments + 2);
-  strips->blocks = SCOPE_NEW(scope, struct panel_block, b->most_blocks);
+  strips->blocks = SCOPE_NEW(scope, struct panel_block, b->most_blocks + 1);
   strips->columns = SCOPE_NEW(scope, struct column_extent, cols);
   return scope->status;
 }
@@ -77,6 +77,8 @@ void strips_index(struct strips *strips, const struct plan *plan, int64_t slice)
   const struct panel *panel = &plan->operands[SIDE_B].panels[slice];
   measure_columns(strips, plan, slice);
   const int64_t segments = cut_strips(strips, plan);
+  /* Prefetching reads the first entry of a segment, even of an empty last one. */
+  strips->blocks[panel_block_count(panel)] = (struct panel_block){0};
   /* A counting sort, whose cursors end up as the following segments' starts. */
   int64_t *cursor = strips->segment_start + 1;
   zero_bytes(strips->segment_start, (segments + 1) * SIZEOF(int64_t));

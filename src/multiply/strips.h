@@ -24,4 +24,21 @@ salvo_status strips_allocate(struct strips *strips, const struct plan *plan, str
 
 void strips_index(struct strips *strips, const struct plan *plan, int64_t slice);
 
+/* The unit of local work: a row of A's panel times a strip of B's. */
+struct row_strip {
+  int64_t slice, row;
+  const struct strips *strips;
+  const struct strip *strip;
+  salvo_range blocks; /* the result's, in that row and strip */
+};
+
+static inline bool strip_spans(const struct strip *strip, int32_t row) {
+  return row >= strip->first_row && row < strip->end_row;
+}
+
+/* Points at the start and the end of the segment of a row that the strip spans. */
+static inline const int64_t *strip_segment(const struct row_strip *work, int32_t row) {
+  return work->strips->segment_start + work->strip->first_segment + row - work->strip->first_row;
+}
+
 #endif

@@ -1,0 +1,20 @@
+/* One thread's tool for multiplying small blocks in sweeps (see cpu/sweep.h). */
+#ifndef SALVO_MULTIPLY_SWEEPER_H
+#define SALVO_MULTIPLY_SWEEPER_H
+
+#include "multiply/strips.h"
+
+struct sweeper {
+  const struct plan *plan;
+  struct sweep_target *targets; /* by local column; none has columns outside sweeper_add() */
+  struct tally *tally;
+};
+
+salvo_status sweeper_init(struct sweeper *sweeper, const struct plan *plan, struct tally *tally,
+                          struct scope *scope);
+
+/* Adds the products to the result, and returns their flops. */
+int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
+                    const struct cpu_operands *operands);
+
+#endif
