@@ -3,7 +3,7 @@
  *
  *   salvo-kernel-bench [s|d|c|z] [EDGE | MxNxK ...]
  *
- * Operands are drawn at random from 8 MiB of blocks a side, as from a strip in the last-level
+ * Operands are drawn at random from 2 MiB of blocks a side, as from a strip in the last-level
  * cache. Providers take turns, so that a change in the machine's speed hits them alike. A complex
  * product counts 8 m n k flops here. */
 #include "base/element.h"
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { PRODUCTS_PER_BLOCK = 12, MAX_BLOCKS = 512, TURNS = 7, PANEL_MIB = 8 };
+enum { PRODUCTS_PER_BLOCK = 12, MAX_BLOCKS = 512, TURNS = 7, PANEL_MIB = 2 };
 
 static double now(void) {
   struct timespec time;

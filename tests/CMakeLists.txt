@@ -1,0 +1,79 @@
+# Open MPI's settings for more ranks and threads than cores, as root too. Other MPIs ignore them.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1
+  OMPI_MCA_odls_base_sigkill_timeout=0 OMP_WAIT_POLICY=passive OMP_NUM_THREADS=2
+  OPENBLAS_NUM_THREADS=1)
+if(SALVO_SANITIZE AND SALVO_WITH_MPI)
+  # MPI libraries leak from plug-ins that are unloaded before the check. The tests check the pool's
+  # accounts, and the sanitized build without MPI checks the rest.
+  list(APPEND environment ASAN_OPTIONS=detect_leaks=0)
+endif()
+
+# Adds the test NAME.Nranks for each count that this build can run. LAUNCH in the command stands for
+# the launcher.
+function(salvo_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "RANKS;COMMAND")
+  foreach(ranks IN LISTS test_RANKS)
+    set(launcher "")
+    if(ranks GREATER 1)
+      if(NOT SALVO_WITH_MPI OR NOT MPIEXEC_EXECUTABLE)
+        continue()
+      endif()
+      set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
+    endif()
+    string(REPLACE LAUNCH "${launcher}" command "${test_COMMAND}")
+    add_test(NAME ${name}.${ranks}ranks COMMAND ${command})
+    set_tests_properties(${name}.${ranks}ranks PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900
+                         SKIP_RETURN_CODE 77 LABELS "${test_LABEL}")
+  endforeach()
+endfunction()
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(salvo LAUNCH $<TARGET_FILE:salvo_command>)
+salvo_add_test(command RANKS 1 3 COMMAND ${here}/command.sh ${salvo})
+salvo_add_test(own_cases RANKS 1 4 COMMAND ${here}/conformance.sh ${here}/data/cases 2 ${salvo})
+foreach(threads 1 3)
+  salvo_add_test(conformance.${threads}threads RANKS 1 2 3 4 6 9 LABEL large COMMAND
+    ${here}/conformance.sh ${PROJECT_SOURCE_DIR}/../shared/conformance ${threads} ${salvo})
+endforeach()
+foreach(set water4-dzvp water32-dzvp)
+  salvo_add_test(cp2k.${set} RANKS 1 4 COMMAND ${here}/cp2k_products.sh ${set} ${salvo})
+endforeach()
+foreach(set water864-szv water2048-szv)
+  salvo_add_test(cp2k.${set} RANKS 1 LABEL large COMMAND ${here}/cp2k_products.sh ${set} ${salvo})
+endforeach()
+salvo_add_test(example RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-chain>)
+add_test(NAME exports COMMAND ${here}/exports.sh ${PROJECT_SOURCE_DIR}/include/salvo.h
+         $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
+
+find_library(CMOCKA_LIBRARY cmocka)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
+  message(STATUS "salvo is built without: the unit tests, which need cmocka")
+  add_test(NAME unit_tests COMMAND sh -c "echo 'skipped: cmocka was not found'; exit 77")
+  set_tests_properties(unit_tests PROPERTIES SKIP_RETURN_CODE 77)
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(test_support OBJECT support/dense.c support/harness.c)
+target_include_directories(test_support PUBLIC . ${CMOCKA_INCLUDE_DIR})
+target_link_libraries(test_support PUBLIC salvo_internals ${CMOCKA_LIBRARY})
+foreach(name context contracts files kernels matrix pool random_products)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support)
+endforeach()
+
+salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi)
+salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi)
+target_link_libraries(test_kernels PRIVATE tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
+
+salvo_add_test(kernels RANKS 1 COMMAND test_kernels)
+salvo_add_test(pool RANKS 1 COMMAND test_pool)
+foreach(name context contracts files matrix)
+  salvo_add_test(${name} RANKS 1 3 4 COMMAND LAUNCH $<TARGET_FILE:test_${name}>)
+endforeach()
+salvo_add_test(random_products RANKS 1 COMMAND test_random_products 3000)
+salvo_add_test(random_products RANKS 2 3 4 6 9 COMMAND LAUNCH $<TARGET_FILE:test_random_products>)

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# conformance.sh FOLDER THREADS SALVO...: every .perf file there runs, and passes its checksums if it
+# has them.
+folder=$1
+export OMP_NUM_THREADS=$2
+shift 2
+# shellcheck source=tests/support/script.sh
+source "$(dirname "$0")/support/script.sh"
+
+[[ -d $folder ]] || skip "$folder is not here"
+files=0
+while read -r file; do
+  run 0 perf "$file" --repeat 1
+  flag=$(awk 'NF && $1 !~ /^#/ { print $1 }' "$file" | tail -n 4 | head -n 1)
+  [[ $flag == F* ]] || grep -q '^check  *passed' "$scratch/out" || fail "$file was not checked"
+  files=$((files + 1))
+done < <(find "$folder" -name '*.perf')
+((files > 0)) || fail "no .perf files in $folder"
+echo "$files files ran"

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Sourced by the tests of the command. Their arguments are the command line that runs salvo.
+set -euo pipefail
+salvo=("$@")
+root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck disable=SC2034
+shared=$root/../shared
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+fail() {
+  echo "FAILED: $*" >&2
+  cat "$scratch/out" "$scratch/err" >&2
+  exit 1
+}
+
+# CTest shows this status as a skipped test.
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+# run STATUS ARGS...: salvo must exit with that status.
+run() {
+  local wanted=$1 status=0
+  shift
+  "${salvo[@]}" "$@" >"$scratch/out" 2>"$scratch/err" </dev/null || status=$?
+  ((status == wanted)) || fail "salvo $* exited with $status, not $wanted"
+}
+
+# value FILE KEY: the first value of that key in a JSON file.
+value() {
+  sed -n "s/^ *\"$2\": \([^,]*\),\{0,1\}\$/\1/p" "$1" | head -n 1
+}
+
+# near FOUND WANTED TOLERANCE: relative.
+near() {
+  if ! [[ $1 =~ ^-?[0-9] ]] ||
+    ! awk -v x="$1" -v y="$2" -v t="$3" 'BEGIN { exit !((x - y) ^ 2 <= (t * y) ^ 2) }'; then
+    fail "$1 is not within $3 of $2"
+  fi
+}

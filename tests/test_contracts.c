@@ -1,0 +1,234 @@
+/* What salvo_multiply() promises about special numbers, memory, communication and failure. */
+#define _GNU_SOURCE // NOLINT: for feenableexcept
+#include "support/dense.h"
+
+#include <fenv.h>
+#include <math.h>
+
+enum { A, B, C, MATRICES };
+
+struct fixture {
+  salvo_context *context;
+  struct dense *model[MATRICES];
+  salvo_matrix *matrix[MATRICES];
+};
+
+static struct fixture make_models(int64_t blocks, int32_t edge, int percent) {
+  struct fixture f = {.context = new_context(NULL)};
+  const struct blocking blocking = blocking_of(blocks, &edge, 1);
+  for (int i = 0; i < MATRICES; i++)
+    f.model[i] = dense_random(&blocking, &blocking, SALVO_DOUBLE, percent, 0);
+  return f;
+}
+
+static void make_matrices(struct fixture *f) {
+  for (int i = 0; i < MATRICES; i++)
+    f->matrix[i] = dense_to_matrix(f->model[i], f->context, SALVO_DOUBLE, false);
+}
+
+static void tear_down(struct fixture *f) {
+  for (int i = 0; i < MATRICES; i++) dense_free(f->model[i]);
+  OK(salvo_context_destroy(f->context));
+}
+
+static salvo_status multiply(struct fixture *f, double beta, const salvo_multiply_options *options,
+                             int64_t *flop) {
+  return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), f->matrix[A], f->matrix[B],
+                        salvo_real(beta), f->matrix[C], options, flop);
+}
+
+static void scale_block(struct dense *dense, int64_t i, int64_t j, double factor) {
+  FOR_BLOCK(dense, i, j, r, c) * value_at(dense, r, c) = creal(*value_at(dense, r, c)) * factor;
+}
+
+/* Edges on either side of SWEEP_EDGE. */
+static const int32_t edges[] = {3, 17};
+
+static void a_filter_never_hides_a_nan_or_an_infinity(void **state) {
+  (void)state;
+  for (int e = 0; e < COUNT_OF(edges); e++) {
+    struct fixture f = make_models(3, edges[e], 100);
+    FOR_BLOCKS(f.model[A], i, j) scale_block(f.model[A], i, j, i == 1 ? 0 : 1e-30);
+    *value_at(f.model[A], 0, 0) = NAN;
+    *value_at(f.model[B], 0, 2 * (int64_t)edges[e]) = INFINITY;
+    make_matrices(&f);
+    OK(multiply(&f, 0, &(salvo_multiply_options){.eps = 1}, NULL));
+    struct dense *found = dense_from_matrix(f.matrix[C], f.context);
+    FOR_BLOCKS(found, i, j) {
+      CHECK(*presence(found, i, j) == (i == 0 || j == 2));
+      if (*presence(found, i, j))
+        CHECK(!isfinite(creal(*value_at(found, i * edges[e], j * edges[e]))));
+    }
+    dense_free(found);
+    tear_down(&f);
+  }
+}
+
+static void nans_do_not_cross_limits_and_beta_zero_does_not_read_c(void **state) {
+  (void)state;
+  for (int e = 0; e < 2 * COUNT_OF(edges); e++) {
+    struct fixture f = make_models(3, edges[e / 2], 100);
+    const salvo_range limit = {1, 2 * (int64_t)edges[e / 2] - 1};
+    *value_at(f.model[A], 2, 0) = *value_at(f.model[B], limit.end, 2) = NAN; /* outside in k */
+    *value_at(f.model[B], 1, 1) = NAN; /* spoils column 1, within the rows' limits */
+    *value_at(f.model[C], 2, 2) = *value_at(f.model[C], 0, 2) = NAN;
+    make_matrices(&f);
+    const salvo_multiply_options options = {
+        .rows = &limit, .cols = &limit, .inner = &limit, .retain_sparsity = e % 2};
+    OK(multiply(&f, 0, &options, NULL));
+    struct dense *found = dense_from_matrix(f.matrix[C], f.context);
+    for (int64_t c = 0; c < extent(&found->cols); c++)
+      for (int64_t r = 0; r < extent(&found->rows); r++)
+        CHECK((isnan(creal(*value_at(found, r, c))) != 0) ==
+              ((c == 1 && r >= limit.begin && r < limit.end) || (r == 0 && c == 2)));
+    dense_free(found);
+    tear_down(&f);
+  }
+}
+
+static void set_traps(bool on) {
+#ifdef __GLIBC__
+#pragma omp parallel
+  (on ? feenableexcept : fedisableexcept)(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO);
+#endif
+  (void)on;
+}
+
+static void the_filter_skips_the_same_products_at_any_scale(void **state) {
+  (void)state;
+  static const double scales[][2] = {{1, 1}, {1e150, 1e150}, {1e-150, 1e-150}, {1e290, 1e-290}};
+  for (int s = 0; s < COUNT_OF(scales); s++) {
+    struct fixture f = make_models(4, 3, 100);
+    FOR_BLOCKS(f.model[A], i, j) {
+      scale_block(f.model[A], i, j, scales[s][0] * (i == j ? 1 : i < j ? 1e-6 : 0));
+      scale_block(f.model[B], i, j, scales[s][1] * (i == j ? 1 : 1e-6));
+    }
+    make_matrices(&f);
+    int64_t flop = 0;
+    set_traps(true);
+    OK(multiply(&f, 0, &(salvo_multiply_options){.eps = 1e-3 * scales[s][0] * scales[s][1]},
+                &flop));
+    set_traps(false);
+    assert_int_equal(flop, 4 * 2 * 27);
+    struct dense *found = dense_from_matrix(f.matrix[C], f.context);
+    FOR_BLOCKS(found, i, j) CHECK(*presence(found, i, j) == (i == j));
+    dense_free(found);
+    tear_down(&f);
+  }
+}
+
+static void repeating_a_multiplication_takes_no_new_memory(void **state) {
+  (void)state;
+  for (int e = 0; e < 2 * COUNT_OF(edges); e++) {
+    struct fixture f = make_models(900 / edges[e / 2], edges[e / 2], 20);
+    make_matrices(&f);
+    OK(salvo_context_trim(f.context));
+    const salvo_multiply_options options = {.eps = e % 2 ? 3 : 0};
+    OK(multiply(&f, 0, &options, NULL));
+    const salvo_memory_stats first = host_memory(f.context);
+    for (int repeat = 0; repeat < 4; repeat++) OK(multiply(&f, 0, &options, NULL));
+    assert_int_equal(host_memory(f.context).system_allocations, first.system_allocations);
+    assert_int_equal(host_memory(f.context).used, first.used);
+    CHECK(host_memory(f.context).last_growth <= 1);
+    tear_down(&f);
+  }
+}
+
+static void each_panel_goes_once_to_each_rank_that_needs_it(void **state) {
+  (void)state;
+  struct fixture f = make_models(40, 17, 100);
+  make_matrices(&f);
+  OK(multiply(&f, 0, NULL, NULL));
+  salvo_counters counters = {.size = sizeof counters};
+  OK(salvo_context_get_counters(f.context, &counters));
+  OK(comm_reduce_integers(&f.context->comm, REDUCE_SUM, &counters.bytes_sent, 1));
+  salvo_grid *grid = NULL;
+  salvo_grid_info shape = {.size = sizeof shape};
+  OK(salvo_grid_create(f.context, 0, 0, NULL, &grid));
+  OK(salvo_grid_get_info(grid, &shape));
+  const int64_t values = (shape.rows + shape.cols - 2) * SIZEOF(double) * 680 * 680;
+  CHECK(counters.bytes_sent >= values && counters.bytes_sent <= values + values / 100);
+  tear_down(&f);
+}
+
+/* Takes every hole in the pool, and lets it grow by `room` bytes. */
+static struct scope leave_room(salvo_context *context, int64_t room) {
+  struct pool *pool = &context->host;
+  struct scope hoard = scope_open(pool, LABEL_WORK);
+  OK(salvo_context_trim(context));
+  pool->limit = pool->stats.reserved;
+  for (int64_t bytes = MIB; bytes > 0; bytes /= 2, hoard.status = SALVO_SUCCESS)
+    while (scope_alloc(&hoard, bytes, 1)) pool->limit = pool->stats.reserved;
+  pool->limit += room;
+  return hoard;
+}
+
+static void one_rank_out_of_memory_fails_all_and_changes_nothing(void **state) {
+  (void)state;
+  struct fixture f = make_models(8, 3, 40);
+  f.context->settings.stack_products = 16;
+  use_threads(1);
+  make_matrices(&f);
+  const bool is_short = salvo_context_rank(f.context) == salvo_context_ranks(f.context) - 1;
+  const int64_t used = host_memory(f.context).used;
+  salvo_status status = SALVO_ERROR_MEMORY;
+  int failures = -1;
+  for (int64_t room = 0; status != SALVO_SUCCESS; room += 128, failures++) {
+    struct scope hoard = is_short ? leave_room(f.context, room) : scope_open(NULL, LABEL_WORK);
+    status =
+        salvo_multiply(SALVO_OP_TRANSPOSE, SALVO_OP_NONE, salvo_real(2), f.matrix[A], f.matrix[B],
+                       salvo_real(3), f.matrix[C], &(salvo_multiply_options){.eps = 1e-9}, NULL);
+    scope_close(&hoard);
+    if (status == SALVO_SUCCESS) continue;
+    FAILS(status, SALVO_ERROR_MEMORY, "SALVO_HOST_LIMIT");
+    CHECK(matrix_equals(f.matrix[C], f.context, f.model[C]));
+    OK(salvo_context_trim(f.context));
+    assert_int_equal(host_memory(f.context).used, used);
+  }
+  CHECK(failures > 20);
+  tear_down(&f);
+}
+
+static void bad_arguments_are_named_and_change_nothing(void **state) {
+  (void)state;
+  struct fixture f = make_models(4, 3, 60), other = make_models(4, 5, 60);
+  make_matrices(&f);
+  make_matrices(&other);
+  salvo_matrix *a = f.matrix[A];
+  f.matrix[A] = other.matrix[A];
+  FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT, "different contexts");
+  f.matrix[A] = dense_to_matrix(other.model[A], f.context, SALVO_DOUBLE, false);
+  FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT,
+        "rows of op(A) (20 in 4 blocks) do not match the rows of C (12 in 4 blocks)");
+  f.matrix[A] = dense_to_matrix(f.model[A], f.context, SALVO_FLOAT, false);
+  FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT, "is float, but C");
+  f.matrix[A] = a;
+  FAILS(multiply(&f, 0, &(salvo_multiply_options){.eps = -1}, NULL), SALVO_ERROR_ARGUMENT,
+        "threshold is -1");
+  FAILS(multiply(&f, 0, &(salvo_multiply_options){.cols = &(salvo_range){0, 13}}, NULL),
+        SALVO_ERROR_ARGUMENT, "column limits [0, 13)");
+  FAILS(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, (salvo_scalar){1, 2}, a, a, salvo_real(0),
+                       f.matrix[C], NULL, NULL),
+        SALVO_ERROR_ARGUMENT, "imaginary part 2");
+  const int rank = salvo_context_rank(f.context), ranks = salvo_context_ranks(f.context);
+  if (ranks > 1)
+    FAILS(multiply(&f, rank, NULL, NULL), SALVO_ERROR_ARGUMENT, "the ranks disagree on beta");
+  if (rank == ranks - 1) OK(salvo_matrix_reserve_block(a, 0, 0));
+  FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT, "call salvo_matrix_assemble first");
+  CHECK(matrix_equals(f.matrix[C], f.context, f.model[C]));
+  tear_down(&f);
+  tear_down(&other);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_filter_never_hides_a_nan_or_an_infinity),
+      cmocka_unit_test(nans_do_not_cross_limits_and_beta_zero_does_not_read_c),
+      cmocka_unit_test(the_filter_skips_the_same_products_at_any_scale),
+      cmocka_unit_test(repeating_a_multiplication_takes_no_new_memory),
+      cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),
+      cmocka_unit_test(one_rank_out_of_memory_fails_all_and_changes_nothing),
+      cmocka_unit_test(bad_arguments_are_named_and_change_nothing),
+  };
+  return RUN_TESTS(tests);
+}

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Sourced by the scripts that install and build. All that it prints goes to standard error.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# Installs the Debian packages that are missing, or says why not and carries on.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. Building with what is here." >&2
+    return
+  fi
+  local package missing=() offered=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo -n "${as_root[@]}")
+  if ! "${as_root[@]}" true 2>/dev/null; then
+    echo "Not root, so these are left out: ${missing[*]}" >&2
+    return
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  # LIBXSMM, for one, is not packaged for every release and processor.
+  for package in "${missing[@]}"; do
+    if apt-get install -s "$package" >/dev/null 2>&1; then
+      offered+=("$package")
+    else
+      echo "No package $package is offered here, so it is left out." >&2
+    fi
+  done
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${offered[@]}" >/dev/null </dev/null ||
+    echo "Installing failed. Building with what is here." >&2
+}
+
+install_dependencies() {
+  local packages=(gcc libc6-dev make cmake libxsmm-dev libopenblas-dev libcmocka-dev xz-utils)
+  # A second MPI would take over mpicc and mpirun from the one that is in use.
+  if ! command -v mpicc >/dev/null || is_installed openmpi-bin; then
+    packages+=(libopenmpi-dev openmpi-bin)
+  fi
+  install_packages "${packages[@]}"
+  if ! command -v cmake >/dev/null || ! command -v "${CC:-cc}" >/dev/null; then
+    echo "salvo needs CMake and a C compiler, and one of them is missing." >&2
+    exit 3
+  fi
+}
+
+# build PRESET [TARGET]: says which optional parts are in, and otherwise speaks only of failures.
+build() {
+  local log
+  log=$(cd "$root" && cmake --preset "$1" 2>&1) || { echo "$log" >&2 && exit 3; }
+  sed -n 's/^-- \(salvo is built .*\)/\1/p' <<<"$log" >&2
+  log=$(cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" ${2:+--target "$2"} 2>&1) ||
+    { echo "$log" >&2 && exit 3; }
+}
