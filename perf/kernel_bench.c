@@ -34,7 +34,7 @@ static double rate(salvo_kernels provider, const struct cpu_operands *operands,
   struct cpu cpu;
   if (cpu_init(&cpu, provider) != SALVO_SUCCESS) return 0;
   int64_t flop[KERNEL_CHOICES] = {0};
-  cpu_begin(&cpu, operands->type, stack->blocks[0].m, stack->blocks[0].n);
+  cpu_begin(&cpu, stack->blocks[0].m, stack->blocks[0].n);
   const double start = now();
   while (now() - start < 0.02) cpu_run_stack(&cpu, operands, stack, flop);
   const double seconds = now() - start;

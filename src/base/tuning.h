@@ -37,6 +37,13 @@
 /* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
 #define SWEEP_EDGE 12
 
+/* The blocks of C on which other providers measure faster than our kernels, by perf/kernel_bench.c.
+ */
+#define XSMM_FEWEST_ROWS 192
+#define XSMM_MOST_ROWS 512
+#define BLAS_EDGE 96
+#define BLAS_EDGE_WITH_AVX512 320
+
 /* Products in a CPU stack, which should stay in L2. */
 #define STACK_PRODUCTS 8192
 

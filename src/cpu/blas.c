@@ -8,12 +8,15 @@ typedef void gemm(const char *op_a, const char *op_b, const int *m, const int *n
                   const void *beta, void *c, const int *ldc, size_t, size_t);
 extern gemm sgemm_, dgemm_, cgemm_, zgemm_;
 
-/* NULL with any other BLAS. */
+/* Each is NULL with any other BLAS. Of these three, only the presence matters. */
+extern void MKL_Get_Version(void) __attribute__((weak));
+extern void bli_info_get_version_str(void) __attribute__((weak));
+extern void armplversion(void) __attribute__((weak));
 extern int openblas_get_parallel(void) __attribute__((weak));
 extern int openblas_get_num_threads(void) __attribute__((weak));
 extern void openblas_set_num_threads(int threads) __attribute__((weak));
 
-void blas_multiply(const struct cpu_operands *operands, const struct stack_block *block,
+bool blas_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products) {
   static gemm *const gemms[2][2] = {{sgemm_, cgemm_}, {dgemm_, zgemm_}};
   static const float float_one[2] = {1, 0};
@@ -30,6 +33,11 @@ void blas_multiply(const struct cpu_operands *operands, const struct stack_block
     gemms[type_is_double(type)][type_is_complex(type)]("N", "T", &m, &n, &k, one, a, &m, b, &n, one,
                                                        c, &m, 1, 1);
   }
+  return true;
+}
+
+bool blas_is_tuned(void) {
+  return openblas_get_parallel || MKL_Get_Version || bli_info_get_version_str || armplversion;
 }
 
 /* A BLAS that is threaded with OpenMP runs on one thread in our parallel regions by itself.

@@ -31,43 +31,33 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
   return SALVO_SUCCESS;
 }
 
-/* The rule is fixed, not timed, so that results are reproducible. docs/performance.md has the
- * measurements behind it. */
-static bool prefers_blas(const struct cpu *cpu, salvo_type type, int64_t m, int64_t n) {
-  (void)type;
-  if (!SALVO_WITH_BLAS) return false;
-  return cpu->choice == SALVO_KERNELS_BLAS ||
-         (cpu->choice == SALVO_KERNELS_AUTO && min64(m, n) >= 192);
+/* For an m x n block of C. The rules are fixed, not timed, so that results are reproducible. */
+static bool prefers_xsmm(const struct cpu *cpu, salvo_type type, int64_t m) {
+  if (!SALVO_WITH_LIBXSMM || type_is_complex(type)) return false;
+  if (cpu->choice != SALVO_KERNELS_AUTO) return cpu->choice == SALVO_KERNELS_LIBXSMM;
+  return cpu->own == SALVO_KERNELS_AVX512 && m >= XSMM_FEWEST_ROWS && m <= XSMM_MOST_ROWS;
 }
 
-void cpu_begin(struct cpu *cpu, salvo_type type, int64_t m, int64_t n) {
-  cpu->blas_threads = 1;
-#if SALVO_WITH_BLAS
-  if (prefers_blas(cpu, type, m, n)) cpu->blas_threads = blas_use_one_thread();
-#endif
-  (void)type, (void)m, (void)n;
+static bool prefers_blas(const struct cpu *cpu, int64_t m, int64_t n) {
+  if (cpu->choice != SALVO_KERNELS_AUTO) return cpu->choice == SALVO_KERNELS_BLAS;
+  const int64_t edge = cpu->own == SALVO_KERNELS_AVX512 ? BLAS_EDGE_WITH_AVX512 : BLAS_EDGE;
+  return min64(m, n) >= edge && blas_is_tuned();
+}
+
+void cpu_begin(struct cpu *cpu, int64_t m, int64_t n) {
+  cpu->blas_threads = prefers_blas(cpu, m, n) ? blas_use_one_thread() : 1;
 }
 
 void cpu_end(struct cpu *cpu) {
-#if SALVO_WITH_BLAS
   blas_restore_threads(cpu->blas_threads);
-#endif
-  cpu->blas_threads = 1;
 }
 
 static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands *operands,
                                const struct stack_block *block, const struct product *products) {
-#if SALVO_WITH_BLAS
-  if (prefers_blas(cpu, operands->type, block->m, block->n)) {
-    blas_multiply(operands, block, products);
-    return SALVO_KERNELS_BLAS;
-  }
-#endif
-#if SALVO_WITH_LIBXSMM
-  if (cpu->choice == SALVO_KERNELS_LIBXSMM && !type_is_complex(operands->type) &&
-      xsmm_multiply(operands, block, products))
+  if (prefers_xsmm(cpu, operands->type, block->m) && xsmm_multiply(operands, block, products))
     return SALVO_KERNELS_LIBXSMM;
-#endif
+  if (prefers_blas(cpu, block->m, block->n) && blas_multiply(operands, block, products))
+    return SALVO_KERNELS_BLAS;
   tiles_multiply(cpu->tiles, operands, block, products);
   return cpu->own;
 }

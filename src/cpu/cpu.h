@@ -24,7 +24,7 @@ struct cpu_operands {
 salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice);
 
 /* These bracket the stacks of a multiplication whose largest blocks of C are m x n. */
-void cpu_begin(struct cpu *cpu, salvo_type type, int64_t m, int64_t n);
+void cpu_begin(struct cpu *cpu, int64_t m, int64_t n);
 void cpu_end(struct cpu *cpu);
 
 /* Adds the stack's flops to the entries of the providers that did them. Threads may run stacks with

@@ -11,16 +11,33 @@ void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *ope
 
 void tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep);
 
-/* For real types. Returns false, with C untouched, when LIBXSMM cannot generate a kernel. */
+/* The other providers return false, with C untouched, when they cannot take the block. In a build
+ * without one, that is always. */
+
+#if SALVO_WITH_LIBXSMM
+/* For real types. */
 bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products);
+#else
+#define xsmm_multiply(operands, block, products) false
+#endif
 
-void blas_multiply(const struct cpu_operands *operands, const struct stack_block *block,
+#if SALVO_WITH_BLAS
+bool blas_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products);
+
+/* False for the reference BLAS, whose plain loops are slower than our kernels at every size. */
+bool blas_is_tuned(void);
 
 /* A BLAS with threads of its own would compete with ours, and could round differently for each
  * thread count. Returns what to pass to blas_restore_threads(). */
 int blas_use_one_thread(void);
 void blas_restore_threads(int threads);
+#else
+#define blas_multiply(operands, block, products) false
+#define blas_is_tuned() false
+#define blas_use_one_thread() 0
+#define blas_restore_threads(threads) ((void)(threads))
+#endif
 
 #endif

@@ -38,8 +38,7 @@ static salvo_status run_steps(struct plan *plan, struct cannon *cannon, struct s
                               int64_t *flop) {
   const struct request *request = &plan->request;
   salvo_context *context = request->context;
-  cpu_begin(&context->cpu, request->type, request->outer[ROWS].largest,
-            request->outer[COLS].largest);
+  cpu_begin(&context->cpu, request->outer[ROWS].largest, request->outer[COLS].largest);
   while (cannon_next(cannon))
     if (cannon->status == SALVO_SUCCESS) stepper_run(stepper, cannon->slice, cannon->values);
   cpu_end(&context->cpu);
