@@ -224,7 +224,8 @@ SALVO_API salvo_status salvo_matrix_accumulate_block(salvo_matrix *matrix, int64
 SALVO_API salvo_status salvo_matrix_reserve_block(salvo_matrix *matrix, int64_t row, int64_t col);
 
 /* Carries out the queued changes: to each block, first rank 0's in the order in which they were
- * made, then rank 1's, and so on. After a failure they are still queued. Collective. */
+ * made, then rank 1's, and so on; a rank's own additions may be summed first. The queue holds a
+ * copy of each change's values until then, and still does after a failure. Collective. */
 SALVO_API salvo_status salvo_matrix_assemble(salvo_matrix *matrix);
 
 typedef enum salvo_access { SALVO_READ = 0, SALVO_READ_WRITE = 1 } salvo_access;
@@ -236,6 +237,8 @@ typedef struct salvo_block {
   int64_t first_row, first_col; /* in elements */
   int32_t rows, cols;
   void *values;
+  /* The block is op(values), negated if `negated` is not 0. Both are 0 for a general matrix. */
+  int32_t op, negated;
 } salvo_block;
 
 /* Looks up an assembled block. `values` is NULL when this rank does not hold it; the other fields
@@ -275,12 +278,12 @@ typedef struct salvo_range {
 typedef struct salvo_multiply_options {
   size_t size;
   /* The filter threshold. A product may be skipped when |alpha| |A_ik| |B_kj| < eps / n_i, with
-   * Frobenius norms and n_i the blocks in row i of op(A). Blocks of C below eps are then dropped,
-   * unless sparsity is retained. So each block is within 2 eps of the exact one, rounding aside.
-   * The filter never hides a NaN or an infinity. */
+   * Frobenius norms and n_i the blocks in row i of op(A) within the limits. Then all of C's blocks
+   * below eps are dropped, also outside the limits, unless sparsity is retained. So each block is
+   * within 2 eps of the exact one, rounding aside. The filter never hides a NaN or an infinity. */
   double eps;
   /* Limits on C's rows, C's columns and the summed index; NULL means all. Elements of C outside the
-   * limits keep their values, unscaled. */
+   * limits are not scaled or added to. */
   const salvo_range *rows, *cols, *inner;
   /* Nonzero: C keeps exactly the blocks that it has. */
   int64_t retain_sparsity;
@@ -290,19 +293,22 @@ typedef struct salvo_multiply_options {
  *
  * The matrices must be assembled, share a context and a type, and have matching block sizes. Their
  * distributions and grids may differ, and any of them may be the same matrix. With beta = 0, C's
- * values within the limits are not read. The result is bitwise independent of the thread count.
+ * values within the limits are not read. alpha scales B before the product is formed, so alpha B
+ * must not overflow, and alpha = 0 still passes on a NaN. The result is bitwise independent of the
+ * thread count.
  *
  * `flop`, unless NULL, receives 2 m n k for each block product computed, summed over all ranks;
  * complex types count the same as real ones.
  *
- * A C that is wholly replaced (beta = 0, no limits, sparsity not retained, not an operand) may be
- * left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. An MPI failure loses C. Collective. */
+ * A C that is wholly replaced (beta = 0, no row or column limits, sparsity not retained, not an
+ * operand) may be left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. An MPI failure loses
+ * C. Collective. */
 SALVO_API salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha,
                                       const salvo_matrix *a, const salvo_matrix *b,
                                       salvo_scalar beta, salvo_matrix *c,
                                       const salvo_multiply_options *options, int64_t *flop);
 
-/* ---- Files. Only rank 0 opens them, and they may be pipes. ---- */
+/* ---- Files. Only rank 0 opens Matrix Market and .csr files, and they may be pipes. ---- */
 
 typedef struct salvo_read_options {
   size_t size;
@@ -322,12 +328,18 @@ typedef struct salvo_read_options {
 SALVO_API salvo_status salvo_matrix_read(salvo_grid *grid, const char *path,
                                          const salvo_read_options *options, salvo_matrix **matrix);
 
-typedef enum salvo_format { SALVO_FORMAT_MATRIX_MARKET = 1 } salvo_format;
+typedef enum salvo_format { SALVO_FORMAT_MATRIX_MARKET = 0 } salvo_format;
+
+typedef struct salvo_write_options {
+  size_t size;
+  salvo_format format;
+  int reserved; /* must be 0 */
+} salvo_write_options;
 
 /* Writes the nonzero elements, with enough digits to read them back exactly. A regular file appears
  * whole or not at all. Collective. */
 SALVO_API salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path,
-                                          salvo_format format);
+                                          const salvo_write_options *options);
 
 /* ---- Statistics. The getters give this rank's figures since the context was created. ---- */
 

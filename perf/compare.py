@@ -95,7 +95,7 @@ def compare(case: Case, options: argparse.Namespace) -> float | None:
     medians = {program: statistics.median(values) for program, values in samples.items() if values}
     ratios = [medians["salvo"] / medians[peer] for peer in PEERS if peer in medians]
     lead = min((r if case.key == "gflops" else 1 / r for r in ratios), default=None)
-    cells = [f"{medians[program]:.3g}" if program in medians else "timed out" for program in samples]
+    cells = [f"{medians[name]:.3g}" if name in medians else "timed out" for name in samples]
     print(f"| `{case.name}` | {' | '.join(cells)} | {f'{lead:.2f}' if lead else '-'} |", flush=True)
     return lead
 

@@ -61,6 +61,8 @@ with_token 39 0.670987517755616E+05
 refused 1 "the check failed" perf edited.perf
 with_token 16 nan
 refused 1 "the check failed" perf edited.perf
+refused 1 "the check failed" perf edited.perf --eps 1e-3
+run 0 perf "$case" --eps 5
 with_token 4 6x
 refused 2 'edited.perf:4: the dimension M is "6x"' perf edited.perf
 with_token 7 0,5
@@ -91,6 +93,9 @@ refused 2 'has 92 columns, but one.mtx has 1 rows' multiply "$s" one.mtx -o neve
 ((${#salvo[@]} == 1)) || exit 0
 run 0 multiply <(cat "$s") <(cat "$h") --blocks <(cat "$water/blocks.txt") --json json
 near "$(value json trace)" 14.646771851441754 1e-10
+echo earlier >log
+"${salvo[@]}" multiply one.mtx one.mtx -o /dev/stdout >>log
+[[ $(grep -cx -e earlier -e '1 1 4' log) == 2 ]] || fail "writing to /dev/stdout lost the log"
 echo earlier >kept.mtx
 (
   ulimit -f 64

@@ -123,7 +123,7 @@ static void repeating_a_multiplication_takes_no_new_memory(void **state) {
     struct fixture f = make_models(900 / edges[e / 2], edges[e / 2], 20);
     make_matrices(&f);
     OK(salvo_context_trim(f.context));
-    const salvo_multiply_options options = {.eps = e % 2 ? 3 : 0};
+    const salvo_multiply_options options = {.eps = e % 2 ? 3 : 0, .inner = &(salvo_range){0, 800}};
     OK(multiply(&f, 0, &options, NULL));
     const salvo_memory_stats first = host_memory(f.context);
     for (int repeat = 0; repeat < 4; repeat++) OK(multiply(&f, 0, &options, NULL));
@@ -213,6 +213,10 @@ static void bad_arguments_are_named_and_change_nothing(void **state) {
   const int rank = salvo_context_rank(f.context), ranks = salvo_context_ranks(f.context);
   if (ranks > 1)
     FAILS(multiply(&f, rank, NULL, NULL), SALVO_ERROR_ARGUMENT, "the ranks disagree on beta");
+  f.matrix[A] = rank ? a : f.matrix[B];
+  if (ranks > 1)
+    FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT, "disagree on which matrix A is");
+  f.matrix[A] = a;
   if (rank == ranks - 1) OK(salvo_matrix_reserve_block(a, 0, 0));
   FAILS(multiply(&f, 0, NULL, NULL), SALVO_ERROR_ARGUMENT, "call salvo_matrix_assemble first");
   CHECK(matrix_equals(f.matrix[C], f.context, f.model[C]));

@@ -98,7 +98,8 @@ static void wrong_files_get_their_line_and_cause(void **state) {
       {"1 1 1.0\n\n0 1 1.0\n", NULL, "m:3: the row is 0"},
       {"1 1\n", NULL, "m:1: the line ends before the value"},
       {"1 1 1.0 2.0\n", NULL, "m:1: unexpected \"2.0\""},
-      {"1 1 1.0\n1 1 1.0\n", NULL, "entry (1, 1) is given twice"},
+      {"1 1 1.0\n1 1 1.0\n", NULL, "m:2: entry (1, 1) is given twice"},
+      {"1 1 1.0\n1 2 2.0\n2 1 2.0\n", NULL, "m:3: the last row alone lacks its diagonal entry"},
       {"2 2 1\n1 1 1.0\n", NULL, "m:1: this looks like the sizes of a Matrix Market file"},
       {"       1       1  0.10000000000000E+001\n       2       2  0.1000", NULL,
        "m:2: the file is cut short"},
@@ -122,6 +123,16 @@ static void wrong_files_get_their_line_and_cause(void **state) {
   }
 }
 
+static void single_precision_holds_up_to_its_largest_value(void **state) {
+  (void)state;
+  const salvo_read_options options = {.type = SALVO_FLOAT};
+  salvo_matrix *matrix = NULL;
+  FAILS(salvo_matrix_read(grid, scratch_file(0, "m", "1 1 3.4028236e38", 16), &options, &matrix),
+        SALVO_ERROR_FILE, "m:1: entry (1, 1) is too large");
+  OK(salvo_matrix_read(grid, scratch_file(0, "m", "1 1 3.4028235e38", 16), &options, &matrix));
+  salvo_matrix_destroy(matrix);
+}
+
 /* Large enough for several batches of entries, and several messages of text. */
 static void what_is_written_reads_back_exactly(void **state) {
   (void)state;
@@ -132,15 +143,14 @@ static void what_is_written_reads_back_exactly(void **state) {
     salvo_read_options options = {.type = type};
     OK(salvo_distribution_create(grid, 50, 60, rows.size, cols.size, NULL, NULL,
                                  &options.distribution));
-    OK(salvo_matrix_write(matrix, scratch_path(0, "out.mtx"), SALVO_FORMAT_MATRIX_MARKET));
+    OK(salvo_matrix_write(matrix, scratch_path(0, "out.mtx"), NULL));
     OK(salvo_matrix_read(grid, scratch_path(0, "out.mtx"), &options, &copy));
     CHECK(matrix_equals(copy, context, model));
 
-    FAILS(salvo_matrix_write(matrix, scratch_path(0, "no/such"), SALVO_FORMAT_MATRIX_MARKET),
-          SALVO_ERROR_FILE, "no/such: cannot create");
+    FAILS(salvo_matrix_write(matrix, scratch_path(0, "no/such"), NULL), SALVO_ERROR_FILE,
+          "no/such: cannot create");
     if (access("/dev/full", W_OK) == 0)
-      FAILS(salvo_matrix_write(matrix, "/dev/full", SALVO_FORMAT_MATRIX_MARKET), SALVO_ERROR_IO,
-            "No space left");
+      FAILS(salvo_matrix_write(matrix, "/dev/full", NULL), SALVO_ERROR_IO, "No space left");
     salvo_distribution_destroy(options.distribution);
     salvo_matrix_destroy(matrix);
     salvo_matrix_destroy(copy);
@@ -153,6 +163,8 @@ int main(void) {
       cmocka_unit_test_setup_teardown(every_variety_gives_its_values, set_up, tear_down),
       cmocka_unit_test_setup_teardown(binary_records_are_read_and_checked, set_up, tear_down),
       cmocka_unit_test_setup_teardown(wrong_files_get_their_line_and_cause, set_up, tear_down),
+      cmocka_unit_test_setup_teardown(single_precision_holds_up_to_its_largest_value, set_up,
+                                      tear_down),
       cmocka_unit_test_setup_teardown(what_is_written_reads_back_exactly, set_up, tear_down),
   };
   return RUN_TESTS(tests);

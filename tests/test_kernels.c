@@ -91,7 +91,8 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
   int64_t flop[KERNEL_CHOICES] = {0};
   cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products}, flop);
   const bool falls_back = cpu->choice == SALVO_KERNELS_LIBXSMM && type_is_complex(type);
-  assert_int_equal(flop[falls_back ? cpu->own : cpu->choice], 2 * (int64_t)m * n * block.depth);
+  if (cpu->choice != SALVO_KERNELS_AUTO)
+    assert_int_equal(flop[falls_back ? cpu->own : cpu->choice], 2 * (int64_t)m * n * block.depth);
   check_and_free(&sample);
 }
 
@@ -150,9 +151,24 @@ static void every_vector_width_is_exact_on_this_processor(void **state) {
   check_all_shapes(&cpu);
 }
 
+/* The automatic choice, on blocks large enough to go to other providers where those are built in.
+ */
+static void large_blocks_are_exact_whoever_takes_them(void **state) {
+  (void)state;
+  struct cpu cpu;
+  OK(cpu_init(&cpu, SALVO_KERNELS_AUTO));
+  cpu_begin(&cpu, 600, 330);
+  for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
+    check_stack(&cpu, type, 203, 9, 37);
+    check_stack(&cpu, type, 600, 330, 5);
+  }
+  cpu_end(&cpu);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_available_provider_is_exact),
+      cmocka_unit_test(large_blocks_are_exact_whoever_takes_them),
       cmocka_unit_test(every_vector_width_is_exact_on_this_processor),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

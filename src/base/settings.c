@@ -5,6 +5,7 @@
 #include "base/tuning.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -130,21 +131,32 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   return SALVO_SUCCESS;
 }
 
-static bool is_setting(const char *name, size_t length) {
-  for (int i = 0; i < COUNT_OF(variables); i++)
-    if (strlen(variables[i].name) == length && strncmp(name, variables[i].name, length) == 0)
-      return true;
-  return false;
+void settings_warn(const struct settings *settings, const char *format, ...) {
+  char text[MESSAGE_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  settings->options.on_warning(text, settings->options.user);
+}
+
+static bool is_named(const char *entry, const char *name) {
+  return strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
+}
+
+static bool is_known(const char *entry) {
+  /* Module systems set these to say where a package is. */
+  static const char *const places[] = {"SALVO_ROOT", "SALVO_DIR", "SALVO_HOME", "SALVO_VERSION"};
+  bool known = false;
+  for (int i = 0; i < COUNT_OF(variables); i++) known |= is_named(entry, variables[i].name);
+  for (int i = 0; i < COUNT_OF(places); i++) known |= is_named(entry, places[i]);
+  return known;
 }
 
 void settings_warn_of_unknown(const struct settings *settings) {
   static const char prefix[] = "SALVO_";
-  for (char **entry = environ; entry && *entry; entry++) {
-    const size_t length = strcspn(*entry, "=");
-    if (strncmp(*entry, prefix, sizeof prefix - 1) != 0 || is_setting(*entry, length)) continue;
-    char text[MESSAGE_BYTES];
-    snprintf(text, sizeof text, "%.*s is not a setting of salvo %s, and is ignored", (int)length,
-             *entry, salvo_version());
-    settings->options.on_warning(text, settings->options.user);
-  }
+  for (char **entry = environ; entry && *entry; entry++)
+    if (strncmp(*entry, prefix, sizeof prefix - 1) == 0 && !is_known(*entry))
+      settings_warn(settings, "%.*s is not a setting of salvo %s, and is ignored",
+                    (int)strcspn(*entry, "="), *entry, salvo_version());
 }

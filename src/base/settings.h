@@ -15,6 +15,8 @@ struct settings {
 
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options);
 
+PRINTF_LIKE(2) void settings_warn(const struct settings *settings, const char *format, ...);
+
 /* Warns of each SALVO_ variable in the environment that is not a setting. */
 void settings_warn_of_unknown(const struct settings *settings);
 

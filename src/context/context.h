@@ -16,6 +16,7 @@ struct salvo_context {
   struct cpu cpu;
   struct timers timers;
   struct statistics statistics;
+  int64_t matrices_created;
   struct pool host;
   struct buffer panels[SIDES][PANEL_BUFFERS];
 };

@@ -2,6 +2,8 @@
 #include "base/element.h"
 #include "cpu/providers.h"
 
+#include <pthread.h>
+
 /* The last two arguments are the lengths of the first two. */
 typedef void gemm(const char *op_a, const char *op_b, const int *m, const int *n, const int *k,
                   const void *alpha, const void *a, const int *lda, const void *b, const int *ldb,
@@ -40,16 +42,23 @@ bool blas_is_tuned(void) {
   return openblas_get_parallel || MKL_Get_Version || bli_info_get_version_str || armplversion;
 }
 
+/* OpenBLAS's thread count belongs to the process, so contexts that multiply at once share this. */
+static struct {
+  pthread_mutex_t lock;
+  int holders, threads_before;
+} single_threaded = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 /* A BLAS that is threaded with OpenMP runs on one thread in our parallel regions by itself.
  * OpenBLAS on POSIX threads, Debian's default, has to be told. */
-int blas_use_one_thread(void) {
+void blas_hold_to_one_thread(bool hold) {
   enum { POSIX_THREADS = 1 };
-  if (!openblas_get_parallel || openblas_get_parallel() != POSIX_THREADS) return 1;
-  const int threads = openblas_get_num_threads();
-  if (threads > 1) openblas_set_num_threads(1);
-  return threads;
-}
-
-void blas_restore_threads(int threads) {
-  if (threads > 1) openblas_set_num_threads(threads);
+  if (!openblas_get_parallel || openblas_get_parallel() != POSIX_THREADS) return;
+  pthread_mutex_lock(&single_threaded.lock);
+  if (hold && single_threaded.holders++ == 0) {
+    single_threaded.threads_before = openblas_get_num_threads();
+    openblas_set_num_threads(1);
+  }
+  if (!hold && --single_threaded.holders == 0)
+    openblas_set_num_threads(single_threaded.threads_before);
+  pthread_mutex_unlock(&single_threaded.lock);
 }

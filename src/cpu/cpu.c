@@ -45,11 +45,12 @@ static bool prefers_blas(const struct cpu *cpu, int64_t m, int64_t n) {
 }
 
 void cpu_begin(struct cpu *cpu, int64_t m, int64_t n) {
-  cpu->blas_threads = prefers_blas(cpu, m, n) ? blas_use_one_thread() : 1;
+  cpu->uses_blas = prefers_blas(cpu, m, n);
+  if (cpu->uses_blas) blas_hold_to_one_thread(true);
 }
 
 void cpu_end(struct cpu *cpu) {
-  blas_restore_threads(cpu->blas_threads);
+  if (cpu->uses_blas) blas_hold_to_one_thread(false);
 }
 
 static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands *operands,
@@ -72,7 +73,9 @@ void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
   }
 }
 
-bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k) {
+bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double n, double k) {
+  /* A sweep has no vectors along a single row, but a stack has. */
+  if (m < 2 && n > cpu->sweep_edge) return false;
   return cpu->choice <= SALVO_KERNELS_AVX512 && m <= cpu->sweep_edge && k <= cpu->sweep_edge;
 }
 

@@ -11,7 +11,7 @@ struct cpu {
   salvo_kernels own;    /* which of our instruction sets `tiles` is */
   const struct tile_set *tiles;
   double sweep_edge; /* see SWEEP_EDGE; tests change it */
-  int blas_threads;  /* between cpu_begin() and cpu_end() */
+  bool uses_blas;    /* between cpu_begin() and cpu_end() */
 };
 
 struct cpu_operands {
@@ -32,8 +32,8 @@ void cpu_end(struct cpu *cpu);
 void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
                    const struct stack *stack, int64_t flop[KERNEL_CHOICES]);
 
-/* For blocks of A of about m x k. The hardware plays no part, as all ranks must choose alike. */
-bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k);
+/* For products of about this shape. The hardware plays no part, as all ranks must choose alike. */
+bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double n, double k);
 
 /* The provider is always `own`. */
 void cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep);

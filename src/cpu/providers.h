@@ -30,14 +30,12 @@ bool blas_multiply(const struct cpu_operands *operands, const struct stack_block
 bool blas_is_tuned(void);
 
 /* A BLAS with threads of its own would compete with ours, and could round differently for each
- * thread count. Returns what to pass to blas_restore_threads(). */
-int blas_use_one_thread(void);
-void blas_restore_threads(int threads);
+ * thread count. Each hold needs a release. */
+void blas_hold_to_one_thread(bool hold);
 #else
 #define blas_multiply(operands, block, products) false
 #define blas_is_tuned() false
-#define blas_use_one_thread() 0
-#define blas_restore_threads(threads) ((void)(threads))
+#define blas_hold_to_one_thread(hold) ((void)0)
 #endif
 
 #endif

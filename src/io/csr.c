@@ -17,6 +17,9 @@ static void note_position(struct parser *parser, int64_t row, int64_t col, struc
   parser->description.rows = max64(parser->description.rows, row);
   parser->description.cols = max64(parser->description.cols, col);
   parser->any_below |= row > col;
+  parser->any_above |= row < col;
+  parser->csr.diagonal_entries += row == col;
+  if (row == col) parser->csr.last_diagonal = max64(parser->csr.last_diagonal, row);
   entry->row = (int32_t)(row - 1);
   entry->col = (int32_t)(col - 1);
 }
@@ -30,6 +33,13 @@ static salvo_status finish(struct parser *parser) {
                       "a .csr matrix is square, but the entries end at row %" PRId64
                       " and column %" PRId64 "; is the file cut short?",
                       file->rows, file->cols);
+  /* A file with both triangles is square as soon as its last row begins. */
+  if (parser->csr.last_diagonal < file->rows && parser->csr.diagonal_entries == file->rows - 1)
+    return INPUT_FAIL(&parser->input,
+                      "the last row alone lacks its diagonal entry; is the file cut short?");
+  if (parser->any_below && !parser->any_above)
+    parser->doubt =
+        "read as a lower triangular matrix; only an upper triangle stands for a symmetric one";
   file->mirror = parser->any_below ? MIRROR_NOTHING : MIRROR_EQUAL;
   return parser->input.status;
 }

@@ -8,6 +8,7 @@ static salvo_status parse_batch(struct parser *parser, struct batch *batch) {
   for (batch->count = 0; batch->count < BATCH_ENTRIES; batch->count++, parser->entries++) {
     TRY(parser->next(parser, &batch->entries[batch->count]));
     if (parser->done) break;
+    batch->entries[batch->count].line = parser->input.line;
   }
   return SALVO_SUCCESS;
 }
@@ -56,6 +57,8 @@ salvo_status entries_load(struct entries *entries, salvo_context *context, const
   salvo_status status =
       comm_agree(&context->comm, parser ? begin(parser, path) : entries->scope.status);
   if (status == SALVO_SUCCESS) status = deal_batches(entries, parser);
+  if (status == SALVO_SUCCESS && parser && parser->doubt)
+    settings_warn(&context->settings, "%s: %s", path, parser->doubt);
   if (parser) input_close(&parser->input);
   return status;
 }
@@ -72,7 +75,8 @@ static salvo_status visit_batch(const struct batch *batch, enum mirror mirror, e
     const struct entry image = {entry->col,
                                 entry->row,
                                 {mirror == MIRROR_NEGATED ? -entry->value.re : entry->value.re,
-                                 mirror == MIRROR_EQUAL ? entry->value.im : -entry->value.im}};
+                                 mirror == MIRROR_EQUAL ? entry->value.im : -entry->value.im},
+                                entry->line};
     TRY(visit(&image, state));
   }
   return SALVO_SUCCESS;

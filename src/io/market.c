@@ -102,6 +102,8 @@ static salvo_status check_symmetry(struct parser *parser, const struct entry *en
   const bool is_zero = entry->value.re == 0 && entry->value.im == 0;
   if (mirror == MIRROR_NEGATED && entry->row == entry->col && !is_zero)
     return INPUT_FAIL(&parser->input, "a skew-symmetric matrix has zeros on its diagonal");
+  if (mirror == MIRROR_CONJUGATE && entry->row == entry->col && entry->value.im != 0)
+    parser->doubt = "the header says Hermitian, but the diagonal is not real";
   return SALVO_SUCCESS;
 }
 

@@ -22,12 +22,23 @@ static void open_temporary(struct output *output, const struct stat *existing) {
   if (output->file && existing) fchmod(fileno(output->file), existing->st_mode & 0777);
 }
 
+/* /dev/stdout may lead to a regular file, which the shell has opened and others still write to. */
+static int standard_stream_of(const struct stat *file) {
+  struct stat info;
+  for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+    if (fstat(stream, &info) == 0 && info.st_dev == file->st_dev && info.st_ino == file->st_ino)
+      return stream;
+  return -1;
+}
+
 salvo_status output_open(struct output *output, const char *path) {
   *output = (struct output){.path = path};
   struct stat info;
   const bool exists = stat(path, &info) == 0;
   if (strlen(path) >= PATH_BYTES)
     errno = ENAMETOOLONG;
+  else if (exists && standard_stream_of(&info) >= 0)
+    output->file = fdopen(dup(standard_stream_of(&info)), "wb");
   else if (exists && !S_ISREG(info.st_mode))
     output->file = fopen(path, "wb");
   else if (*path)

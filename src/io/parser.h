@@ -9,6 +9,7 @@
 struct entry {
   int32_t row, col; /* from 0 */
   salvo_scalar value;
+  int64_t line; /* 0 in a binary file */
 };
 
 /* What an entry off the diagonal says about its mirror image. */
@@ -28,6 +29,7 @@ struct parser {
   /* Reads one entry, or sets `done` after checking that the file is whole. */
   salvo_status (*next)(struct parser *parser, struct entry *entry);
   bool done;
+  const char *doubt; /* a warning, or NULL */
 
   int64_t entries;           /* read so far; the caller of `next` counts them */
   bool any_above, any_below; /* the diagonal */
@@ -38,6 +40,7 @@ struct parser {
       int32_t row, col; /* of an array's next entry */
     } market;
     struct {
+      int64_t diagonal_entries, last_diagonal;
       int64_t line_width; /* of all lines so far, or -1 if they differ */
     } csr;
   };

@@ -108,8 +108,17 @@ static salvo_status reserve_entry(const struct entry *entry, void *state) {
   return salvo_matrix_reserve_block(reading->matrix, block->row, block->col);
 }
 
+/* From half a step above FLT_MAX, a value rounds to infinity. */
 static bool overflows_float(double value) {
-  return isfinite(value) && fabs(value) > (double)FLT_MAX;
+  return isfinite(value) && fabs(value) >= (double)FLT_MAX + 0x1p103;
+}
+
+static salvo_status reject(const struct reading *reading, const struct entry *entry,
+                           const char *cause) {
+  char line[32] = "";
+  if (entry->line > 0) snprintf(line, sizeof line, ":%" PRId64, entry->line);
+  return FAIL(SALVO_ERROR_FILE, "%s%s: entry (%d, %d) is %s", reading->path, line, entry->row + 1,
+              entry->col + 1, cause);
 }
 
 static salvo_status store_entry(const struct entry *entry, void *state) {
@@ -127,12 +136,10 @@ static salvo_status store_entry(const struct entry *entry, void *state) {
                         (entry->col - axis[COLS].first[block->col]) * axis[ROWS].size[block->row];
   const salvo_scalar old = element_get(matrix->type, matrix->storage.values, index);
   if (!reading->entries.description.sums_repeats && !scalar_equals(old, 0))
-    return FAIL(SALVO_ERROR_FILE, "%s: entry (%d, %d) is given twice", reading->path,
-                entry->row + 1, entry->col + 1);
+    return reject(reading, entry, "given twice");
   const salvo_scalar sum = {old.re + entry->value.re, old.im + entry->value.im};
   if (!type_is_double(matrix->type) && (overflows_float(sum.re) || overflows_float(sum.im)))
-    return FAIL(SALVO_ERROR_FILE, "%s: entry (%d, %d) is too large for single precision",
-                reading->path, entry->row + 1, entry->col + 1);
+    return reject(reading, entry, "too large for single precision");
   element_set(matrix->type, matrix->storage.values, index, sum);
   return SALVO_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* Writes Matrix Market files. Each rank formats its own entries, and rank 0 takes their text in
  * turn. */
 #include "base/number.h"
+#include "base/sized.h"
 #include "io/output.h"
 #include "matrix/matrix.h"
 
@@ -84,24 +85,28 @@ static salvo_status write_header(struct writing *writing) {
   return SALVO_SUCCESS;
 }
 
-static salvo_status begin(struct writing *writing, const char *path, salvo_format format,
-                          struct scope *scope) {
+static salvo_status begin(struct writing *writing, const char *path,
+                          const salvo_write_options *options, struct scope *scope) {
   if (!path) return FAIL(SALVO_ERROR_ARGUMENT, "salvo_matrix_write: `path` is NULL");
-  if (format != SALVO_FORMAT_MATRIX_MARKET)
-    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_format", (int)format);
+  salvo_write_options ours;
+  TRY(sized_import(&ours, sizeof ours, options, SIZE_THROUGH(salvo_write_options, reserved)));
+  if (ours.reserved) return FAIL(SALVO_ERROR_ARGUMENT, "the write option `reserved` is not 0");
+  if (ours.format != SALVO_FORMAT_MATRIX_MARKET)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_format", (int)ours.format);
   TRY(matrix_check_assembled(writing->matrix));
   writing->text = SCOPE_ZEROED(scope, struct text, 1);
   TRY(scope->status);
   return writing->comm->rank == 0 ? output_open(&writing->output, path) : SALVO_SUCCESS;
 }
 
-salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path, salvo_format format) {
+salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path,
+                                const salvo_write_options *options) {
   REQUIRE_POINTER(matrix);
   salvo_context *context = matrix->context;
   struct scope scope = scope_open(&context->host, LABEL_FILES);
   struct writing writing = {.matrix = matrix, .comm = &context->comm};
   timer_start(&context->timers, TIMER_WRITE);
-  salvo_status status = comm_agree(writing.comm, begin(&writing, path, format, &scope));
+  salvo_status status = comm_agree(writing.comm, begin(&writing, path, options, &scope));
   if (status == SALVO_SUCCESS) status = write_header(&writing);
   if (status == SALVO_SUCCESS) status = comm_agree(writing.comm, write_entries(&writing));
   const salvo_status closed = output_close(&writing.output, status);

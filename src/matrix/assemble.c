@@ -93,8 +93,7 @@ static salvo_status assemble(struct assembly *assembly) {
   salvo_matrix *matrix = assembly->matrix;
   salvo_context *context = matrix->context;
   const struct axis *axis = matrix->distribution->axis;
-  const struct fact facts[] = {
-      {"the matrix to assemble", fingerprint_add(matrix->distribution->fingerprint, matrix->type)}};
+  const struct fact facts[] = {{"the matrix to assemble", matrix->serial}};
   TRY(comm_agree_on(&context->comm, list_changes(assembly), facts, COUNT_OF(facts)));
   const struct block_sizes sizes = {axis[ROWS].size, axis[COLS].size, type_bytes(matrix->type)};
   TRY(refs_route(context, SALVO_SUCCESS, &assembly->changes, sizes));

@@ -36,8 +36,10 @@ salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *n
   if (status != SALVO_SUCCESS) {
     salvo_matrix_destroy(*matrix);
     *matrix = NULL;
+    return status;
   }
-  return status;
+  (*matrix)->serial = (uint64_t)++(*matrix)->context->matrices_created;
+  return SALVO_SUCCESS;
 }
 
 void salvo_matrix_destroy(salvo_matrix *matrix) {

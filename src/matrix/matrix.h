@@ -11,6 +11,7 @@ struct salvo_matrix {
   salvo_distribution *distribution;
   salvo_type type;
   salvo_symmetry symmetry;
+  uint64_t serial; /* from 1, and equal on all ranks, which so check that they mean one matrix */
   bool lost;
   struct storage storage;
   char name[];

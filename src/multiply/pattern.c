@@ -140,7 +140,7 @@ static salvo_status make_sets(const struct plan *plan, struct scope *scope, stru
       sets->per_row ? words : round_up(words + ceil_div(words, WORD_BITS), CACHE_LINE / 8);
   sets->words =
       SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : plan->threads));
-  return scope->status;
+  return sets->words ? SALVO_SUCCESS : SALVO_ERROR_MEMORY;
 }
 
 static void visit_rows(struct plan *plan, const struct marks *marks, const struct sets *sets) {
@@ -150,7 +150,7 @@ static void visit_rows(struct plan *plan, const struct marks *marks, const struc
 #pragma omp parallel for schedule(dynamic, 8) num_threads(plan->threads)
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
     const struct column_set set = set_for(sets, row);
-    if (forms && !request->retain_sparsity) add_products(plan, marks, row, set);
+    if (forms && marks->rows) add_products(plan, marks, row, set);
     if (forms) add_old_blocks(request, row, set);
     if (lists)
       set_read(set, grown->col + grown->row_start[row]);
@@ -162,7 +162,7 @@ static void visit_rows(struct plan *plan, const struct marks *marks, const struc
 static salvo_status build(struct plan *plan, struct scope *scope) {
   const salvo_distribution *distribution = plan->request.c->distribution;
   struct sets sets;
-  struct marks marks = {0};
+  struct marks marks = {0}; /* none when sparsity is retained */
   TRY(make_sets(plan, scope, &sets));
   if (!plan->request.retain_sparsity) TRY(mark_b(plan, scope, &marks));
   TRY(storage_begin(&plan->grown, distribution));

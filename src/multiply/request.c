@@ -78,7 +78,7 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
     return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
                 options.eps);
   request->sweeps = cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
-                                       request->inner->typical);
+                                       request->outer[COLS].typical, request->inner->typical);
   request->eps = options.eps;
   request->retain_sparsity = options.retain_sparsity != 0;
   return SALVO_SUCCESS;
@@ -95,8 +95,8 @@ static uint64_t fingerprint_of_range(salvo_range range) {
   return fingerprint_add(fingerprint_add(0, range.begin), range.end);
 }
 
-static uint64_t fingerprint_of_matrix(const salvo_matrix *matrix) {
-  return matrix ? matrix->distribution->fingerprint : 0;
+static uint64_t serial_of(const salvo_matrix *matrix) {
+  return matrix ? matrix->serial : 0;
 }
 
 salvo_status request_complete(struct request *request, const salvo_multiply_options *options) {
@@ -106,10 +106,10 @@ salvo_status request_complete(struct request *request, const salvo_multiply_opti
   request->outer = request->c->distribution->axis;
   const salvo_status status = check(request, options);
   const struct fact facts[] = {
-      {"the matrices' type", request->type},
-      {"A's block sizes or distribution", fingerprint_of_matrix(request->operand[SIDE_A])},
-      {"B's block sizes or distribution", fingerprint_of_matrix(request->operand[SIDE_B])},
-      {"C's block sizes or distribution", fingerprint_of_matrix(request->c)},
+
+      {"which matrix A is", serial_of(request->operand[SIDE_A])},
+      {"which matrix B is", serial_of(request->operand[SIDE_B])},
+      {"which matrix C is", serial_of(request->c)},
       {"the setting of the kernels", request->sweeps},
       {"op(A)", request->op[SIDE_A]},
       {"op(B)", request->op[SIDE_B]},

@@ -6,7 +6,7 @@
 void result_discard_unneeded(struct plan *plan) {
   const struct request *request = &plan->request;
   if (scalar_equals(request->beta, 0) && !request->retain_sparsity && window_is_whole(request) &&
-      limit_is_whole(request->inner, request->inner_limit) && !c_is_an_operand(request))
+      !c_is_an_operand(request))
     storage_release(&request->c->storage, &request->context->host);
 }
 

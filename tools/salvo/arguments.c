@@ -98,6 +98,7 @@ enum outcome parse_arguments(const struct syntax *syntax, char **words,
                     syntax->files_text);
   if (arguments->output && strcmp(arguments->output, "-") == 0)
     return COMPLAIN(BAD_INPUT, "-o needs the name of a file or a pipe");
+  if (arguments->json && strcmp(arguments->json, "/dev/stdout") == 0) arguments->json = "-";
   STEP(check_writable(arguments->output));
   return check_writable(arguments->json);
 }

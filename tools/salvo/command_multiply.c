@@ -89,8 +89,7 @@ enum outcome command_multiply(struct run *run) {
     say("trace         %.15g %+.15gi", found.trace, found.trace_imag);
   else
     say("trace         %.15g", found.trace);
-  if (arguments->output)
-    CALL(salvo_matrix_write(run->c, arguments->output, SALVO_FORMAT_MATRIX_MARKET));
+  if (arguments->output) CALL(salvo_matrix_write(run->c, arguments->output, NULL));
   const struct result results[] = {
       {"frobenius", found.frobenius}, {"trace", found.trace}, {"trace_imag", found.trace_imag}};
   return write_json(run, results, 3);

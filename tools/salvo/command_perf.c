@@ -45,20 +45,23 @@ static enum outcome multiply(struct run *run, const struct perf_case *perf, int6
 }
 
 /* False for a NaN. */
-static bool matches(double value, double reference, double tolerance) {
-  return fabs(value - reference) <= tolerance * fmax(fabs(reference), tolerance);
+static bool matches(double value, double reference, double tolerance, double filtered) {
+  return fabs(value - reference) <= tolerance * fmax(fabs(reference), tolerance) + filtered;
 }
 
 static enum outcome check(const struct run *run, const struct perf_case *perf,
                           struct measures found) {
   if (!perf->check) return SUCCEEDED;
-  if (matches(found.squares, perf->checksum, perf->tolerance) &&
-      matches(found.weighted, perf->checksum_pos, perf->tolerance)) {
-    say("check         passed");
-    return SUCCEEDED;
-  }
-  if (run->arguments.eps > 0) {
-    say("check         does not apply: the file's checksums are those without a filter");
+  /* The references are those without a filter, which may move each block by 2 eps, and so C by
+   * this. */
+  const struct dimension *m = &perf->dims[DIM_M], *n = &perf->dims[DIM_N];
+  const double shift = 2 * run->arguments.eps * sqrt((double)m->blocks * (double)n->blocks);
+  const double elements = (double)m->elements * (double)n->elements;
+  if (matches(found.squares, perf->checksum, perf->tolerance,
+              shift * (2 * sqrt(fabs(perf->checksum)) + shift)) &&
+      matches(found.weighted, perf->checksum_pos, perf->tolerance,
+              shift * sqrt(elements) * log(elements))) {
+    say("check         passed%s", shift > 0 ? ", within what the filter allows" : "");
     return SUCCEEDED;
   }
   return COMPLAIN(CHECK_FAILED,
