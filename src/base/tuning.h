@@ -30,6 +30,10 @@
 #define STRIP_BYTES (4 * MIB)
 #define STRIP_BYTES_PER_ROW (8 * KIB)
 
+/* A filtered sweep reads only the start of each row of a strip, so its strips are this much larger.
+ */
+#define FILTERED_STRIP_FACTOR 16
+
 /* A task covers at most this many block rows of C; threads get at least this many tasks each. */
 #define TASK_ROWS 512
 #define TASKS_PER_THREAD 32

@@ -45,6 +45,7 @@ static void measure_columns(struct strips *strips, const struct plan *plan, int6
 static int64_t cut_strips(struct strips *strips, const struct plan *plan) {
   const struct settings *settings = &plan->request.context->settings;
   const int64_t cols = plan->request.outer[COLS].local_count;
+  const int factor = plan->request.sweeps && plan->request.eps > 0 ? FILTERED_STRIP_FACTOR : 1;
   struct strip open = {0};
   int64_t bytes = 0;
   strips->count = 0;
@@ -59,7 +60,7 @@ static int64_t cut_strips(struct strips *strips, const struct plan *plan) {
     strips->strip_of_col[col] = (int32_t)strips->count;
     const int64_t rows = open.end_row - open.first_row;
     if (col + 1 < cols &&
-        bytes < max64(settings->strip_bytes, rows * settings->strip_bytes_per_row))
+        bytes < factor * max64(settings->strip_bytes, rows * settings->strip_bytes_per_row))
       continue;
     strips->strips[strips->count++] = open;
     open = (struct strip){.first_col = col + 1, .first_segment = open.first_segment + rows};
