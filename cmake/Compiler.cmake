@@ -6,14 +6,16 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_DEFAULT_SOURCE _XOPEN_SOURCE=700)
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
-                    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
+    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla)
 if(SALVO_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND warnings -Werror)
 endif()
+# Only the kernels may fuse a multiplication and an addition: all else rounds as the devices do.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings};-ffp-contract=off>")
 
 if(SALVO_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+  set(sanitizers -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
   add_link_options(-fsanitize=address,undefined)
 endif()

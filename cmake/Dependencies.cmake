@@ -28,6 +28,16 @@ salvo_optional(openmp OpenMP COMPONENTS C)
 salvo_optional(libxsmm LIBXSMM)
 salvo_optional(blas BLAS)
 
+salvo_optional(cuda CudaCompiler)
+if(SALVO_WITH_CUDA)
+  # Machine code for A100 and H100, and PTX for what comes later.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "CUDA architectures")
+  endif()
+  enable_language(CUDA)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+endif()
+
 set(SALVO_WITH_X86 0)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(SALVO_WITH_X86 1)

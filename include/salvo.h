@@ -53,7 +53,8 @@ typedef enum salvo_status {
   SALVO_ERROR_UNAVAILABLE = 5,   /* not in this build, or not on this machine */
   SALVO_ERROR_TOO_LARGE = 6,     /* beyond one of salvo's size limits */
   SALVO_ERROR_COMMUNICATION = 7, /* MPI failed */
-  SALVO_ERROR_LOST = 8           /* an earlier failure destroyed this matrix's content */
+  SALVO_ERROR_LOST = 8,          /* an earlier failure destroyed this matrix's content */
+  SALVO_ERROR_DEVICE = 9         /* the device failed; the rank goes on with the CPU */
 } salvo_status;
 
 /* The cause of this thread's latest failed call, valid until its next call. Concurrent. */
@@ -67,6 +68,7 @@ SALVO_API const char *salvo_features(void);
 
 /* ---- Context: communicator, settings, memory pools and statistics ---- */
 
+/* AUTO takes a GPU where there is one. Naming a back end that is unavailable is an error. */
 typedef enum salvo_backend {
   SALVO_BACKEND_AUTO = 0,
   SALVO_BACKEND_CPU = 1,
@@ -85,6 +87,14 @@ typedef enum salvo_kernels {
   SALVO_KERNELS_BLAS = 5
 } salvo_kernels;
 
+typedef enum salvo_allocator {
+  SALVO_ALLOCATOR_POOL = 0,  /* salvo's own pool */
+  SALVO_ALLOCATOR_ASYNC = 1, /* a private pool of cudaMallocAsync; POOL where that is unsupported */
+  SALVO_ALLOCATOR_DIRECT = 2 /* no reuse, to measure against */
+} salvo_allocator;
+
+typedef enum salvo_switch { SALVO_AUTO = 0, SALVO_ON = 1, SALVO_OFF = 2 } salvo_switch;
+
 typedef void (*salvo_callback)(const char *text, void *user);
 
 /* The environment variable named beside a field overrides it. */
@@ -95,6 +105,15 @@ typedef struct salvo_context_options {
   double resize_factor;  /* SALVO_RESIZE_FACTOR: growth of pools and buffers, >= 1; default 1.5 */
   int64_t host_limit;    /* SALVO_HOST_LIMIT: most bytes that a rank's host pool may hold */
   const char *report;    /* SALVO_REPORT: "off" (default), "stdout", "stderr" or a path */
+  /* SALVO_DEVICE: the device's number. By default, ranks take a node's devices in turn. */
+  const int *device;
+  salvo_allocator device_allocator; /* SALVO_DEVICE_ALLOCATOR */
+  /* SALVO_GPU_AWARE_MPI: hand device memory to MPI. AUTO does when MPI says that it can take it. */
+  salvo_switch gpu_aware_mpi;
+  int64_t pinned_limit; /* SALVO_PINNED_LIMIT: bytes per rank; default 256 MiB, at most 1 GiB */
+  /* SALVO_DEVICE_LIMIT: bytes per rank, from 64 KiB. By default, the ranks that use one device
+   * share 90 % of its memory. */
+  int64_t device_limit;
   /* Receives warnings; by default they go to standard error. */
   salvo_callback on_warning;
   /* Receive each timed region's name, properly nested, on the thread that called salvo. A name's
@@ -123,8 +142,36 @@ SALVO_API salvo_status salvo_context_destroy(salvo_context *context);
 SALVO_API int salvo_context_rank(const salvo_context *context);
 SALVO_API int salvo_context_ranks(const salvo_context *context);
 
-/* Frees the work buffers, and returns the pools' empty slabs to the system. */
+typedef enum salvo_memory_space {
+  SALVO_MEMORY_HOST = 0,
+  SALVO_MEMORY_PINNED = 1,
+  SALVO_MEMORY_DEVICE = 2
+} salvo_memory_space;
+
+/* Takes memory ahead, so that requests of `bytes` in all need no call to the system. It does
+ * nothing for a space that the back end does not use. */
+SALVO_API salvo_status salvo_context_reserve(salvo_context *context, salvo_memory_space space,
+                                             int64_t bytes);
+
+/* Frees the work buffers, and returns the pools' empty slabs to the system. Matrices stay where
+ * they are; salvo_matrix_place() moves them off the device. */
 SALVO_API salvo_status salvo_context_trim(salvo_context *context);
+
+/* ---- Devices ---- */
+
+typedef struct salvo_device_info {
+  size_t size;
+  salvo_backend backend;
+  int number; /* as SALVO_DEVICE takes it; -1 stands for a back end that has no devices */
+  int64_t memory_bytes;
+  char name[128];
+  char problem[256]; /* why it is unusable; empty if it is usable */
+} salvo_device_info;
+
+/* The number of entries for salvo_get_device(): each built-in back end's devices, or one entry that
+ * says why it has none. Concurrent. */
+SALVO_API int salvo_device_count(void);
+SALVO_API salvo_status salvo_get_device(int index, salvo_device_info *info);
 
 /* ---- Grid: the ranks, arranged in rows and columns ---- */
 
@@ -210,6 +257,11 @@ typedef struct salvo_matrix_info {
 /* Concurrent. */
 SALVO_API salvo_status salvo_matrix_get_info(const salvo_matrix *matrix, salvo_matrix_info *info);
 
+/* Values move between host and device by themselves, when they are needed on the other side or the
+ * device runs short. This moves this rank's share now: SALVO_MEMORY_HOST also frees its device
+ * memory, and SALVO_MEMORY_DEVICE does nothing without a device. */
+SALVO_API salvo_status salvo_matrix_place(salvo_matrix *matrix, salvo_memory_space space);
+
 /* The rank on which a block lives, whether or not it exists. Concurrent. */
 SALVO_API salvo_status salvo_matrix_block_owner(const salvo_matrix *matrix, int64_t row,
                                                 int64_t col, int *rank);
@@ -242,7 +294,8 @@ typedef struct salvo_block {
 } salvo_block;
 
 /* Looks up an assembled block. `values` is NULL when this rank does not hold it; the other fields
- * are set either way. Concurrent. */
+ * are set either way. The first access to a result on a device brings all of it to the host, which
+ * can fail. Concurrent. */
 SALVO_API salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t col,
                                               salvo_access access, salvo_block *block);
 
@@ -301,8 +354,9 @@ typedef struct salvo_multiply_options {
  * complex types count the same as real ones.
  *
  * A C that is wholly replaced (beta = 0, no row or column limits, sparsity not retained, not an
- * operand) may be left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. An MPI failure loses
- * C. Collective. */
+ * operand) may be left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. A failure of MPI or
+ * of a device loses C. On a device, the call returns when C is complete, and leaves it there.
+ * Collective. */
 SALVO_API salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha,
                                       const salvo_matrix *a, const salvo_matrix *b,
                                       salvo_scalar beta, salvo_matrix *c,
@@ -351,6 +405,7 @@ typedef struct salvo_counters {
   double flop;                       /* a long run exceeds 64 bits */
   int64_t bytes_sent, messages_sent; /* inside multiplications, to other ranks */
   int64_t bytes_to_device, bytes_from_device;
+  int64_t value_bytes_to_device, value_bytes_from_device; /* of those, the matrices' elements */
   int64_t profiler_bytes; /* what timers and counters themselves occupy */
   int timers;             /* the number of entries for salvo_context_get_timer() */
   int providers;          /* ... for salvo_context_get_provider() */
@@ -373,7 +428,7 @@ SALVO_API salvo_status salvo_context_get_timer(const salvo_context *context, int
 
 typedef struct salvo_provider_stats {
   size_t size;
-  const char *name; /* never freed; as SALVO_KERNELS spells it */
+  const char *name; /* never freed; as SALVO_KERNELS spells it, or gpu-fma, gpu-tensor, gpu-blas */
   double flop;
 } salvo_provider_stats;
 
@@ -389,12 +444,6 @@ typedef struct salvo_shape_stats {
 
 SALVO_API salvo_status salvo_context_get_shape(const salvo_context *context, int64_t index,
                                                salvo_shape_stats *stats);
-
-typedef enum salvo_memory_space {
-  SALVO_MEMORY_HOST = 0,
-  SALVO_MEMORY_PINNED = 1,
-  SALVO_MEMORY_DEVICE = 2
-} salvo_memory_space;
 
 /* All zero for a space that the back end does not use. */
 typedef struct salvo_memory_stats {

@@ -8,23 +8,27 @@ function(salvo_add_tile_set name vector_bytes registers)
 endfunction()
 
 add_library(salvo_core OBJECT
-  base/element.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
+  ${PROJECT_SOURCE_DIR}/acc/acc.c
+  base/element.c base/gauge.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
   base/version.c
   comm/agree.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   cpu/cpu.c cpu/sweep.c cpu/tiles.c
   $<${SALVO_WITH_LIBXSMM}:cpu/xsmm.c> $<${SALVO_WITH_BLAS}:cpu/blas.c>
+  device/batch.c device/blocks.c device/check.c device/device.c device/list.c device/memory.c
+  device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
-  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/matrix.c matrix/queue.c
-  matrix/refs.c matrix/route.c matrix/storage.c
+  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/matrix.c matrix/mirror.c
+  matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c matrix/sieve.c matrix/storage.c
   multiply/cannon.c multiply/multiply.c multiply/pack.c multiply/panels.c multiply/pattern.c
-  multiply/request.c multiply/result.c multiply/slices.c multiply/sources.c multiply/stacker.c
-  multiply/step.c multiply/strips.c multiply/sweeper.c
+  multiply/placement.c multiply/request.c multiply/result.c multiply/slices.c multiply/sources.c
+  multiply/stacker.c multiply/step.c multiply/strips.c multiply/supply.c multiply/sweeper.c
   io/block_sizes.c io/csr.c io/entries.c io/input.c io/market.c io/output.c io/read.c io/write.c)
-target_include_directories(salvo_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}
          SALVO_WITH_BLAS=${SALVO_WITH_BLAS} SALVO_WITH_X86=${SALVO_WITH_X86}
+         SALVO_WITH_CUDA=${SALVO_WITH_CUDA}
   PRIVATE SALVO_VERSION_TEXT="${PROJECT_VERSION}" SALVO_FEATURES_TEXT="${SALVO_FEATURES}")
 
 set(objects $<TARGET_OBJECTS:salvo_core> $<TARGET_OBJECTS:tiles_portable>)
@@ -35,7 +39,7 @@ if(SALVO_WITH_X86)
   list(APPEND objects $<TARGET_OBJECTS:tiles_avx2> $<TARGET_OBJECTS:tiles_avx512>)
 endif()
 
-set(dependencies salvo_openmp Threads::Threads m)
+set(dependencies salvo_openmp Threads::Threads m ${CMAKE_DL_LIBS})
 if(SALVO_WITH_MPI)
   list(APPEND dependencies MPI::MPI_C)
 endif()
@@ -50,9 +54,19 @@ if(SALVO_WITH_LIBXSMM)
 endif()
 target_link_libraries(salvo_core PUBLIC ${dependencies})
 
+# The runtime is linked statically, so the same binary starts on a machine without CUDA.
+set(cuda_runtime "")
+if(SALVO_WITH_CUDA)
+  list(APPEND objects $<TARGET_OBJECTS:salvo_cuda_host>)
+  set(SALVO_HOST_OBJECTS ${objects} PARENT_SCOPE)
+  list(APPEND objects $<TARGET_OBJECTS:salvo_cuda_kernels>)
+  set(cuda_runtime CUDA::cudart_static)
+endif()
+
 # The version script also hides LIBXSMM's stand-in `dgemm_`, which must never replace the host's.
 add_library(salvo SHARED ${objects})
-set_target_properties(salvo PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(salvo PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINKER_LANGUAGE C)
 target_link_options(salvo PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/salvo.map)
 
 # The archive holds one object in which internal names are local, so none can clash with the host's.
@@ -65,10 +79,11 @@ set_target_properties(salvo_static PROPERTIES OUTPUT_NAME salvo LINKER_LANGUAGE 
 
 foreach(library salvo salvo_static)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE ${dependencies})
+  target_link_libraries(${library} PRIVATE ${dependencies} ${cuda_runtime})
   add_library(salvo::${library} ALIAS ${library})
 endforeach()
 
 # For tests and benchmarks that look inside.
-set_target_properties(salvo_internals PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(salvo_internals INTERFACE salvo_core)
+set_target_properties(salvo_internals PROPERTIES LINKER_LANGUAGE C
+                      ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(salvo_internals INTERFACE salvo_core ${cuda_runtime})

@@ -1,10 +1,11 @@
 # Open MPI's settings for more ranks and threads than cores, as root too. Other MPIs ignore them.
+# A real GPU is hidden: tools/gpu-check tests that.
 set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1
   OMPI_MCA_odls_base_sigkill_timeout=0 OMP_WAIT_POLICY=passive OMP_NUM_THREADS=2
-  OPENBLAS_NUM_THREADS=1)
+  OPENBLAS_NUM_THREADS=1 CUDA_VISIBLE_DEVICES=)
 if(SALVO_SANITIZE AND SALVO_WITH_MPI)
   # MPI libraries leak from plug-ins that are unloaded before the check. The tests check the pool's
   # accounts, and the sanitized build without MPI checks the rest.
@@ -30,6 +31,11 @@ function(salvo_add_test name)
   endforeach()
 endfunction()
 
+function(salvo_skip_test name reason)
+  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${reason}'; exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(salvo LAUNCH $<TARGET_FILE:salvo_command>)
 salvo_add_test(command RANKS 1 3 COMMAND ${here}/command.sh ${salvo})
@@ -48,26 +54,54 @@ salvo_add_test(example RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-chain>)
 add_test(NAME exports COMMAND ${here}/exports.sh ${PROJECT_SOURCE_DIR}/include/salvo.h
          $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+if(SALVO_WITH_CUDA)
+  add_executable(check_kernels check_kernels.c) # for tools/gpu-check
+  target_link_libraries(check_kernels PRIVATE salvo_internals)
+endif()
+
+# The double needs CUDA's headers, and switches fibers in x86-64 assembly.
+if(SALVO_WITH_CUDA AND SALVO_WITH_X86 AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)
+  enable_language(CXX)
+  add_subdirectory(sim)
+  add_executable(salvo-sim)
+  target_link_libraries(salvo-sim PRIVATE salvo_command_objects salvo_simulated)
+  foreach(source check_kernels.c ../perf/fill_in.c ../perf/gpu_kernel_bench.c)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(sim_${name} ${source})
+    target_link_libraries(sim_${name} PRIVATE salvo_simulated)
+  endforeach()
+
+  set(salvo_sim LAUNCH $<TARGET_FILE:salvo-sim>)
+  salvo_add_test(sim.kernels RANKS 1 COMMAND sim_check_kernels)
+  salvo_add_test(sim.kernel_bench RANKS 1 LABEL large COMMAND sim_gpu_kernel_bench 1 256)
+  salvo_add_test(sim.fill_in RANKS 1 LABEL large COMMAND ${here}/fill_in.sh $<TARGET_FILE:sim_fill_in>)
+  salvo_add_test(sim.conformance RANKS 1 4 LABEL large COMMAND
+    ${here}/device_conformance.sh ${here}/data/cases ${salvo_sim})
+  salvo_add_test(sim.cp2k RANKS 1 4 COMMAND ${here}/cp2k_products.sh water4-dzvp ${salvo_sim})
+else()
+  salvo_skip_test(sim "the simulated device needs CUDA 12.5 or later, on x86-64")
+endif()
+
 find_library(CMOCKA_LIBRARY cmocka)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
 if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
   message(STATUS "salvo is built without: the unit tests, which need cmocka")
-  add_test(NAME unit_tests COMMAND sh -c "echo 'skipped: cmocka was not found'; exit 77")
-  set_tests_properties(unit_tests PROPERTIES SKIP_RETURN_CODE 77)
+  salvo_skip_test(unit_tests "cmocka was not found")
   return()
 endif()
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(test_support OBJECT support/dense.c support/harness.c)
 target_include_directories(test_support PUBLIC . ${CMOCKA_INCLUDE_DIR})
-target_link_libraries(test_support PUBLIC salvo_internals ${CMOCKA_LIBRARY})
+target_link_libraries(test_support PUBLIC salvo_core ${CMOCKA_LIBRARY})
 foreach(name context contracts files kernels matrix pool random_products)
   add_executable(test_${name} test_${name}.c)
-  target_link_libraries(test_${name} PRIVATE test_support)
+  target_link_libraries(test_${name} PRIVATE test_support salvo_internals)
 endforeach()
 
 salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi)
 salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi)
+target_sources(test_random_products PRIVATE support/backend_cpu.c)
 target_link_libraries(test_kernels PRIVATE tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
 
 salvo_add_test(kernels RANKS 1 COMMAND test_kernels)
@@ -77,3 +111,17 @@ foreach(name context contracts files matrix)
 endforeach()
 salvo_add_test(random_products RANKS 1 COMMAND test_random_products 3000)
 salvo_add_test(random_products RANKS 2 3 4 6 9 COMMAND LAUNCH $<TARGET_FILE:test_random_products>)
+
+if(TARGET salvo_simulated)
+  add_library(sim_support OBJECT support/backend_sim.c support/simulated.c)
+  target_link_libraries(sim_support PUBLIC test_support)
+  foreach(name device_faults device_memory planted_races random_products)
+    add_executable(sim_test_${name} test_${name}.c)
+    target_link_libraries(sim_test_${name} PRIVATE sim_support test_support salvo_simulated)
+  endforeach()
+  salvo_add_test(sim.planted_races RANKS 1 COMMAND sim_test_planted_races)
+  salvo_add_test(sim.memory RANKS 1 COMMAND sim_test_device_memory)
+  salvo_add_test(sim.faults RANKS 1 4 COMMAND LAUNCH $<TARGET_FILE:sim_test_device_faults>)
+  salvo_add_test(sim.random_products RANKS 1 COMMAND sim_test_random_products 300)
+  salvo_add_test(sim.random_products RANKS 4 6 COMMAND LAUNCH $<TARGET_FILE:sim_test_random_products> 80)
+endif()

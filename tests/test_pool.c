@@ -23,8 +23,15 @@ static void fake_free(void *state, void *handle, int64_t bytes) {
 
 static struct pool *open_fake(struct fake *fake, int64_t limit, int64_t most) {
   *fake = (struct fake){.most = most};
-  const struct backing backing = {"fake",          "THE_LIMIT",   4 * KIB,   256, TIMER_HOST_ALLOC,
-                                  TIMER_HOST_FREE, fake_allocate, fake_free, fake};
+  const struct backing backing = {.name = "fake",
+                                  .limit_setting = "THE_LIMIT",
+                                  .smallest_slab = 4 * KIB,
+                                  .alignment = 256,
+                                  .allocate_timer = TIMER_HOST_ALLOC,
+                                  .free_timer = TIMER_HOST_FREE,
+                                  .allocate = fake_allocate,
+                                  .free = fake_free,
+                                  .state = fake};
   pool_init(&fake->pool, backing, 1.5, limit, &fake->timers);
   return &fake->pool;
 }

@@ -1,4 +1,5 @@
 /* Seeded random multiplications, over all options, against a dense product computed here. */
+#include "support/backend.h"
 #include "support/dense.h"
 
 #include <float.h>
@@ -179,7 +180,8 @@ static void check_block(const struct problem *problem, const struct reference *r
 static salvo_context *random_context(void) {
   salvo_context *context = NULL;
   for (salvo_status status = SALVO_ERROR_UNAVAILABLE; status != SALVO_SUCCESS;) {
-    const salvo_context_options options = {.kernels = (salvo_kernels)random_below(KERNEL_CHOICES)};
+    salvo_context_options options = {0};
+    backend_vary(&options);
     status = try_context(&options, &context);
     CHECK(status == SALVO_SUCCESS || status == SALVO_ERROR_UNAVAILABLE);
   }
@@ -188,6 +190,10 @@ static salvo_context *random_context(void) {
   if (one_in(2)) context->settings.strip_bytes = 1 + random_below(3000);
   if (one_in(2)) context->settings.stack_products = 1 + random_below(40);
   context->settings.strip_bytes_per_row = 1 + random_below(100);
+  if (one_in(2)) context->settings.slot_bytes = 1;
+  if (one_in(4)) context->settings.device_blas_edge = 1 + random_below(20);
+  if (one_in(4)) context->device.info.has_tensor_cores = false;
+  context->settings.window_reuse = random_below(3);
   return context;
 }
 
@@ -210,6 +216,8 @@ static struct dense *multiply(const struct problem *problem, salvo_context *cont
                                           .cols = &problem->cols,
                                           .inner = &problem->inner,
                                           .retain_sparsity = problem->retain};
+  for (int i = 0; i < 3; i++)
+    if (one_in(2)) leave_on_device(i == 0 ? a : i == 1 ? b : c);
   use_threads(threads);
   OK(salvo_multiply(problem->op[0], problem->op[1], problem->alpha, a, b, problem->beta, c,
                     &options, flop));
@@ -238,7 +246,8 @@ static void check_problem(const struct problem *problem) {
     FAIL_TEST("seed %d: %" PRId64 " flops, not %" PRId64 " to %" PRId64, (int)problem->seed, flop,
               least, reference.flop);
   OK(salvo_context_trim(context));
-  assert_int_equal(host_memory(context).reserved, 0);
+  for (int space = 0; space < MEMORY_SPACES; space++)
+    assert_int_equal(context_pool(context, space)->stats.reserved, 0);
   OK(salvo_context_destroy(context));
   dense_free(found), dense_free(threaded);
   dense_free(reference.exact), dense_free(reference.magnitude);

@@ -1,16 +1,5 @@
 #include "base/element.h"
 
-#include <math.h>
-
-enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
-
-/* Orders like |value|, with NaNs above infinity, and compares without raising exceptions. */
-static inline uint64_t magnitude_bits(double value) {
-  uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits & INT64_MAX;
-}
-
 #define REAL float
 #define NAME(x) x##_floats
 #include "base/element_template.h"
@@ -50,25 +39,20 @@ void element_set(salvo_type type, void *values, int64_t index, salvo_scalar valu
   }
 }
 
-void block_copy(salvo_type type, void *to, const void *from, int64_t rows, int64_t cols,
-                salvo_op op, salvo_scalar scale) {
+void block_move(salvo_type type, void *to, const void *from, const struct move *move,
+                salvo_scalar scale) {
   const bool is_complex = type_is_complex(type);
-  const bool reorders = (op & SALVO_OP_TRANSPOSE) && rows > 1 && cols > 1;
-  const bool conjugates = (op & SALVO_OP_CONJUGATE) && is_complex;
-  if (!reorders && !conjugates && scalar_equals(scale, 1)) {
-    if (to != from) copy_bytes(to, from, rows * cols * type_bytes(type));
+  const int64_t bytes = (int64_t)move->rows * move->cols * type_bytes(type);
+  const bool reorders = (move->form & FORM_TRANSPOSE) && move->rows > 1 && move->cols > 1;
+  const bool conjugates = (move->form & FORM_CONJUGATE) && is_complex;
+  if (move->form & FORM_NEGATE) scale = (salvo_scalar){-scale.re, -scale.im};
+  if (move->action == MOVE_SET && !reorders && !conjugates && scalar_equals(scale, 1)) {
+    if (to != from) copy_bytes(to, from, bytes);
   } else if (type_is_double(type)) {
-    copy_doubles(to, from, rows, cols, op, scale, is_complex);
+    move_doubles(to, from, move, scale, is_complex);
   } else {
-    copy_floats(to, from, rows, cols, op, scale, is_complex);
+    move_floats(to, from, move, scale, is_complex);
   }
-}
-
-void block_add(salvo_type type, void *to, const void *from, int64_t count) {
-  if (type_is_double(type))
-    add_doubles(to, from, count * type_parts(type));
-  else
-    add_floats(to, from, count * type_parts(type));
 }
 
 void block_restore_outside(salvo_type type, void *to, const void *from, int64_t rows, int64_t cols,
@@ -80,41 +64,4 @@ void block_restore_outside(salvo_type type, void *to, const void *from, int64_t 
       const int64_t index = i + j * rows;
       element_set(type, to, index, from ? element_get(type, from, index) : salvo_real(0));
     }
-}
-
-static uint64_t largest_of(salvo_type type, const void *values, int64_t count, uint64_t enough) {
-  return type_is_double(type) ? largest_doubles(values, count * type_parts(type), enough)
-                              : largest_floats(values, count * type_parts(type), enough);
-}
-
-/* The power of two that brings a finite magnitude near 1, and its exponent. */
-static double normaliser(uint64_t magnitude, int *exponent) {
-  *exponent = (int)max64(EXPONENT_BIAS - (int64_t)(magnitude >> MANTISSA_BITS), 1 - EXPONENT_BIAS);
-  const uint64_t bits = (uint64_t)(*exponent + EXPONENT_BIAS) << MANTISSA_BITS;
-  double scale = 0;
-  memcpy(&scale, &bits, sizeof scale);
-  return scale;
-}
-
-static double sum_of_squares(salvo_type type, const void *values, int64_t count, double scale) {
-  return type_is_double(type) ? sum_of_squares_doubles(values, count * type_parts(type), scale)
-                              : sum_of_squares_floats(values, count * type_parts(type), scale);
-}
-
-double block_log2_norm(salvo_type type, const void *values, int64_t count) {
-  const uint64_t infinite = magnitude_bits((double)INFINITY);
-  const uint64_t largest = largest_of(type, values, count, infinite);
-  if (largest >= infinite) return (double)INFINITY;
-  if (largest == 0) return -(double)INFINITY;
-  int exponent = 0;
-  const double scale = normaliser(largest, &exponent);
-  return 0.5 * log2(sum_of_squares(type, values, count, scale)) - exponent;
-}
-
-bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold) {
-  const uint64_t limit = magnitude_bits(threshold);
-  if (largest_of(type, values, count, limit) >= limit) return false;
-  int exponent = 0;
-  const double scale = normaliser(limit, &exponent);
-  return sum_of_squares(type, values, count, scale) < (scale * threshold) * (scale * threshold);
 }

@@ -2,6 +2,7 @@
 #ifndef SALVO_BASE_ELEMENT_H
 #define SALVO_BASE_ELEMENT_H
 
+#include "base/move.h"
 #include "base/status.h"
 #include "base/util.h"
 
@@ -32,24 +33,13 @@ static inline bool scalar_equals(salvo_scalar scalar, double value) {
 salvo_scalar element_get(salvo_type type, const void *values, int64_t index);
 void element_set(salvo_type type, void *values, int64_t index, salvo_scalar value);
 
-/* to = scale op(from), where `to` is rows x cols. Without a transpose, `to` may be `from`. */
-void block_copy(salvo_type type, void *to, const void *from, int64_t rows, int64_t cols,
-                salvo_op op, salvo_scalar scale);
-
-void block_add(salvo_type type, void *to, const void *from, int64_t count);
+/* Carries out a move between these two blocks, whatever its offsets. */
+void block_move(salvo_type type, void *to, const void *from, const struct move *move,
+                salvo_scalar scale);
 
 /* Gives the elements of a rows x cols block that lie outside the kept rows or the kept columns
  * their values in `from`, or zero if that is NULL. */
 void block_restore_outside(salvo_type type, void *to, const void *from, int64_t rows, int64_t cols,
                            salvo_range kept_rows, salvo_range kept_cols);
-
-/* Norms never overflow, underflow or raise a floating-point exception that a host would trap. */
-
-/* The base-2 logarithm of the Frobenius norm: -INFINITY for zeros, and +INFINITY when any element
- * is a NaN or infinite. */
-double block_log2_norm(salvo_type type, const void *values, int64_t count);
-
-/* Whether the Frobenius norm is below a positive threshold. A NaN is below nothing. */
-bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold);
 
 #endif

@@ -1,64 +1,73 @@
-/* The loops behind element.h, over one real type. Define REAL and NAME(x) before including. */
+/* The loops behind element.h, over one real type. Define REAL and NAME(x) before including. The
+ * devices' kernels for moves round in the same way. */
 
-static inline __attribute__((always_inline)) void NAME(copy_parts)(REAL *to, const REAL *from,
+static inline __attribute__((always_inline)) void NAME(apply)(REAL *to, REAL x, REAL y, int action,
+                                                              int parts) {
+  if (action == MOVE_MULTIPLY && parts == 2 && y != 0) {
+    const REAL re = x * to[0] - y * to[1];
+    to[1] = x * to[1] + y * to[0];
+    to[0] = re;
+    return;
+  }
+  to[0] = action == MOVE_SET ? x : action == MOVE_ADD ? to[0] + x : x * to[0];
+  if (parts == 2) to[1] = action == MOVE_SET ? y : action == MOVE_ADD ? to[1] + y : x * to[1];
+}
+
+static inline __attribute__((always_inline)) void NAME(move_parts)(REAL *to, const REAL *from,
                                                                    int64_t rows, int64_t cols,
-                                                                   salvo_op op, salvo_scalar scale,
-                                                                   int parts) {
-  const bool transpose = op & SALVO_OP_TRANSPOSE;
+                                                                   int form, salvo_scalar scale,
+                                                                   int action, int parts) {
+  const bool transpose = form & FORM_TRANSPOSE;
   const int64_t row_step = parts * (transpose ? cols : 1);
   const int64_t col_step = parts * (transpose ? 1 : rows);
   const REAL re = (REAL)scale.re, im = (REAL)scale.im;
-  const REAL sign = op & SALVO_OP_CONJUGATE ? -1 : 1;
+  const REAL sign = form & FORM_CONJUGATE ? -1 : 1;
   for (int64_t j = 0; j < cols; j++)
     for (int64_t i = 0; i < rows; i++, to += parts) {
       const REAL *source = from + i * row_step + j * col_step;
-      if (parts == 1) {
-        to[0] = re * source[0];
-        continue;
-      }
+      const REAL x = source[0], y = sign * source[parts - 1];
       /* A real scale must not turn an infinite part into a NaN in the other. */
-      const REAL x = source[0], y = sign * source[1];
-      to[0] = im == 0 ? re * x : re * x - im * y;
-      to[1] = im == 0 ? re * y : re * y + im * x;
+      if (parts == 1 || im == 0)
+        NAME(apply)(to, re * x, re * y, action, parts);
+      else
+        NAME(apply)(to, re * x - im * y, re * y + im * x, action, parts);
     }
 }
 
-static void NAME(copy)(REAL *to, const REAL *from, int64_t rows, int64_t cols, salvo_op op,
-                       salvo_scalar scale, bool is_complex) {
+static inline __attribute__((always_inline)) void NAME(move_as)(REAL *to, const REAL *from,
+                                                                int64_t rows, int64_t cols,
+                                                                int form, salvo_scalar scale,
+                                                                int action, bool is_complex) {
   if (is_complex)
-    NAME(copy_parts)(to, from, rows, cols, op, scale, 2);
-  else if (op & SALVO_OP_TRANSPOSE)
-    NAME(copy_parts)(to, from, rows, cols, SALVO_OP_TRANSPOSE, scale, 1);
+    NAME(move_parts)(to, from, rows, cols, form, scale, action, 2);
+  else if (form & FORM_TRANSPOSE)
+    NAME(move_parts)(to, from, rows, cols, FORM_TRANSPOSE, scale, action, 1);
   else
-    NAME(copy_parts)(to, from, rows * cols, 1, SALVO_OP_NONE, scale, 1);
+    NAME(move_parts)(to, from, rows * cols, 1, 0, scale, action, 1);
 }
 
-static void NAME(add)(REAL *to, const REAL *from, int64_t count) {
-  for (int64_t i = 0; i < count; i++) to[i] += from[i];
-}
-
-/* The largest magnitude_bits(), or the first that reaches `enough`. */
-static uint64_t NAME(largest)(const REAL *values, int64_t count, uint64_t enough) {
-  uint64_t largest = 0;
-  for (int64_t i = 0; i < count && largest < enough; i++) {
-    const uint64_t bits = magnitude_bits((double)values[i]);
-    largest = bits > largest ? bits : largest;
+/* The sign of the form is in `scale`. */
+static void NAME(move)(REAL *to, const REAL *from, const struct move *move, salvo_scalar scale,
+                       bool is_complex) {
+  const int64_t rows = move->rows, cols = move->cols, parts = is_complex ? 2 : 1;
+  const REAL value[2] = {(REAL)scale.re, (REAL)scale.im};
+  switch (move->action) {
+  case MOVE_SET:
+    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_SET, is_complex);
+    break;
+  case MOVE_ADD:
+    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_ADD, is_complex);
+    break;
+  case MOVE_MULTIPLY:
+    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_MULTIPLY, is_complex);
+    break;
+  case MOVE_FILL:
+    for (int64_t i = 0; i < rows * cols * parts; i++) to[i] = value[i & (parts - 1)];
+    break;
+  default:
+    for (int64_t i = 0; i < rows; i++)
+      for (int64_t part = 0; part < parts; part++) to[i * (rows + 1) * parts + part] += value[part];
   }
-  return largest;
-}
-
-static double NAME(sum_of_squares)(const REAL *values, int64_t count, double scale) {
-  enum { CHAINS = 8 };
-  double sums[CHAINS] = {0}, total = 0;
-  int64_t i = 0;
-  for (; i + CHAINS <= count; i += CHAINS)
-    for (int chain = 0; chain < CHAINS; chain++) {
-      const double scaled = scale * (double)values[i + chain];
-      sums[chain] += scaled * scaled;
-    }
-  for (; i < count; i++) total += (scale * (double)values[i]) * (scale * (double)values[i]);
-  for (int chain = 0; chain < CHAINS; chain++) total += sums[chain];
-  return total;
 }
 
 #undef REAL

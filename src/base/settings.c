@@ -16,12 +16,19 @@ static const char *const backends[] = {"auto", "cpu", "cuda", "opencl"};
 static const char *const kernel_sets[KERNEL_CHOICES] = {"auto",   "portable", "avx2",
                                                         "avx512", "libxsmm",  "blas"};
 
+static const char *const allocators[] = {"pool", "async", "direct"};
+static const char *const switches[] = {"auto", "on", "off"};
+
 const char *backend_name(salvo_backend backend) {
   return backends[backend];
 }
 
 const char *kernels_name(salvo_kernels kernels) {
   return kernel_sets[kernels];
+}
+
+const char *allocator_name(salvo_allocator allocator) {
+  return allocators[allocator];
 }
 
 static int find_word(const char *text, const char *const *words, int count) {
@@ -48,57 +55,106 @@ static bool parse_bytes(const char *text, int64_t *bytes) {
   return true;
 }
 
-static bool read_backend(const char *text, salvo_context_options *options) {
+static bool read_backend(const char *text, struct settings *settings) {
   const int index = find_word(text, backends, COUNT_OF(backends));
-  options->backend = (salvo_backend)index;
+  settings->options.backend = (salvo_backend)index;
   return index >= 0;
 }
 
-static bool read_kernels(const char *text, salvo_context_options *options) {
+static bool read_kernels(const char *text, struct settings *settings) {
   const int index = find_word(text, kernel_sets, COUNT_OF(kernel_sets));
-  options->kernels = (salvo_kernels)index;
+  settings->options.kernels = (salvo_kernels)index;
   return index >= 0;
+}
+
+static bool read_allocator(const char *text, struct settings *settings) {
+  const int index = find_word(text, allocators, COUNT_OF(allocators));
+  settings->options.device_allocator = (salvo_allocator)index;
+  return index >= 0;
+}
+
+static bool read_gpu_aware_mpi(const char *text, struct settings *settings) {
+  const int index = find_word(text, switches, COUNT_OF(switches));
+  settings->options.gpu_aware_mpi = (salvo_switch)index;
+  return index >= 0;
+}
+
+static bool read_device(const char *text, struct settings *settings) {
+  int64_t number = 0;
+  if (!parse_integer(text, &number) || number < 0 || number > INT32_MAX) return false;
+  settings->device = (int)number;
+  settings->options.device = &settings->device;
+  return true;
 }
 
 static bool is_resize_factor(double factor) {
   return isfinite(factor) && factor >= 1;
 }
 
-static bool read_resize_factor(const char *text, salvo_context_options *options) {
-  return parse_real(text, &options->resize_factor) && is_resize_factor(options->resize_factor);
+static bool read_resize_factor(const char *text, struct settings *settings) {
+  double *factor = &settings->options.resize_factor;
+  return parse_real(text, factor) && is_resize_factor(*factor);
 }
 
-static bool read_host_limit(const char *text, salvo_context_options *options) {
-  return parse_bytes(text, &options->host_limit);
+static bool read_host_limit(const char *text, struct settings *settings) {
+  return parse_bytes(text, &settings->options.host_limit);
 }
 
-static bool read_report(const char *text, salvo_context_options *options) {
-  options->report = text;
+static bool read_pinned_limit(const char *text, struct settings *settings) {
+  return parse_bytes(text, &settings->options.pinned_limit);
+}
+
+static bool read_device_limit(const char *text, struct settings *settings) {
+  return parse_bytes(text, &settings->options.device_limit);
+}
+
+static bool read_report(const char *text, struct settings *settings) {
+  settings->options.report = text;
   return true;
 }
 
+#define BYTES "a number of bytes, as in 512M or 4G"
+
 static const struct variable {
   const char *name;
-  bool (*read)(const char *text, salvo_context_options *options);
+  bool (*read)(const char *text, struct settings *settings);
   const char *expected;
 } variables[] = {
     {"SALVO_BACKEND", read_backend, "auto, cpu, cuda or opencl"},
     {"SALVO_KERNELS", read_kernels, "auto, portable, avx2, avx512, libxsmm or blas"},
+    {"SALVO_DEVICE", read_device, "a device's number, from 0"},
+    {"SALVO_DEVICE_ALLOCATOR", read_allocator, "pool, async or direct"},
+    {"SALVO_GPU_AWARE_MPI", read_gpu_aware_mpi, "auto, on or off"},
     {"SALVO_RESIZE_FACTOR", read_resize_factor, "a number of 1 or more"},
-    {"SALVO_HOST_LIMIT", read_host_limit, "a number of bytes, as in 512M or 4G"},
+    {"SALVO_HOST_LIMIT", read_host_limit, BYTES},
+    {"SALVO_PINNED_LIMIT", read_pinned_limit, BYTES},
+    {"SALVO_DEVICE_LIMIT", read_device_limit, BYTES},
     {"SALVO_REPORT", read_report, "off, stdout, stderr or a path"},
 };
 
+static salvo_status check_choice(int choice, int choices, const char *type) {
+  if (choice < 0 || choice >= choices)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a %s", choice, type);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status check_not_negative(int64_t value, const char *name) {
+  if (value < 0) return FAIL(SALVO_ERROR_ARGUMENT, "the %s is negative: %" PRId64, name, value);
+  return SALVO_SUCCESS;
+}
+
 static salvo_status check_options(const salvo_context_options *options) {
-  if ((unsigned)options->backend >= (unsigned)COUNT_OF(backends))
-    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_backend", (int)options->backend);
-  if ((unsigned)options->kernels >= KERNEL_CHOICES)
-    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_kernels", (int)options->kernels);
+  TRY(check_choice((int)options->backend, COUNT_OF(backends), "salvo_backend"));
+  TRY(check_choice((int)options->kernels, KERNEL_CHOICES, "salvo_kernels"));
+  TRY(check_choice((int)options->device_allocator, COUNT_OF(allocators), "salvo_allocator"));
+  TRY(check_choice((int)options->gpu_aware_mpi, COUNT_OF(switches), "salvo_switch"));
+  TRY(check_not_negative(options->device ? *options->device : 0, "device's number"));
+  TRY(check_not_negative(options->host_limit, "host limit"));
+  TRY(check_not_negative(options->pinned_limit, "pinned limit"));
+  TRY(check_not_negative(options->device_limit, "device limit"));
   if (!is_resize_factor(options->resize_factor))
     return FAIL(SALVO_ERROR_ARGUMENT, "the resize factor is %g; it must be 1 or more",
                 options->resize_factor);
-  if (options->host_limit < 0)
-    return FAIL(SALVO_ERROR_ARGUMENT, "the host limit is negative: %" PRId64, options->host_limit);
   if (strlen(options->report) >= PATH_BYTES)
     return FAIL(SALVO_ERROR_ARGUMENT, "the report's path is over %d bytes long", PATH_BYTES - 1);
   return SALVO_SUCCESS;
@@ -114,7 +170,7 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   TRY(sized_import(ours, sizeof *ours, options, SIZE_THROUGH(salvo_context_options, user)));
   for (int i = 0; i < COUNT_OF(variables); i++) {
     const char *text = getenv(variables[i].name);
-    if (text && *text && !variables[i].read(text, ours))
+    if (text && *text && !variables[i].read(text, settings))
       return FAIL(SALVO_ERROR_ARGUMENT, "%s is \"%.100s\"; expected %s", variables[i].name, text,
                   variables[i].expected);
   }
@@ -124,6 +180,13 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   TRY(check_options(ours));
 
   ours->report = memcpy(settings->report, ours->report, strlen(ours->report) + 1);
+  if (ours->device) {
+    settings->device = *ours->device;
+    ours->device = &settings->device;
+  }
+  settings->slot_bytes = SLOT_BYTES;
+  settings->window_reuse = WINDOW_REUSE;
+  settings->device_blas_edge = DEVICE_BLAS_EDGE;
   settings->panel_bytes = PANEL_BYTES;
   settings->strip_bytes = STRIP_BYTES;
   settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;

@@ -7,10 +7,12 @@
 enum { KERNEL_CHOICES = SALVO_KERNELS_BLAS + 1, PATH_BYTES = 4096 };
 
 struct settings {
-  salvo_context_options options; /* its `report` points at the copy below */
+  salvo_context_options options; /* its pointers point at the copies below */
   char report[PATH_BYTES];
+  int device;
   /* Not options: tests lower them to reach the paths that large matrices take. */
   int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products;
+  int64_t slot_bytes, device_blas_edge, window_reuse;
 };
 
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options);
@@ -22,5 +24,6 @@ void settings_warn_of_unknown(const struct settings *settings);
 
 const char *backend_name(salvo_backend backend);
 const char *kernels_name(salvo_kernels kernels);
+const char *allocator_name(salvo_allocator allocator);
 
 #endif

@@ -4,14 +4,18 @@
 
 /* At most 30 characters and no blanks, for the parsers of the TIMING table. */
 static const char *const names[TIMER_COUNT] = {
-    [TIMER_MULTIPLY] = "salvo_multiply",        [TIMER_PANELS] = "salvo_multiply_panels",
-    [TIMER_PATTERN] = "salvo_multiply_pattern", [TIMER_SEED] = "salvo_multiply_seed",
-    [TIMER_PACK] = "salvo_multiply_pack",       [TIMER_STRIPS] = "salvo_multiply_strips",
-    [TIMER_STACKS] = "salvo_multiply_stacks",   [TIMER_WAIT] = "salvo_multiply_wait",
-    [TIMER_COMMIT] = "salvo_multiply_commit",   [TIMER_ASSEMBLE] = "salvo_matrix_assemble",
-    [TIMER_ROUTE] = "salvo_route_blocks",       [TIMER_READ] = "salvo_matrix_read",
-    [TIMER_WRITE] = "salvo_matrix_write",       [TIMER_HOST_ALLOC] = "salvo_host_alloc",
-    [TIMER_HOST_FREE] = "salvo_host_free",
+    [TIMER_MULTIPLY] = "salvo_multiply",         [TIMER_PANELS] = "salvo_multiply_panels",
+    [TIMER_PATTERN] = "salvo_multiply_pattern",  [TIMER_SEED] = "salvo_multiply_seed",
+    [TIMER_PACK] = "salvo_multiply_pack",        [TIMER_STRIPS] = "salvo_multiply_strips",
+    [TIMER_STACKS] = "salvo_multiply_stacks",    [TIMER_WAIT] = "salvo_multiply_wait",
+    [TIMER_COMMIT] = "salvo_multiply_commit",    [TIMER_ASSEMBLE] = "salvo_matrix_assemble",
+    [TIMER_ROUTE] = "salvo_route_blocks",        [TIMER_READ] = "salvo_matrix_read",
+    [TIMER_WRITE] = "salvo_matrix_write",        [TIMER_HOST_ALLOC] = "salvo_host_alloc",
+    [TIMER_HOST_FREE] = "salvo_host_free",       [TIMER_PINNED_ALLOC] = "salvo_pinned_alloc",
+    [TIMER_PINNED_FREE] = "salvo_pinned_free",   [TIMER_DEVICE_ALLOC] = "salvo_device_alloc",
+    [TIMER_DEVICE_FREE] = "salvo_device_free",   [TIMER_DEVICE_OPEN] = "salvo_device_open",
+    [TIMER_DEVICE_CHECK] = "salvo_device_check", [TIMER_DEVICE_WAIT] = "salvo_device_wait",
+    [TIMER_UPLOAD] = "salvo_device_upload",      [TIMER_DOWNLOAD] = "salvo_device_download",
 };
 
 const char *timer_name(enum timer timer) {
@@ -26,6 +30,7 @@ static double now(void) {
 
 static void start(struct timers *timers, enum timer timer, bool announce) {
   if (announce && timers->on_start) timers->on_start(names[timer], timers->user);
+  if (timers->start_range) timers->start_range(names[timer]);
   timers->open[timers->depth++] =
       (struct open_region){.timer = timer, .announced = announce, .start = now()};
 }
@@ -47,6 +52,7 @@ double timer_stop(struct timers *timers) {
   totals->total_seconds += seconds;
   totals->self_seconds += seconds - region->nested_seconds;
   if (--timers->depth > 0) timers->open[timers->depth - 1].nested_seconds += seconds;
+  if (timers->stop_range) timers->stop_range();
   if (region->announced && timers->on_stop) timers->on_stop(names[region->timer], timers->user);
   return seconds;
 }

@@ -22,6 +22,15 @@ enum timer {
   TIMER_WRITE,
   TIMER_HOST_ALLOC,
   TIMER_HOST_FREE,
+  TIMER_PINNED_ALLOC,
+  TIMER_PINNED_FREE,
+  TIMER_DEVICE_ALLOC,
+  TIMER_DEVICE_FREE,
+  TIMER_DEVICE_OPEN,
+  TIMER_DEVICE_CHECK,
+  TIMER_DEVICE_WAIT,
+  TIMER_UPLOAD,
+  TIMER_DOWNLOAD,
   TIMER_COUNT
 };
 
@@ -40,6 +49,8 @@ struct timers {
   int depth;
   salvo_callback on_start, on_stop;
   void *user;
+  void (*start_range)(const char *name); /* for a GPU's profiler; both or neither */
+  void (*stop_range)(void);
 };
 
 const char *timer_name(enum timer timer);

@@ -45,7 +45,7 @@
  */
 #define XSMM_FEWEST_ROWS 192
 #define XSMM_MOST_ROWS 512
-#define BLAS_EDGE 96
+#define BLAS_EDGE 48
 #define BLAS_EDGE_WITH_AVX512 320
 
 /* Products in a CPU stack, which should stay in L2. */
@@ -60,5 +60,49 @@
 /* Loops over fewer blocks or bytes than this are not worth waking threads for. */
 #define PARALLEL_BLOCKS 2048
 #define PARALLEL_BYTES (128 * KIB)
+
+/* ---- Devices. These are reasoned from published figures, and have not been tuned on a GPU. ----
+ */
+
+/* Without a limit, the ranks on a device share this much of its memory. */
+#define DEVICE_SHARE_PERCENT 90
+
+/* Drivers hand out device memory in pieces of this size. */
+#define DEVICE_SLAB_BYTES (2 * MIB)
+
+/* Enough for the self-check. */
+#define SMALLEST_DEVICE_LIMIT (64 * KIB)
+
+/* Some systems refuse to pin 2 GiB at once, so no limit raises it beyond the second. */
+#define DEFAULT_PINNED_LIMIT (256 * MIB)
+#define LARGEST_PINNED_LIMIT (1024 * MIB)
+
+/* A thread fills one staging slot while its other is in flight. Tight limits shrink them. */
+#define SLOT_BYTES (512 * KIB)
+#define SMALLEST_SLOT_BYTES (4 * KIB)
+
+/* Panels average this fraction of the device limit, within these bounds. Each step reads and writes
+ * C, so they are larger than on the CPU. */
+#define DEVICE_PANELS_PER_LIMIT 16
+#define SMALLEST_DEVICE_PANEL_BYTES MIB
+#define LARGEST_DEVICE_PANEL_BYTES (1024 * MIB)
+
+/* A strip of B takes this fraction of the device's L2 cache. */
+#define STRIPS_PER_DEVICE_CACHE 4
+
+/* Products in a stack for a device. A longer row of C is cut, which ends a batch. */
+#define DEVICE_STACK_PRODUCTS 32768
+
+/* A group of tiles reads A through shared memory when it uses what lies there this often. */
+#define WINDOW_REUSE 2
+
+/* From this edge of C's block, one product alone fills a GPU, and goes to the vendor's BLAS. */
+#define DEVICE_BLAS_EDGE 512
+
+/* A filter closes the gaps in a matrix on a device through a buffer of at most this size. */
+#define COMPACTION_BYTES (32 * MIB)
+
+/* The report hints at a setting when allocation takes this much of the multiplications' time. */
+#define ALLOCATION_HINT_PERCENT 5
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "base/status.h"
 
+#include <stdbool.h>
+
 struct comm {
   int rank, size;
   int64_t bytes_sent, messages_sent; /* by comm_send() */
@@ -23,6 +25,12 @@ salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int ro
 
 /* Sends values[r] to rank r, and replaces it with what rank r sent. */
 salvo_status comm_all_to_all(struct comm *comm, int64_t *values);
+
+/* Among the ranks on this one's node that pass the same key: its place, and their number. */
+salvo_status comm_count_on_node(struct comm *comm, uint64_t key, int *place, int *count);
+
+/* Whether MPI says that it takes pointers to CUDA's device memory. Local. */
+bool comm_takes_cuda_memory(const struct comm *comm);
 
 /* Start a transfer of any size with another rank. Both sides know the size, and skip one of 0.
  * Transfers between two ranks pair up in the order in which each side starts them. Between waits, a

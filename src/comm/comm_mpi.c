@@ -128,6 +128,30 @@ salvo_status comm_all_to_all(struct comm *comm, int64_t *values) {
       "exchange sizes");
 }
 
+salvo_status comm_count_on_node(struct comm *comm, uint64_t key, int *place, int *count) {
+  *place = 0;
+  *count = 1;
+  if (!comm->transport) return SALVO_SUCCESS;
+  MPI_Comm node = MPI_COMM_NULL, alike = MPI_COMM_NULL;
+  TRY(checked(MPI_Comm_split_type(comm->transport->comm, MPI_COMM_TYPE_SHARED, comm->rank,
+                                  MPI_INFO_NULL, &node),
+              "find the ranks on this node"));
+  const int code = MPI_Comm_split(node, (int)(key % INT_MAX), comm->rank, &alike);
+  MPI_Comm_free(&node);
+  TRY(checked(code, "group the ranks on this node"));
+  MPI_Comm_rank(alike, place);
+  MPI_Comm_size(alike, count);
+  return checked(MPI_Comm_free(&alike), "free a communicator");
+}
+
+/* Open MPI and MPICH have this extension, in different headers and not in every build. */
+extern int MPIX_Query_cuda_support(void) // NOLINT(readability-redundant-declaration)
+    __attribute__((weak));
+
+bool comm_takes_cuda_memory(const struct comm *comm) {
+  return comm->transport && MPIX_Query_cuda_support && MPIX_Query_cuda_support() == 1;
+}
+
 static void note(struct transport *transport, int code) {
   if (transport->first_error == MPI_SUCCESS) transport->first_error = code;
 }

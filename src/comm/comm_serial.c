@@ -35,6 +35,18 @@ salvo_status comm_all_to_all(struct comm *comm, int64_t *values) {
   return SALVO_SUCCESS;
 }
 
+salvo_status comm_count_on_node(struct comm *comm, uint64_t key, int *place, int *count) {
+  (void)comm, (void)key;
+  *place = 0;
+  *count = 1;
+  return SALVO_SUCCESS;
+}
+
+bool comm_takes_cuda_memory(const struct comm *comm) {
+  (void)comm;
+  return false;
+}
+
 void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
   (void)comm, (void)peer, (void)data, (void)bytes;
 }

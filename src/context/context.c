@@ -1,18 +1,24 @@
 #include "context/context.h"
 
+#include "device/memory.h"
+
 #include <stdlib.h>
 
 static salvo_status set_up(salvo_context *context, const salvo_context_options *theirs) {
   TRY(settings_load(&context->settings, theirs));
   const salvo_context_options *options = &context->settings.options;
-  if (options->backend > SALVO_BACKEND_CPU)
-    return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s back end",
-                backend_name(options->backend));
   TRY(cpu_init(&context->cpu, options->kernels));
   context->timers = (struct timers){.on_start = options->on_region_start,
                                     .on_stop = options->on_region_stop,
                                     .user = options->user};
   return SALVO_SUCCESS;
+}
+
+static void tear_down(salvo_context *context) {
+  device_close(&context->device);
+  pool_destroy(&context->host);
+  comm_close(&context->comm);
+  free(context);
 }
 
 static salvo_status create(const int *communicator, const salvo_context_options *options,
@@ -21,7 +27,7 @@ static salvo_status create(const int *communicator, const salvo_context_options 
   struct comm comm;
   TRY(comm_open(&comm, communicator));
   salvo_context *context = calloc(1, sizeof *context);
-  const salvo_status status =
+  salvo_status status =
       comm_agree(&comm, context ? set_up(context, options)
                                 : FAIL(SALVO_ERROR_MEMORY, "no memory for a context of %zu bytes",
                                        sizeof *context));
@@ -34,8 +40,13 @@ static salvo_status create(const int *communicator, const salvo_context_options 
   pool_init(&context->host, host_backing(), context->settings.options.resize_factor,
             context->settings.options.host_limit, &context->timers);
   if (comm.rank == 0) settings_warn_of_unknown(&context->settings);
-  *result = context;
-  return SALVO_SUCCESS;
+  status = device_open(&context->device, &context->settings, &context->comm, &context->timers,
+                       &context->host);
+  if (status == SALVO_SUCCESS)
+    *result = context;
+  else
+    tear_down(context);
+  return status;
 }
 
 salvo_status salvo_context_create(const salvo_context_options *options, salvo_context **context) {
@@ -52,9 +63,7 @@ salvo_status salvo_context_create_mpi(int communicator, const salvo_context_opti
 salvo_status salvo_context_destroy(salvo_context *context) {
   if (!context) return SALVO_SUCCESS;
   const salvo_status status = salvo_context_report(context, context->settings.report);
-  pool_destroy(&context->host);
-  comm_close(&context->comm);
-  free(context);
+  tear_down(context);
   return status;
 }
 
@@ -66,11 +75,21 @@ int salvo_context_ranks(const salvo_context *context) {
   return context ? context->comm.size : 0;
 }
 
+salvo_status salvo_context_reserve(salvo_context *context, salvo_memory_space space,
+                                   int64_t bytes) {
+  REQUIRE_POINTER(context);
+  if ((unsigned)space >= MEMORY_SPACES)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_memory_space", (int)space);
+  if (space != SALVO_MEMORY_HOST && !device_is_usable(&context->device)) return SALVO_SUCCESS;
+  return pool_reserve(context_pool(context, (int)space), bytes);
+}
+
 salvo_status salvo_context_trim(salvo_context *context) {
   REQUIRE_POINTER(context);
   for (int side = 0; side < SIDES; side++)
     for (int i = 0; i < PANEL_BUFFERS; i++)
       buffer_release(&context->host, &context->panels[side][i]);
+  device_trim(&context->device);
   pool_trim(&context->host);
   return SALVO_SUCCESS;
 }

@@ -5,10 +5,7 @@
 #include "comm/agree.h"
 #include "context/statistics.h"
 #include "cpu/cpu.h"
-#include "memory/host.h"
-
-/* Each operand has a panel being multiplied, one arriving and one leaving. */
-enum { PANEL_EVEN_STEP, PANEL_ODD_STEP, PANEL_OUTGOING, PANEL_BUFFERS };
+#include "device/device.h"
 
 struct salvo_context {
   struct settings settings;
@@ -16,14 +13,35 @@ struct salvo_context {
   struct cpu cpu;
   struct timers timers;
   struct statistics statistics;
-  int64_t matrices_created;
+  int64_t matrices_created, operations;
+  salvo_matrix *matrices; /* the newest of a list */
   struct pool host;
+  struct device device;
   struct buffer panels[SIDES][PANEL_BUFFERS];
 };
 
+enum { MEMORY_SPACES = SALVO_MEMORY_DEVICE + 1 };
+
+/* Without a device, its two pools are all zeros. */
+static inline struct pool *context_pool(const salvo_context *context, int space) {
+  const struct pool *pools[MEMORY_SPACES] = {&context->host, &context->device.pinned,
+                                             &context->device.pool};
+  return (struct pool *)pools[space];
+}
+
+/* Tells the pools which multiplication is in progress, or 0. */
+static inline void context_note_multiplication(salvo_context *context, int64_t number) {
+  for (int space = 0; space < MEMORY_SPACES; space++)
+    context_pool(context, space)->multiplication = number;
+}
+
+static inline salvo_backend context_backend(const salvo_context *context) {
+  return device_is_usable(&context->device) ? context->device.acc->call->id : SALVO_BACKEND_CPU;
+}
+
 static inline int64_t context_profiler_bytes(const salvo_context *context) {
   return (int64_t)(sizeof context->timers + sizeof context->statistics +
-                   sizeof context->host.stats + sizeof context->host.accounts);
+                   MEMORY_SPACES * (sizeof context->host.stats + sizeof context->host.accounts));
 }
 
 #endif

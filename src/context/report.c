@@ -1,4 +1,5 @@
 /* The report's text. docs/report.md explains it. */
+#include "base/tuning.h"
 #include "context/summary.h"
 
 #include <errno.h>
@@ -7,6 +8,8 @@
 #include <strings.h>
 
 enum { RULE_LENGTH = 79, TITLE_COLUMN = 35, SHAPES_SHOWN = 27 };
+
+static const char *const pool_names[MEMORY_SPACES] = {"host", "pinned", "device"};
 
 static void rule(FILE *out) {
   fputc(' ', out);
@@ -52,13 +55,34 @@ static void print_flops(FILE *out, struct summary *summary) {
     rest -= shape_flop(shape);
   }
   if (rest > 1e-12 * total) share_row(out, "flops other shapes", rest, total);
-  for (int provider = 0; provider < KERNEL_CHOICES; provider++) {
+  for (int provider = 0; provider < PROVIDERS; provider++) {
     if (summary->sum.provider_flop[provider] == 0) continue;
-    snprintf(label, sizeof label, "flops by %s", kernels_name((salvo_kernels)provider));
+    snprintf(label, sizeof label, "flops by %s", provider_name(provider));
     share_row(out, label, summary->sum.provider_flop[provider], total);
   }
   count_row(out, "flops total", total);
   share_row(out, "flops max/rank", summary->max.flop, total);
+}
+
+static void print_back_ends(FILE *out, const struct summary *summary) {
+  const struct figures *sum = &summary->sum;
+  if (sum->has_device > 0) {
+    count_row(out, "bytes to device", sum->bus_bytes[TO_DEVICE]);
+    share_row(out, "  matrix values", sum->bus_value_bytes[TO_DEVICE], sum->bus_bytes[TO_DEVICE]);
+    count_row(out, "bytes from device", sum->bus_bytes[FROM_DEVICE]);
+    share_row(out, "  matrix values", sum->bus_value_bytes[FROM_DEVICE],
+              sum->bus_bytes[FROM_DEVICE]);
+    count_row(out, "# multiplications streamed max/rank", summary->max.streamed);
+    count_row(out, "# matrices evicted max/rank", summary->max.evictions);
+    count_row(out, "# ranks max/device", summary->max.sharers);
+    count_row(out, "# ranks with GPU-aware MPI", sum->feeds_mpi);
+    fprintf(out, " Back end on %.0f of %d ranks: %s (%s, %s allocator)\n", sum->uses_device,
+            summary->ranks, summary->device.backend, summary->device.name,
+            summary->device.allocator);
+  }
+  if (sum->uses_device < summary->ranks)
+    fprintf(out, " Back end on %.0f of %d ranks: cpu, as %s\n", summary->ranks - sum->uses_device,
+            summary->ranks, summary->why_cpu);
 }
 
 static void print_statistics(FILE *out, struct summary *summary) {
@@ -71,6 +95,7 @@ static void print_statistics(FILE *out, struct summary *summary) {
   count_row(out, "# threads max/rank", summary->max.threads);
   count_row(out, "MPI messages sent", summary->sum.messages_sent);
   count_row(out, "MPI bytes sent", summary->sum.bytes_sent);
+  print_back_ends(out, summary);
   if (summary->sum.is_short_of_cores > 0)
     fprintf(out,
             " Hint: %.0f of %d ranks have more threads than cores to run them on. Lower\n"
@@ -101,10 +126,42 @@ static void print_pool(FILE *out, const char *name, const struct pool_figures *s
       memory_row(out, 4, label_name((enum label)label), 1, max->label_peaks[label] / mib);
 }
 
+/* What would most lower the cost of allocating in that space. */
+static const char *remedy(const struct summary *summary, int space) {
+  if (space == SALVO_MEMORY_PINNED) return "lower SALVO_PINNED_LIMIT, or reserve ahead";
+  if (space == SALVO_MEMORY_DEVICE && strcmp(summary->device.allocator, "pool") != 0)
+    return "set SALVO_DEVICE_ALLOCATOR=pool";
+  if (space == SALVO_MEMORY_DEVICE && summary->max.streamed + summary->max.evictions > 0 &&
+      summary->max.pools[space].peak_reserved > summary->max.device_limit / 2)
+    return "raise SALVO_DEVICE_LIMIT";
+  return "raise SALVO_RESIZE_FACTOR, or reserve ahead";
+}
+
+static void print_allocation_share(FILE *out, const struct summary *summary) {
+  const struct pool_figures *pools = summary->sum.pools;
+  const double multiplying = summary->sum.timers[TIMER_MULTIPLY].total_seconds;
+  double allocating = 0;
+  int dearest = 0;
+  for (int space = 0; space < MEMORY_SPACES; space++) {
+    allocating += pools[space].seconds_in_multiplications;
+    if (pools[space].seconds_in_multiplications > pools[dearest].seconds_in_multiplications)
+      dearest = space;
+  }
+  const double percent = multiplying > 0 ? 100 * allocating / multiplying : 0;
+  memory_row(out, 0, "allocation's share of multiply time, all ranks (%)", 1, percent);
+  if (percent > ALLOCATION_HINT_PERCENT)
+    fprintf(out, " Hint: %s allocation is costly; %s.\n", pool_names[dearest],
+            remedy(summary, dearest));
+}
+
 static void print_memory(FILE *out, const struct summary *summary) {
   banner(out, "SALVO MEMORY");
   fprintf(out, " %-54s %24s\n", "COUNTER", "MAXIMUM/RANK");
-  print_pool(out, "host", &summary->sum.host, &summary->max.host);
+  for (int space = 0; space < (summary->sum.has_device > 0 ? MEMORY_SPACES : 1); space++)
+    print_pool(out, pool_names[space], &summary->sum.pools[space], &summary->max.pools[space]);
+  if (summary->sum.has_device > 0)
+    memory_row(out, 2, "limit (MiB)", 1, summary->max.device_limit / (double)MIB);
+  print_allocation_share(out, summary);
   memory_row(out, 0, "peak resident size of the process (MiB)", 1,
              summary->max.peak_resident / (double)MIB);
   memory_row(out, 0, "held by timers and counters (bytes)", 0, summary->max.profiler_bytes);

@@ -3,6 +3,12 @@
 #include "base/sized.h"
 #include "context/context.h"
 
+const char *provider_name(int provider) {
+  static const char *const engines[ENGINES] = {"gpu-fma", "gpu-tensor", "gpu-blas"};
+  return provider < KERNEL_CHOICES ? kernels_name((salvo_kernels)provider)
+                                   : engines[provider - KERNEL_CHOICES];
+}
+
 static bool precedes(struct shape a, struct shape b) {
   return a.m != b.m ? a.m < b.m : a.n != b.n ? a.n < b.n : a.k < b.k;
 }
@@ -27,7 +33,7 @@ void shape_table_add(struct shape_table *table, struct shape shape) {
 
 double statistics_flop(const struct statistics *statistics) {
   double flop = 0;
-  for (int provider = 0; provider < KERNEL_CHOICES; provider++) flop += statistics->flop[provider];
+  for (int provider = 0; provider < PROVIDERS; provider++) flop += statistics->flop[provider];
   return flop;
 }
 
@@ -42,15 +48,19 @@ salvo_status salvo_context_get_counters(const salvo_context *context, salvo_coun
   REQUIRE_POINTER(context);
   REQUIRE_POINTER(counters);
   const struct statistics *statistics = &context->statistics;
-  const salvo_counters ours = {.backend = backend_name(SALVO_BACKEND_CPU),
+  const salvo_counters ours = {.backend = backend_name(context_backend(context)),
                                .multiplies = statistics->multiplies,
                                .products = statistics->products,
                                .flop = statistics_flop(statistics),
                                .bytes_sent = statistics->bytes_sent,
                                .messages_sent = statistics->messages_sent,
+                               .bytes_to_device = context->device.bytes[TO_DEVICE],
+                               .bytes_from_device = context->device.bytes[FROM_DEVICE],
+                               .value_bytes_to_device = context->device.value_bytes[TO_DEVICE],
+                               .value_bytes_from_device = context->device.value_bytes[FROM_DEVICE],
                                .profiler_bytes = context_profiler_bytes(context),
                                .timers = TIMER_COUNT,
-                               .providers = KERNEL_CHOICES - 1,
+                               .providers = PROVIDERS - 1,
                                .shapes = statistics->shapes.count};
   return sized_export(counters, SIZE_THROUGH(salvo_counters, shapes), &ours, sizeof ours);
 }
@@ -72,9 +82,9 @@ salvo_status salvo_context_get_provider(const salvo_context *context, int index,
                                         salvo_provider_stats *stats) {
   REQUIRE_POINTER(context);
   REQUIRE_POINTER(stats);
-  TRY(check_index("provider", index, KERNEL_CHOICES - 1));
-  const salvo_kernels provider = (salvo_kernels)(SALVO_KERNELS_PORTABLE + index);
-  const salvo_provider_stats ours = {.name = kernels_name(provider),
+  TRY(check_index("provider", index, PROVIDERS - 1));
+  const int provider = SALVO_KERNELS_PORTABLE + index;
+  const salvo_provider_stats ours = {.name = provider_name(provider),
                                      .flop = context->statistics.flop[provider]};
   return sized_export(stats, SIZE_THROUGH(salvo_provider_stats, flop), &ours, sizeof ours);
 }
@@ -95,7 +105,6 @@ salvo_status salvo_context_get_memory(const salvo_context *context, salvo_memory
   REQUIRE_POINTER(context);
   REQUIRE_POINTER(stats);
   TRY(check_index("memory space", space, SALVO_MEMORY_DEVICE + 1));
-  const salvo_memory_stats unused = {0};
-  return sized_export(stats, SIZE_THROUGH(salvo_memory_stats, last_growth),
-                      space == SALVO_MEMORY_HOST ? &context->host.stats : &unused, sizeof unused);
+  const salvo_memory_stats *ours = &context_pool(context, (int)space)->stats;
+  return sized_export(stats, SIZE_THROUGH(salvo_memory_stats, last_growth), ours, sizeof *ours);
 }

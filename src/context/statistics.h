@@ -2,9 +2,14 @@
 #ifndef SALVO_CONTEXT_STATISTICS_H
 #define SALVO_CONTEXT_STATISTICS_H
 
+#include "acc.h"
 #include "base/settings.h"
 
 enum { MAX_SHAPES = 512 };
+
+/* A provider is a salvo_kernels other than AUTO, or KERNEL_CHOICES plus a device's engine. */
+enum { PROVIDERS = KERNEL_CHOICES + ENGINES };
+const char *provider_name(int provider);
 
 struct shape {
   int32_t m, n, k;
@@ -20,7 +25,9 @@ struct statistics {
   int64_t multiplies, products;
   int64_t bytes_sent, messages_sent;
   int most_threads;
-  double flop[KERNEL_CHOICES]; /* by provider */
+  int64_t streamed;  /* multiplications whose C did not lie on the device */
+  int64_t evictions; /* of idle matrices */
+  double flop[PROVIDERS];
   struct shape_table shapes;
 };
 

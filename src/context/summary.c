@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 
+#include <stdio.h>
 #include <sys/resource.h>
 
 static struct pool_figures pool_figures(const struct pool *pool) {
@@ -9,6 +10,7 @@ static struct pool_figures pool_figures(const struct pool *pool) {
                                  .system_allocations = (double)pool->stats.system_allocations,
                                  .system_frees = (double)pool->stats.system_frees,
                                  .system_seconds = pool->stats.system_seconds,
+                                 .seconds_in_multiplications = pool->seconds_in_multiplications,
                                  .peak_used = (double)pool->stats.peak_used,
                                  .peak_reserved = (double)pool->stats.peak_reserved,
                                  .last_growth = (double)pool->stats.last_growth};
@@ -21,7 +23,14 @@ static struct figures local_figures(const salvo_context *context) {
   const struct statistics *statistics = &context->statistics;
   struct rusage usage = {0};
   getrusage(RUSAGE_SELF, &usage);
-  struct figures figures = {.host = pool_figures(&context->host),
+  const struct device *device = &context->device;
+  struct figures figures = {.has_device = device->acc != NULL,
+                            .uses_device = device_is_usable(device),
+                            .feeds_mpi = device->feeds_mpi,
+                            .sharers = device->acc ? device->sharers : 0,
+                            .device_limit = (double)device->pool.limit,
+                            .streamed = (double)statistics->streamed,
+                            .evictions = (double)statistics->evictions,
                             .flop = statistics_flop(statistics),
                             .products = (double)statistics->products,
                             .multiplies = (double)statistics->multiplies,
@@ -31,6 +40,12 @@ static struct figures local_figures(const salvo_context *context) {
                             .is_short_of_cores = statistics->most_threads > cores_allowed(),
                             .peak_resident = (double)(usage.ru_maxrss * KIB),
                             .profiler_bytes = (double)context_profiler_bytes(context)};
+  for (int space = 0; space < MEMORY_SPACES; space++)
+    figures.pools[space] = pool_figures(context_pool(context, space));
+  for (int way = 0; way < DIRECTIONS; way++) {
+    figures.bus_bytes[way] = (double)device->bytes[way];
+    figures.bus_value_bytes[way] = (double)device->value_bytes[way];
+  }
   memcpy(figures.provider_flop, statistics->flop, sizeof figures.provider_flop);
   for (int i = 0; i < TIMER_COUNT; i++) {
     const struct timer_totals *totals = &context->timers.totals[i];
@@ -56,6 +71,27 @@ static salvo_status gather_shapes(struct comm *comm, struct shape_table *table) 
   return SALVO_SUCCESS;
 }
 
+/* Gives all ranks the data of the first that has some. */
+static salvo_status take_from_first(struct comm *comm, bool has_some, void *data, int64_t bytes) {
+  int64_t from_the_end = has_some ? comm->size - comm->rank : 1;
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, &from_the_end, 1));
+  return comm_broadcast(comm, data, bytes, comm->size - (int)from_the_end);
+}
+
+static salvo_status describe_devices(salvo_context *context, struct summary *summary) {
+  const struct device *device = &context->device;
+  zero_bytes(&summary->device, sizeof summary->device);
+  snprintf(summary->device.backend, sizeof summary->device.backend, "%s",
+           backend_name(device->acc ? device->acc->call->id : SALVO_BACKEND_CPU));
+  snprintf(summary->device.allocator, sizeof summary->device.allocator, "%s",
+           allocator_name(device->allocator));
+  memcpy(summary->device.name, device->info.name, sizeof summary->device.name);
+  memcpy(summary->why_cpu, device->why_cpu, sizeof summary->why_cpu);
+  TRY(take_from_first(&context->comm, device->acc, &summary->device, sizeof summary->device));
+  return take_from_first(&context->comm, !device_is_usable(device), summary->why_cpu,
+                         sizeof summary->why_cpu);
+}
+
 salvo_status summarise(salvo_context *context, struct summary *summary) {
   struct comm *comm = &context->comm;
   const int count = sizeof(struct figures) / sizeof(double);
@@ -64,5 +100,6 @@ salvo_status summarise(salvo_context *context, struct summary *summary) {
   summary->shapes = context->statistics.shapes;
   TRY(comm_reduce_reals(comm, REDUCE_SUM, (double *)&summary->sum, count));
   TRY(comm_reduce_reals(comm, REDUCE_MAX, (double *)&summary->max, count));
+  TRY(describe_devices(context, summary));
   return gather_shapes(comm, &summary->shapes);
 }

@@ -10,11 +10,13 @@ struct figures {
     double calls, depth_sum, self_seconds, total_seconds;
   } timers[TIMER_COUNT];
   struct pool_figures {
-    double requests, system_allocations, system_frees, system_seconds;
+    double requests, system_allocations, system_frees, system_seconds, seconds_in_multiplications;
     double peak_used, peak_reserved, last_growth;
     double label_peaks[LABEL_COUNT];
-  } host;
-  double provider_flop[KERNEL_CHOICES];
+  } pools[MEMORY_SPACES];
+  double provider_flop[PROVIDERS];
+  double has_device, uses_device, feeds_mpi, sharers, device_limit, streamed, evictions;
+  double bus_bytes[DIRECTIONS], bus_value_bytes[DIRECTIONS];
   double flop, products, multiplies, bytes_sent, messages_sent;
   double threads, is_short_of_cores, peak_resident, profiler_bytes;
 };
@@ -22,7 +24,11 @@ struct figures {
 struct summary {
   int ranks;
   struct figures sum, max;
-  struct shape_table shapes; /* complete on rank 0 only */
+  struct {
+    char backend[16], name[ACC_NAME_BYTES], allocator[16];
+  } device;                    /* of the first rank that has one */
+  char why_cpu[MESSAGE_BYTES]; /* of the first rank that uses none */
+  struct shape_table shapes;   /* complete on rank 0 only */
 };
 
 /* Collective. It takes no memory from the pool, so a run that has exhausted it is still reported.

@@ -67,8 +67,8 @@ void entries_release(struct entries *entries) {
   scope_close(&entries->scope);
 }
 
-static salvo_status visit_batch(const struct batch *batch, enum mirror mirror, entry_visitor visit,
-                                void *state) {
+static salvo_status visit_batch(const struct batch *batch, enum reflection mirror,
+                                entry_visitor visit, void *state) {
   for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; entry++) {
     TRY(visit(entry, state));
     if (mirror == MIRROR_NOTHING || entry->row == entry->col) continue;

@@ -45,7 +45,7 @@ static salvo_status read_banner(struct parser *parser) {
   parser->market.is_array = layout == 1;
   parser->market.is_pattern = field == 1;
   parser->description = (struct file_description){
-      .mirror = (enum mirror)symmetry, .is_complex = field == 0, .sums_repeats = true};
+      .mirror = (enum reflection)symmetry, .is_complex = field == 0, .sums_repeats = true};
   if (parser->market.is_array && parser->market.is_pattern)
     return INPUT_FAIL(input, "an array cannot be a pattern");
   return input_line_end(input);
@@ -53,7 +53,7 @@ static salvo_status read_banner(struct parser *parser) {
 
 /* An array with a symmetry lists its lower triangle, without the diagonal if that is zero. */
 static int32_t first_array_row(const struct parser *parser, int32_t col) {
-  const enum mirror mirror = parser->description.mirror;
+  const enum reflection mirror = parser->description.mirror;
   return mirror == MIRROR_NOTHING ? 0 : col + (mirror == MIRROR_NEGATED);
 }
 
@@ -93,7 +93,7 @@ static salvo_status read_position(struct parser *parser, struct entry *entry) {
 }
 
 static salvo_status check_symmetry(struct parser *parser, const struct entry *entry) {
-  const enum mirror mirror = parser->description.mirror;
+  const enum reflection mirror = parser->description.mirror;
   parser->any_above |= entry->row < entry->col;
   parser->any_below |= entry->row > entry->col;
   if (mirror != MIRROR_NOTHING && parser->any_above && parser->any_below)

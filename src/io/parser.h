@@ -13,12 +13,12 @@ struct entry {
 };
 
 /* What an entry off the diagonal says about its mirror image. */
-enum mirror { MIRROR_NOTHING, MIRROR_EQUAL, MIRROR_NEGATED, MIRROR_CONJUGATE };
+enum reflection { MIRROR_NOTHING, MIRROR_EQUAL, MIRROR_NEGATED, MIRROR_CONJUGATE };
 
 /* Complete once all entries have been read. */
 struct file_description {
   int64_t rows, cols;
-  enum mirror mirror;
+  enum reflection mirror;
   bool is_complex;
   bool sums_repeats; /* otherwise an entry may appear only once */
 };

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/sized.h"
 #include "io/output.h"
-#include "matrix/matrix.h"
+#include "matrix/residence.h"
 
 #include <float.h>
 
@@ -73,7 +73,7 @@ static salvo_status write_header(struct writing *writing) {
   const salvo_matrix *matrix = writing->matrix;
   int64_t entries = 0;
   for (int64_t i = 0; i < matrix->storage.elements; i++)
-    entries += !scalar_equals(element_get(matrix->type, matrix->storage.values, i), 0);
+    entries += !scalar_equals(element_get(matrix->type, matrix->storage.values.host, i), 0);
   TRY(comm_reduce_integers(writing->comm, REDUCE_SUM, &entries, 1));
   const struct axis *axis = matrix->distribution->axis;
   if (writing->comm->rank == 0)
@@ -94,6 +94,7 @@ static salvo_status begin(struct writing *writing, const char *path,
   if (ours.format != SALVO_FORMAT_MATRIX_MARKET)
     return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_format", (int)ours.format);
   TRY(matrix_check_assembled(writing->matrix));
+  TRY(matrix_to_host(writing->matrix, SALVO_READ));
   writing->text = SCOPE_ZEROED(scope, struct text, 1);
   TRY(scope->status);
   return writing->comm->rank == 0 ? output_open(&writing->output, path) : SALVO_SUCCESS;

@@ -1,6 +1,6 @@
 /* Brings queued changes to their owners and merges them with the stored blocks. */
 #include "base/tuning.h"
-#include "matrix/matrix.h"
+#include "matrix/residence.h"
 
 struct assembly {
   salvo_matrix *matrix;
@@ -12,7 +12,7 @@ struct assembly {
 static salvo_status list_changes(struct assembly *assembly) {
   salvo_matrix *matrix = assembly->matrix;
   TRY(matrix_check_not_lost(matrix));
-  TRY(refs_create(&matrix->context->host, queue_length(&matrix->queue), &assembly->changes));
+  TRY(refs_create(&matrix->context->host, queue_length(&matrix->queue), NULL, &assembly->changes));
   queue_list(&matrix->queue, assembly->changes.refs);
   return SALVO_SUCCESS;
 }
@@ -47,8 +47,10 @@ static int64_t merge_columns(const struct assembly *assembly, int64_t row, int32
 }
 
 static salvo_status make_room(struct assembly *assembly) {
-  TRY(sort_changes(assembly));
   const salvo_matrix *matrix = assembly->matrix;
+  TRY(sort_changes(assembly));
+  if (assembly->changes.count == 0) return SALVO_SUCCESS;
+  TRY(matrix_to_host(matrix, SALVO_READ_WRITE));
   const int64_t rows = matrix->distribution->axis[ROWS].local_count;
   struct storage *grown = &assembly->grown;
   TRY(storage_begin(grown, matrix->distribution));
@@ -62,7 +64,8 @@ static salvo_status make_room(struct assembly *assembly) {
 #pragma omp parallel for if (blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows; row++)
     merge_columns(assembly, row, grown->col + grown->row_start[row]);
-  return storage_allocate_values(grown, matrix->distribution, matrix->type);
+  storage_set_offsets(grown, matrix->distribution);
+  return storage_allocate_values(grown, matrix->context, matrix->type, NULL);
 }
 
 static void fill_row(const struct assembly *assembly, int64_t row, const struct storage *target) {
@@ -83,8 +86,11 @@ static void fill_row(const struct assembly *assembly, int64_t row, const struct 
     else
       stored.begin++;
     for (; change < end && change->key == col; change++) {
-      if (change->tag == CHANGE_PUT) copy_bytes(values, change->values, count * element);
-      if (change->tag == CHANGE_ACCUMULATE) block_add(type, values, change->values, count);
+      if (change->home == HOME_NOWHERE) continue;
+      const struct move move = {.rows = (int32_t)count,
+                                .cols = 1,
+                                .action = change->tag == CHANGE_PUT ? MOVE_SET : MOVE_ADD};
+      block_move(type, values, ref_values(&assembly->changes, change), &move, salvo_real(1));
     }
   }
 }
@@ -95,18 +101,18 @@ static salvo_status assemble(struct assembly *assembly) {
   const struct axis *axis = matrix->distribution->axis;
   const struct fact facts[] = {{"the matrix to assemble", matrix->serial}};
   TRY(comm_agree_on(&context->comm, list_changes(assembly), facts, COUNT_OF(facts)));
-  const struct block_sizes sizes = {axis[ROWS].size, axis[COLS].size, type_bytes(matrix->type)};
-  TRY(refs_route(context, SALVO_SUCCESS, &assembly->changes, sizes));
+  const struct block_shapes shapes = {axis[ROWS].size, axis[COLS].size, matrix->type};
+  TRY(refs_route(context, SALVO_SUCCESS, &assembly->changes, shapes, NULL));
   TRY(comm_agree(&context->comm, make_room(assembly)));
 
-  const bool grows = assembly->grown.values != NULL;
+  const bool grows = assembly->grown.values.host != NULL;
   const struct storage *target = grows ? &assembly->grown : &matrix->storage;
-#pragma omp parallel for schedule(dynamic,                                                         \
-                                  4) if (target->elements * sizes.element >= PARALLEL_BYTES)
-  for (int64_t row = 0; row < axis[ROWS].local_count; row++) fill_row(assembly, row, target);
+  const int64_t rows = assembly->changes.count > 0 ? axis[ROWS].local_count : 0;
+#pragma omp parallel for schedule(dynamic, 4) if (target->values.bytes >= PARALLEL_BYTES)
+  for (int64_t row = 0; row < rows; row++) fill_row(assembly, row, target);
   queue_clear(&matrix->queue, &context->host);
   if (grows) {
-    storage_release(&matrix->storage, &context->host);
+    storage_release(&matrix->storage, context);
     matrix->storage = assembly->grown;
     assembly->grown = (struct storage){0};
   }
@@ -119,9 +125,9 @@ salvo_status salvo_matrix_assemble(salvo_matrix *matrix) {
   struct assembly assembly = {.matrix = matrix};
   timer_start(&context->timers, TIMER_ASSEMBLE);
   const salvo_status status = assemble(&assembly);
-  storage_release(&assembly.grown, &context->host);
+  storage_release(&assembly.grown, context);
   host_free(&context->host, assembly.row_start);
-  refs_release(&context->host, &assembly.changes);
+  refs_release(context, &assembly.changes);
   timer_stop(&context->timers);
   return status;
 }

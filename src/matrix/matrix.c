@@ -2,6 +2,7 @@
 #include "matrix/matrix.h"
 
 #include "base/sized.h"
+#include "matrix/residence.h"
 
 static salvo_status build(salvo_distribution *distribution, const char *name, salvo_type type,
                           salvo_symmetry symmetry, salvo_matrix **result) {
@@ -17,6 +18,7 @@ static salvo_status build(salvo_distribution *distribution, const char *name, sa
       .context = context, .distribution = distribution, .type = type, .symmetry = symmetry};
   copy_bytes(matrix->name, name, name_bytes);
   queue_init(&matrix->queue);
+  residence_enrol(matrix);
   distribution->references++;
   *result = matrix;
   return SALVO_SUCCESS;
@@ -46,7 +48,8 @@ void salvo_matrix_destroy(salvo_matrix *matrix) {
   if (!matrix) return;
   struct pool *pool = &matrix->context->host;
   queue_destroy(&matrix->queue, pool);
-  storage_release(&matrix->storage, pool);
+  residence_withdraw(matrix);
+  storage_release(&matrix->storage, matrix->context);
   salvo_distribution_destroy(matrix->distribution);
   host_free(pool, matrix);
 }
@@ -54,7 +57,7 @@ void salvo_matrix_destroy(salvo_matrix *matrix) {
 salvo_status salvo_matrix_clear(salvo_matrix *matrix) {
   REQUIRE_POINTER(matrix);
   queue_clear(&matrix->queue, &matrix->context->host);
-  storage_release(&matrix->storage, &matrix->context->host);
+  storage_release(&matrix->storage, matrix->context);
   matrix->lost = false;
   return SALVO_SUCCESS;
 }
@@ -72,9 +75,14 @@ salvo_status salvo_matrix_get_info(const salvo_matrix *matrix, salvo_matrix_info
 }
 
 salvo_status matrix_check_not_lost(const salvo_matrix *matrix) {
+  const struct acc *acc = matrix->context->device.acc;
+  const struct mirror *values = &matrix->storage.values;
   if (matrix->lost)
-    return FAIL(SALVO_ERROR_LOST, "matrix \"%s\" was lost in a failed multiplication; clear it",
+    return FAIL(SALVO_ERROR_LOST, "matrix \"%s\" was lost in a failed operation; clear it",
                 matrix->name);
+  if (acc && acc_has_failed(acc) && values->device && !values->host)
+    return FAIL(SALVO_ERROR_LOST, "matrix \"%s\" was lost with its device (%s); clear it",
+                matrix->name, acc->failure);
   return SALVO_SUCCESS;
 }
 
@@ -121,9 +129,8 @@ static salvo_status enqueue(salvo_matrix *matrix, int64_t row, int64_t col, enum
   const struct block_ref ref = {.row = (int32_t)row,
                                 .col = (int32_t)col,
                                 .key = distribution_rank(matrix->distribution, row, col),
-                                .tag = (int32_t)change,
-                                .values = values};
-  return queue_add(&matrix->queue, &matrix->context->host, ref, bytes);
+                                .tag = (uint8_t)change};
+  return queue_add(&matrix->queue, &matrix->context->host, ref, values, bytes);
 }
 
 salvo_status salvo_matrix_put_block(salvo_matrix *matrix, int64_t row, int64_t col,
@@ -161,17 +168,18 @@ salvo_block matrix_block(const salvo_matrix *matrix, int64_t local_row, int64_t 
   return described;
 }
 
-static salvo_status check_access(const salvo_matrix *matrix, salvo_access access) {
+static salvo_status gain_access(const salvo_matrix *matrix, salvo_access access) {
   if (access != SALVO_READ && access != SALVO_READ_WRITE)
     return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_access", (int)access);
-  return matrix_check_not_lost(matrix);
+  TRY(matrix_check_not_lost(matrix));
+  return matrix_to_host(matrix, access);
 }
 
 salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t col,
                                     salvo_access access, salvo_block *block) {
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(block);
-  TRY(check_access(matrix, access));
+  TRY(gain_access(matrix, access));
   TRY(check_position(matrix, row, col));
   *block = describe(matrix, row, col);
   if (distribution_rank(matrix->distribution, row, col) != matrix->context->comm.rank)
@@ -187,7 +195,7 @@ salvo_status salvo_matrix_block_at(salvo_matrix *matrix, int64_t index, salvo_ac
                                    salvo_block *block) {
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(block);
-  TRY(check_access(matrix, access));
+  TRY(gain_access(matrix, access));
   const struct storage *storage = &matrix->storage;
   if (index < 0 || index >= storage->blocks)
     return FAIL(SALVO_ERROR_ARGUMENT,

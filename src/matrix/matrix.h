@@ -13,6 +13,8 @@ struct salvo_matrix {
   salvo_symmetry symmetry;
   uint64_t serial; /* from 1, and equal on all ranks, which so check that they mean one matrix */
   bool lost;
+  salvo_matrix *older, *newer; /* these three are for residence.h */
+  int64_t last_use;
   struct storage storage;
   char name[];
 };

@@ -56,7 +56,7 @@ static struct record *append(struct shard *shard, struct pool *pool, int64_t byt
 }
 
 salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref,
-                       int64_t bytes) {
+                       const void *values, int64_t bytes) {
   /* Threads mostly work on different rows; a few columns together keep each on one lock. */
   const uint64_t hash = fingerprint_add(fingerprint_add(0, ref.row), ref.col / 16);
   struct shard *shard = &queue->shards[hash % QUEUE_SHARDS];
@@ -66,8 +66,9 @@ salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref 
   pthread_mutex_unlock(&shard->lock);
   if (!record) return SALVO_ERROR_MEMORY;
   *record = (struct record){.ref = ref, .bytes = record_bytes};
-  copy_bytes(record + 1, ref.values, bytes);
-  record->ref.values = bytes > 0 ? record + 1 : NULL;
+  copy_bytes(record + 1, values, bytes);
+  record->ref.home = bytes > 0 ? HOME_STORED : HOME_NOWHERE;
+  record->ref.offset = (int64_t)(uintptr_t)(record + 1);
   return SALVO_SUCCESS;
 }
 

@@ -20,12 +20,13 @@ void queue_init(struct queue *queue);
 void queue_clear(struct queue *queue, struct pool *pool);
 void queue_destroy(struct queue *queue, struct pool *pool);
 
-/* Copies `bytes` of the ref's values. Its tag is an enum change. Threads may add at once. */
-salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref, int64_t bytes);
+/* Copies `bytes` of the values. The ref's tag is an enum change. Threads may add at once. */
+salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref,
+                       const void *values, int64_t bytes);
 
 int64_t queue_length(const struct queue *queue);
 
-/* Fills queue_length() refs, which point into the queue. */
+/* Fills queue_length() refs, whose offsets are addresses in the queue. */
 void queue_list(const struct queue *queue, struct block_ref *refs);
 
 #endif

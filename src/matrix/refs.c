@@ -6,16 +6,17 @@ static struct block_ref *allocate_refs(struct pool *pool, int64_t count) {
   return host_alloc(pool, LABEL_WORK, count, SIZEOF(struct block_ref));
 }
 
-salvo_status refs_create(struct pool *pool, int64_t count, struct ref_list *list) {
-  *list = (struct ref_list){.refs = allocate_refs(pool, count)};
+salvo_status refs_create(struct pool *pool, int64_t count, struct mirror *stored,
+                         struct ref_list *list) {
+  *list = (struct ref_list){.refs = allocate_refs(pool, count), .stored = stored};
   if (!list->refs) return SALVO_ERROR_MEMORY;
   list->count = count;
   return SALVO_SUCCESS;
 }
 
-void refs_release(struct pool *pool, struct ref_list *list) {
-  host_free(pool, list->refs);
-  host_free(pool, list->received);
+void refs_release(salvo_context *context, struct ref_list *list) {
+  host_free(&context->host, list->refs);
+  mirror_release(&list->received, context);
   *list = (struct ref_list){0};
 }
 

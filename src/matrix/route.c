@@ -1,112 +1,158 @@
-/* Moves referenced blocks between ranks. A message is a count, that many refs, and their values. */
+/* Moves referenced blocks between ranks: first the refs, and then their values. */
 #include "matrix/refs.h"
+
+#include "base/tuning.h"
+
+/* Where each peer's part starts in what is sent, or received. */
+struct traffic {
+  int64_t *refs, *bytes;
+};
 
 struct routing {
   salvo_context *context;
   struct ref_list *list;
-  struct block_sizes sizes;
+  struct block_shapes shapes;
+  struct device *device; /* where the outgoing values are gathered */
   struct scope scope;
-  int64_t *first_ref;                  /* by destination, once the list is grouped */
-  int64_t *send_start, *receive_start; /* by peer, in bytes */
-  char *outgoing;
+  struct traffic sent, received;
+  struct mirror outgoing;
+  struct block_ref *arrived;
 };
 
 static int64_t value_bytes(const struct routing *routing, const struct block_ref *ref) {
-  if (!ref->values) return 0;
-  return routing->sizes.element * routing->sizes.rows[ref->row] * routing->sizes.cols[ref->col];
+  if (ref->home == HOME_NOWHERE) return 0;
+  return type_bytes(routing->shapes.type) * routing->shapes.rows[ref->row] *
+         routing->shapes.cols[ref->col];
 }
 
-static void write_message(const struct routing *routing, int peer) {
-  const struct block_ref *refs = routing->list->refs + routing->first_ref[peer];
-  const int64_t count = routing->first_ref[peer + 1] - routing->first_ref[peer];
-  char *next = routing->outgoing + routing->send_start[peer];
-  copy_bytes(next, &count, sizeof count);
-  copy_bytes(next + sizeof count, refs, count * SIZEOF(struct block_ref));
-  next += SIZEOF(int64_t) + count * SIZEOF(struct block_ref);
-  for (int64_t i = 0; i < count; next += value_bytes(routing, &refs[i++]))
-    copy_bytes(next, refs[i].values, value_bytes(routing, &refs[i]));
-  zero_bytes(next, routing->outgoing + routing->send_start[peer + 1] - next);
-}
-
-static salvo_status write_messages(struct routing *routing) {
+static void gather_values(const struct routing *routing) {
+  const struct ref_list *list = routing->list;
   const struct comm *comm = &routing->context->comm;
-  routing->first_ref = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
-  routing->send_start = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
-  routing->receive_start = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
-  TRY(routing->scope.status);
-  TRY(refs_group(&routing->context->host, routing->list, comm->size, routing->first_ref));
+  const struct mover mover = mover_open(
+      routing->device, routing->shapes.type, mirror_memory(&routing->outgoing, routing->device),
+      refs_memory(list, HOME_STORED, routing->device), salvo_real(1));
+#pragma omp parallel for schedule(dynamic) num_threads(mover.threads)
   for (int peer = 0; peer < comm->size; peer++) {
-    int64_t bytes = 0;
-    for (int64_t i = routing->first_ref[peer]; i < routing->first_ref[peer + 1]; i++)
-      bytes += SIZEOF(struct block_ref) + value_bytes(routing, &routing->list->refs[i]);
-    bytes = peer == comm->rank || bytes == 0 ? 0 : round_up(bytes + SIZEOF(int64_t), 8);
-    routing->send_start[peer] = routing->receive_start[peer] = bytes;
+    int64_t to = routing->sent.bytes[peer];
+    for (int64_t i = routing->sent.refs[peer]; to < routing->sent.bytes[peer + 1]; i++) {
+      const struct block_ref *ref = &list->refs[i];
+      if (ref->home != HOME_NOWHERE)
+        mover_add(&mover, (struct move){.to = to,
+                                        .from = ref->offset,
+                                        .rows = routing->shapes.rows[ref->row],
+                                        .cols = routing->shapes.cols[ref->col]});
+      to += value_bytes(routing, ref);
+    }
   }
-  routing->outgoing =
-      SCOPE_NEW(&routing->scope, char, counts_to_starts(routing->send_start, comm->size));
+  mover_close(&mover);
+}
+
+static salvo_status make_outgoing(struct routing *routing, int64_t bytes) {
+  salvo_context *context = routing->context;
+  if (routing->device && mirror_create(&routing->outgoing, context, routing->device, LABEL_WORK,
+                                       bytes, 1) != SALVO_SUCCESS) {
+    routing->device = NULL;
+    TRY(mirror_bring(routing->list->stored, context, NULL));
+  }
+  if (!routing->device) TRY(mirror_create(&routing->outgoing, context, NULL, LABEL_WORK, bytes, 1));
+  gather_values(routing);
+  if (!routing->device) return SALVO_SUCCESS;
+  return routing->device->feeds_mpi ? device_wait(routing->device)
+                                    : mirror_bring(&routing->outgoing, context, NULL);
+}
+
+static salvo_status prepare_sending(struct routing *routing) {
+  const struct comm *comm = &routing->context->comm;
+  struct traffic *sent = &routing->sent, *received = &routing->received;
+  sent->refs = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
+  sent->bytes = SCOPE_ZEROED(&routing->scope, int64_t, comm->size + 1);
+  received->refs = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
+  received->bytes = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
   TRY(routing->scope.status);
-#pragma omp parallel for schedule(dynamic)
-  for (int peer = 0; peer < comm->size; peer++)
-    if (routing->send_start[peer + 1] > routing->send_start[peer]) write_message(routing, peer);
-  return SALVO_SUCCESS;
-}
-
-/* Returns how many refs come from a rank, and copies them to `refs` unless that is NULL. */
-static int64_t take_refs(const struct routing *routing, int peer, struct block_ref *refs) {
-  if (peer == routing->context->comm.rank) {
-    const int64_t count = routing->first_ref[peer + 1] - routing->first_ref[peer];
-    if (refs)
-      copy_bytes(refs, routing->list->refs + routing->first_ref[peer],
-                 count * SIZEOF(struct block_ref));
-    return count;
+  TRY(refs_group(&routing->context->host, routing->list, comm->size, sent->refs));
+  for (int peer = 0; peer < comm->size; peer++) {
+    for (int64_t i = sent->refs[peer]; peer != comm->rank && i < sent->refs[peer + 1]; i++)
+      sent->bytes[peer] += value_bytes(routing, &routing->list->refs[i]);
+    /* These two become what is received when the ranks exchange them. */
+    received->refs[peer] = sent->refs[peer + 1] - sent->refs[peer];
+    received->bytes[peer] = sent->bytes[peer];
   }
-  if (routing->receive_start[peer + 1] == routing->receive_start[peer]) return 0;
-  const char *next = (const char *)routing->list->received + routing->receive_start[peer];
-  int64_t count = 0;
-  copy_bytes(&count, next, sizeof count);
-  if (!refs) return count;
-  copy_bytes(refs, next + sizeof count, count * SIZEOF(struct block_ref));
-  next += SIZEOF(int64_t) + count * SIZEOF(struct block_ref);
-  for (int64_t i = 0; i < count; next += value_bytes(routing, &refs[i++]))
-    if (refs[i].values) refs[i].values = next;
-  return count;
+  return make_outgoing(routing, counts_to_starts(sent->bytes, comm->size));
 }
 
-static salvo_status read_messages(const struct routing *routing) {
-  const int ranks = routing->context->comm.size;
-  int64_t count = 0;
-  for (int peer = 0; peer < ranks; peer++) count += take_refs(routing, peer, NULL);
-  struct ref_list arrived;
-  TRY(refs_create(&routing->context->host, count, &arrived));
-  count = 0;
-  for (int peer = 0; peer < ranks; peer++) count += take_refs(routing, peer, arrived.refs + count);
-  host_free(&routing->context->host, routing->list->refs);
-  routing->list->refs = arrived.refs;
-  routing->list->count = count;
-  return SALVO_SUCCESS;
+static salvo_status prepare_receiving(struct routing *routing) {
+  salvo_context *context = routing->context;
+  const int64_t refs = counts_to_starts(routing->received.refs, context->comm.size);
+  const int64_t bytes = counts_to_starts(routing->received.bytes, context->comm.size);
+  routing->arrived = host_alloc(&context->host, LABEL_WORK, refs, SIZEOF(struct block_ref));
+  if (!routing->arrived) return SALVO_ERROR_MEMORY;
+  struct mirror *incoming = &routing->list->received;
+  /* The wait is for whatever used that memory before. */
+  if (routing->device && routing->device->feeds_mpi &&
+      mirror_create(incoming, context, routing->device, LABEL_WORK, bytes, 1) == SALVO_SUCCESS)
+    return device_wait(routing->device);
+  return mirror_create(incoming, context, NULL, LABEL_WORK, bytes, 1);
+}
+
+/* The starts count in units of `each` bytes. */
+static salvo_status exchange(struct comm *comm, const char *outgoing, const int64_t *sent,
+                             void *incoming, const int64_t *received, int64_t each) {
+  for (int distance = 1; distance < comm->size; distance++) {
+    const int to = (comm->rank + distance) % comm->size;
+    const int from = (comm->rank + comm->size - distance) % comm->size;
+    comm_receive(comm, from, (char *)incoming + received[from] * each,
+                 (received[from + 1] - received[from]) * each);
+    comm_send(comm, to, outgoing + sent[to] * each, (sent[to + 1] - sent[to]) * each);
+  }
+  return comm_wait(comm);
+}
+
+static void *address_for_mpi(const struct routing *routing, const struct mirror *mirror) {
+  if (mirror->host) return mirror->host;
+  return routing->context->device.acc->call->address(region_memory(mirror->device));
+}
+
+static void adopt_arrivals(struct routing *routing) {
+  struct ref_list *list = routing->list;
+  const struct comm *comm = &routing->context->comm;
+  const int64_t *first = routing->received.refs;
+  copy_bytes(routing->arrived + first[comm->rank], list->refs + routing->sent.refs[comm->rank],
+             (first[comm->rank + 1] - first[comm->rank]) * SIZEOF(struct block_ref));
+#pragma omp parallel for schedule(dynamic) if (first[comm->size] >= PARALLEL_BLOCKS)
+  for (int peer = 0; peer < comm->size; peer++) {
+    int64_t offset = routing->received.bytes[peer];
+    for (int64_t i = first[peer]; peer != comm->rank && i < first[peer + 1]; i++) {
+      struct block_ref *ref = &routing->arrived[i];
+      if (ref->home != HOME_NOWHERE) ref->home = HOME_RECEIVED;
+      ref->offset = offset;
+      offset += value_bytes(routing, ref);
+    }
+  }
+  struct block_ref *departed = list->refs;
+  list->refs = routing->arrived;
+  list->count = first[comm->size];
+  routing->arrived = departed;
 }
 
 static salvo_status route(struct routing *routing) {
   struct comm *comm = &routing->context->comm;
-  TRY(comm_agree(comm, write_messages(routing)));
-  const int64_t *send = routing->send_start;
-  int64_t *receive = routing->receive_start;
-  TRY(comm_all_to_all(comm, receive));
-  char *incoming = routing->list->received =
-      host_alloc(&routing->context->host, LABEL_WORK, counts_to_starts(receive, comm->size), 1);
-  TRY(comm_agree(comm, incoming ? SALVO_SUCCESS : SALVO_ERROR_MEMORY));
-  for (int distance = 1; distance < comm->size; distance++) {
-    const int to = (comm->rank + distance) % comm->size;
-    const int from = (comm->rank + comm->size - distance) % comm->size;
-    comm_receive(comm, from, incoming + receive[from], receive[from + 1] - receive[from]);
-    comm_send(comm, to, routing->outgoing + send[to], send[to + 1] - send[to]);
-  }
-  const salvo_status status = comm_wait(comm);
-  return comm_agree(comm, status == SALVO_SUCCESS ? read_messages(routing) : status);
+  TRY(comm_agree(comm, prepare_sending(routing)));
+  TRY(comm_all_to_all(comm, routing->received.refs));
+  TRY(comm_all_to_all(comm, routing->received.bytes));
+  TRY(comm_agree(comm, prepare_receiving(routing)));
+  const salvo_status refs =
+      exchange(comm, (const char *)routing->list->refs, routing->sent.refs, routing->arrived,
+               routing->received.refs, SIZEOF(struct block_ref));
+  const salvo_status values =
+      exchange(comm, address_for_mpi(routing, &routing->outgoing), routing->sent.bytes,
+               address_for_mpi(routing, &routing->list->received), routing->received.bytes, 1);
+  TRY(comm_agree(comm, values != SALVO_SUCCESS ? values : refs));
+  adopt_arrivals(routing);
+  return SALVO_SUCCESS;
 }
 
 salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_list *list,
-                        struct block_sizes sizes) {
+                        struct block_shapes shapes, struct device *device) {
   struct comm *comm = &context->comm;
   if (comm->size == 1) return status;
   enum { FAILED, MOVES };
@@ -119,9 +165,12 @@ salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_
 
   struct routing routing = {.context = context,
                             .list = list,
-                            .sizes = sizes,
+                            .shapes = shapes,
+                            .device = device,
                             .scope = scope_open(&context->host, LABEL_WORK)};
   TIMED(&context->timers, TIMER_ROUTE, status = route(&routing));
+  host_free(&context->host, routing.arrived);
+  mirror_release(&routing.outgoing, context);
   scope_close(&routing.scope);
   return status;
 }

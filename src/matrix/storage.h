@@ -4,27 +4,29 @@
 #define SALVO_MATRIX_STORAGE_H
 
 #include "matrix/distribution.h"
+#include "matrix/mirror.h"
 
 struct storage {
   int64_t blocks, elements;
   int64_t *row_start; /* per row, and then `blocks` */
   int32_t *col;
   int64_t *offset; /* per block, in elements, and then `elements` */
-  void *values;
+  struct mirror values;
 };
 
 /* Building takes three steps, with the caller filling in between:
  * storage_begin(), then each row's number of blocks into row_start;
  * storage_allocate_index(), then col;
- * storage_allocate_values(), then values.
+ * storage_set_offsets() and storage_allocate_values(), then values.
  * After a failure the storage must be released. */
 salvo_status storage_begin(struct storage *storage, const salvo_distribution *distribution);
 salvo_status storage_allocate_index(struct storage *storage,
                                     const salvo_distribution *distribution);
-salvo_status storage_allocate_values(struct storage *storage,
-                                     const salvo_distribution *distribution, salvo_type type);
+void storage_set_offsets(struct storage *storage, const salvo_distribution *distribution);
+salvo_status storage_allocate_values(struct storage *storage, salvo_context *context,
+                                     salvo_type type, struct device *device);
 
-void storage_release(struct storage *storage, struct pool *pool);
+void storage_release(struct storage *storage, salvo_context *context);
 
 /* The numbers of a row's blocks. */
 static inline salvo_range storage_row(const struct storage *storage, int64_t row) {
@@ -51,17 +53,17 @@ static inline int64_t storage_find(const struct storage *storage, int64_t row, i
   return block < blocks.end && storage->col[block] == col ? block : -1;
 }
 
+/* On the host. */
 static inline void *storage_values(const struct storage *storage, int64_t block, int64_t element) {
-  return (char *)storage->values + storage->offset[block] * element;
+  return (char *)storage->values.host + storage->offset[block] * element;
 }
 
 static inline int64_t storage_block_elements(const struct storage *storage, int64_t block) {
   return storage->offset[block + 1] - storage->offset[block];
 }
 
-/* Removes the blocks whose `keep` is false, in place. `row_offsets` is scratch, with one entry more
- * than there are local rows. */
-void storage_compact(struct storage *storage, const salvo_distribution *distribution,
-                     salvo_type type, const bool *keep, int64_t *row_offsets);
+/* Each block's norm, from the copy on the device, or on the host if that is NULL. */
+void storage_gauge_norms(const struct storage *storage, salvo_type type, struct device *device,
+                         struct reading *norms);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 /* AddressSanitizer sees a slab as one allocation, unless it is told which parts are in use. */
@@ -29,7 +30,10 @@ static void *map_slab(void *state, int64_t bytes) {
   (void)state;
   void *slab =
       mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (slab == MAP_FAILED) return NULL;
+  if (slab == MAP_FAILED) {
+    set_message("%s", strerror(errno));
+    return NULL;
+  }
 #ifdef MADV_HUGEPAGE
   /* Touching a small page for the first time can cost more than the arithmetic done on it. */
   madvise(slab, (size_t)bytes, MADV_HUGEPAGE);

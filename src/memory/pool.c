@@ -16,11 +16,16 @@ struct slab {
 };
 
 const char *label_name(enum label label) {
-  static const char *const names[LABEL_COUNT] = {
-      [LABEL_HANDLES] = "handles",     [LABEL_VALUES] = "matrix values",
-      [LABEL_INDEX] = "matrix index",  [LABEL_QUEUED] = "queued blocks",
-      [LABEL_PANELS] = "panels",       [LABEL_STACKS] = "stacks",
-      [LABEL_WORK] = "working arrays", [LABEL_FILES] = "file entries"};
+  static const char *const names[LABEL_COUNT] = {[LABEL_HANDLES] = "handles",
+                                                 [LABEL_VALUES] = "matrix values",
+                                                 [LABEL_INDEX] = "matrix index",
+                                                 [LABEL_QUEUED] = "queued blocks",
+                                                 [LABEL_PANELS] = "panels",
+                                                 [LABEL_STACKS] = "stacks",
+                                                 [LABEL_WORK] = "working arrays",
+                                                 [LABEL_FILES] = "file entries",
+                                                 [LABEL_STAGING] =
+                                                     "staging for stacks and indices"};
   return names[label];
 }
 
@@ -30,17 +35,38 @@ void pool_init(struct pool *pool, struct backing backing, double resize_factor, 
                         .resize_factor = resize_factor,
                         .limit = limit > 0 ? limit : 2 * LARGEST_REQUEST,
                         .timers = timers};
-  pthread_mutex_init(&pool->lock, NULL);
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+  pthread_mutex_init(&pool->lock, &attributes);
+  pthread_mutexattr_destroy(&attributes);
 }
 
 /* ---- Slabs ---- */
 
+static void stop_system_timer(struct pool *pool) {
+  const double seconds = timer_stop(pool->timers);
+  pool->stats.system_seconds += seconds;
+  if (pool->multiplication) pool->seconds_in_multiplications += seconds;
+}
+
+static void note_reserved(struct pool *pool) {
+  const int64_t reserved =
+      pool->backing.held ? pool->backing.held(pool->backing.state) : pool->slab_bytes;
+  if (pool->multiplication && reserved > pool->stats.reserved)
+    pool->stats.last_growth = pool->multiplication;
+  pool->stats.reserved = reserved;
+  pool->stats.peak_reserved = max64(pool->stats.peak_reserved, reserved);
+}
+
 static void free_slab(struct pool *pool, struct slab *slab) {
+  if (pool->backing.settle) pool->backing.settle(pool->backing.state);
   timer_start_quietly(pool->timers, pool->backing.free_timer);
   pool->backing.free(pool->backing.state, slab->handle, slab->bytes);
-  pool->stats.system_seconds += timer_stop(pool->timers);
+  stop_system_timer(pool);
   pool->stats.system_frees++;
-  pool->stats.reserved -= slab->bytes;
+  pool->slab_bytes -= slab->bytes;
+  note_reserved(pool);
   for (struct region *region = slab->first, *next = NULL; region; region = next) {
     next = region->next;
     free(region);
@@ -68,7 +94,9 @@ static struct region *add_slab(struct pool *pool, int64_t bytes) {
   if (slab && hole) {
     timer_start_quietly(pool->timers, pool->backing.allocate_timer);
     handle = pool->backing.allocate(pool->backing.state, bytes);
-    pool->stats.system_seconds += timer_stop(pool->timers);
+    stop_system_timer(pool);
+  } else {
+    set_message("no memory for the pool's bookkeeping");
   }
   if (!handle) {
     free(slab);
@@ -82,9 +110,8 @@ static struct region *add_slab(struct pool *pool, int64_t bytes) {
   *end = slab;
 
   pool->stats.system_allocations++;
-  pool->stats.reserved += bytes;
-  pool->stats.peak_reserved = max64(pool->stats.peak_reserved, pool->stats.reserved);
-  if (pool->multiplication) pool->stats.last_growth = pool->multiplication;
+  pool->slab_bytes += bytes;
+  note_reserved(pool);
   return hole;
 }
 
@@ -94,29 +121,33 @@ static int64_t scaled(const struct pool *pool, int64_t bytes, double factor) {
                   pool->backing.alignment);
 }
 
-static salvo_status grow(struct pool *pool, enum label label, int64_t needed,
+/* Adds a slab of `generous` bytes if that is easily had, and otherwise of `needed`. */
+static salvo_status grow(struct pool *pool, const char *purpose, int64_t needed, int64_t generous,
                          struct region **hole) {
-  const int64_t geometric = scaled(pool, pool->stats.reserved, pool->resize_factor - 1);
   free_empty_slabs(pool);
-  const int64_t allowed = pool->limit - pool->stats.reserved;
+  const int64_t allowed = pool->limit - pool->slab_bytes;
   if (needed > allowed)
     return FAIL(SALVO_ERROR_MEMORY,
                 "%" PRId64 " bytes of %s memory for %s exceed %s: %" PRId64 " of its %" PRId64
                 " bytes are taken",
-                needed, pool->backing.name, label_name(label), pool->backing.limit_setting,
-                pool->stats.reserved, pool->limit);
+                needed, pool->backing.name, purpose, pool->backing.limit_setting, pool->slab_bytes,
+                pool->limit);
 
-  const int64_t generous = max64(max64(scaled(pool, needed, pool->resize_factor), geometric),
-                                 pool->backing.smallest_slab);
   /* Near the limit, slack would take the room that the next request needs. */
   *hole = generous > needed && generous <= allowed / 2 ? add_slab(pool, generous) : NULL;
   if (!*hole) *hole = add_slab(pool, needed);
   if (!*hole)
     return FAIL(SALVO_ERROR_MEMORY,
                 "the system refused %" PRId64 " bytes of %s memory for %s, with %" PRId64
-                " bytes already taken",
-                needed, pool->backing.name, label_name(label), pool->stats.reserved);
+                " bytes already taken: %s",
+                needed, pool->backing.name, purpose, pool->slab_bytes, salvo_error_message());
   return SALVO_SUCCESS;
+}
+
+static int64_t next_slab_bytes(const struct pool *pool, int64_t needed) {
+  const int64_t geometric = scaled(pool, pool->slab_bytes, pool->resize_factor - 1);
+  return max64(max64(scaled(pool, needed, pool->resize_factor), geometric),
+               pool->backing.smallest_slab);
 }
 
 /* ---- Holes ---- */
@@ -191,10 +222,12 @@ static salvo_status acquire(struct pool *pool, enum label label, int64_t bytes, 
   const int64_t roomy = scaled(pool, needed, pool->resize_factor);
   const bool limit_is_near = roomy > (pool->limit - pool->stats.used) / 2;
   const int64_t wanted = room_to_grow && !limit_is_near ? max64(roomy, needed) : needed;
-  struct region *hole = find_hole(pool, wanted);
+  const bool reuses = !pool->backing.passes_through;
+  struct region *hole = reuses ? find_hole(pool, wanted) : NULL;
   if (!hole) {
-    const salvo_status status = grow(pool, label, needed, &hole);
-    if (status != SALVO_SUCCESS) hole = find_hole(pool, needed);
+    const salvo_status status = grow(pool, label_name(label), needed,
+                                     reuses ? next_slab_bytes(pool, needed) : wanted, &hole);
+    if (status != SALVO_SUCCESS && reuses) hole = find_hole(pool, needed);
     if (!hole) return status;
   }
   *hole_link(hole) = hole->next_hole;
@@ -224,6 +257,7 @@ void pool_release(struct pool *pool, struct region *region) {
   pthread_mutex_lock(&pool->lock);
   account(pool, region, 0);
   make_hole(region);
+  if (pool->backing.passes_through) free_empty_slabs(pool);
   pthread_mutex_unlock(&pool->lock);
 }
 
@@ -240,9 +274,35 @@ void pool_shrink(struct pool *pool, struct region *region, int64_t bytes) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+salvo_status pool_ensure_size(struct pool *pool, struct region **region, enum label label,
+                              int64_t bytes) {
+  if (*region && bytes <= (*region)->capacity) {
+    pool_set_used(pool, *region, bytes);
+    return SALVO_SUCCESS;
+  }
+  pool_release(pool, *region);
+  *region = NULL;
+  return bytes > 0 ? pool_acquire(pool, label, bytes, true, region) : SALVO_SUCCESS;
+}
+
+salvo_status pool_reserve(struct pool *pool, int64_t bytes) {
+  if (bytes < 0 || bytes > LARGEST_REQUEST)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%" PRId64 " bytes cannot be reserved", bytes);
+  const int64_t needed = capacity_for(pool, bytes);
+  struct region *hole = NULL;
+  salvo_status status = SALVO_SUCCESS;
+  pthread_mutex_lock(&pool->lock);
+  if (bytes > 0 && (pool->backing.passes_through || !find_hole(pool, needed)))
+    status = grow(pool, "a reservation", needed, needed, &hole);
+  if (pool->backing.passes_through) free_empty_slabs(pool);
+  pthread_mutex_unlock(&pool->lock);
+  return status;
+}
+
 void pool_trim(struct pool *pool) {
   pthread_mutex_lock(&pool->lock);
   free_empty_slabs(pool);
+  note_reserved(pool);
   pthread_mutex_unlock(&pool->lock);
 }
 

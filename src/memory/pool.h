@@ -21,6 +21,7 @@ enum label {
   LABEL_STACKS,
   LABEL_WORK,
   LABEL_FILES,
+  LABEL_STAGING,
   LABEL_COUNT
 };
 
@@ -32,8 +33,13 @@ struct backing {
   const char *limit_setting; /* named when the limit refuses a request */
   int64_t smallest_slab, alignment;
   enum timer allocate_timer, free_timer;
-  void *(*allocate)(void *state, int64_t bytes); /* an opaque handle, or NULL */
+  /* Each region is a slab of its own, freed with it: the backing does the reusing, or nobody. */
+  bool passes_through;
+  /* Returns an opaque handle, or NULL with the reason as the message. */
+  void *(*allocate)(void *state, int64_t bytes);
   void (*free)(void *state, void *handle, int64_t bytes);
+  void (*settle)(void *state);  /* optional: waits until nothing uses a slab that is to be freed */
+  int64_t (*held)(void *state); /* optional: what the backing's own pool holds */
   void *state;
 };
 
@@ -54,9 +60,11 @@ struct pool {
   double resize_factor;
   int64_t limit;
   struct timers *timers;
-  int64_t multiplication; /* the one in progress, or 0; set by the pool's owner */
-  pthread_mutex_t lock;
-  struct slab *slabs; /* oldest first */
+  int64_t multiplication;            /* the one in progress, or 0; set by the pool's owner */
+  double seconds_in_multiplications; /* of stats.system_seconds */
+  int64_t slab_bytes;                /* what the limit applies to */
+  pthread_mutex_t lock;              /* recursive; it also guards the timers in concurrent calls */
+  struct slab *slabs;                /* oldest first */
   salvo_memory_stats stats;
   struct label_account {
     int64_t used, peak_used;
@@ -82,6 +90,14 @@ void pool_set_used(struct pool *pool, struct region *region, int64_t bytes);
 
 /* Gives back all but the region's first `bytes`. */
 void pool_shrink(struct pool *pool, struct region *region, int64_t bytes);
+
+/* For a work buffer that persists, and starts as NULL. Does nothing when `bytes` fit. Otherwise
+ * replaces it, contents and all, by one with room to grow; after a failure it is NULL. */
+salvo_status pool_ensure_size(struct pool *pool, struct region **region, enum label label,
+                              int64_t bytes);
+
+/* Makes sure that a request of `bytes` will be served without the system. */
+salvo_status pool_reserve(struct pool *pool, int64_t bytes);
 
 /* Returns the empty slabs to the system. */
 void pool_trim(struct pool *pool);

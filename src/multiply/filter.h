@@ -4,7 +4,7 @@
 #ifndef SALVO_MULTIPLY_FILTER_H
 #define SALVO_MULTIPLY_FILTER_H
 
-#include "base/element.h"
+#include "base/gauge.h"
 
 #include <math.h>
 
@@ -19,17 +19,22 @@ enum {
 /* Far more than the rounding errors of a norm and its logarithm. */
 #define LEVEL_MARGIN 1e-4
 
-static inline int32_t block_level(salvo_type type, const void *values, int64_t count) {
-  const double octaves = block_log2_norm(type, values, count);
-  if (isinf(octaves)) return octaves > 0 ? LEVEL_OF_NONFINITE : LEVEL_OF_ZERO;
-  return (int32_t)ceil(LEVELS_PER_OCTAVE * octaves + LEVEL_MARGIN);
+/* A block_ref holds a level in 16 bits, with the two special ones at the ends of that range. */
+static inline int16_t short_level(struct reading norm) {
+  const double octaves = norm_log2(norm);
+  if (isinf(octaves)) return (int16_t)(octaves > 0 ? INT16_MAX : INT16_MIN);
+  return (int16_t)ceil(LEVELS_PER_OCTAVE * octaves + LEVEL_MARGIN);
+}
+
+static inline int32_t full_level(int16_t level) {
+  return level == INT16_MAX ? LEVEL_OF_NONFINITE : level == INT16_MIN ? LEVEL_OF_ZERO : level;
 }
 
 /* For a row of op(A) with this many blocks. */
 static inline int32_t row_floor(double eps, salvo_scalar alpha, int64_t blocks) {
   if (eps == 0) return FLOOR_WITHOUT_FILTER;
   const double parts[2] = {alpha.re, alpha.im};
-  const double alpha_octaves = block_log2_norm(SALVO_COMPLEX_DOUBLE, parts, 1);
+  const double alpha_octaves = norm_log2(block_norm(SALVO_COMPLEX_DOUBLE, parts, 1));
   if (isinf(alpha_octaves)) return alpha_octaves > 0 ? FLOOR_WITHOUT_FILTER : FLOOR_WITH_ALPHA_ZERO;
   const double octaves = log2(eps) - log2((double)max64(blocks, 1)) - alpha_octaves;
   return (int32_t)floor(LEVELS_PER_OCTAVE * octaves - LEVEL_MARGIN);

@@ -2,10 +2,12 @@
 #include "base/threads.h"
 #include "multiply/cannon.h"
 #include "multiply/filter.h"
+#include "multiply/placement.h"
 #include "multiply/result.h"
 #include "multiply/step.h"
 
 static salvo_status build_panels(struct plan *plan) {
+  TRY(comm_agree(&plan->request.context->comm, placement_begin(plan)));
   TRY(slices_build(&plan->slices, &plan->request, &plan->scope));
   for (int side = 0; side < SIDES; side++)
     TRY(operand_build(&plan->operands[side], side, &plan->request, &plan->slices, &plan->scope));
@@ -27,47 +29,49 @@ static salvo_status set_floors(struct plan *plan) {
   return SALVO_SUCCESS;
 }
 
-static salvo_status prepare(struct plan *plan, struct cannon *cannon, struct stepper *stepper) {
-  TRY(cannon_init(cannon, plan));
+static salvo_status prepare(struct plan *plan, struct stepper *stepper) {
   TRY(set_floors(plan));
   TRY(result_prepare(plan));
+  TRY(placement_choose(plan));
   return stepper_init(stepper, plan);
 }
 
-static salvo_status run_steps(struct plan *plan, struct cannon *cannon, struct stepper *stepper,
-                              int64_t *flop) {
-  const struct request *request = &plan->request;
-  salvo_context *context = request->context;
-  cpu_begin(&context->cpu, request->outer[ROWS].largest, request->outer[COLS].largest);
-  while (cannon_next(cannon))
-    if (cannon->status == SALVO_SUCCESS) stepper_run(stepper, cannon->slice, cannon->values);
-  cpu_end(&context->cpu);
+static salvo_status secure(struct plan *plan, struct stepper *stepper) {
+  salvo_context *context = plan->request.context;
+  salvo_status status = SALVO_SUCCESS;
+  result_discard_unneeded(plan);
+  TIMED(&context->timers, TIMER_PANELS, status = build_panels(plan));
+  TRY(status);
+  TIMED(&context->timers, TIMER_PATTERN, status = prepare(plan, stepper));
+  return comm_agree(&context->comm, status);
+}
+
+static salvo_status run_steps(struct plan *plan, struct stepper *stepper) {
+  struct cannon cannon = cannon_start(plan);
+  stepper_begin(stepper);
+  while (cannon_next(&cannon))
+    if (cannon.status == SALVO_SUCCESS) stepper_run(stepper, &cannon.step);
+  stepper_end(stepper);
+  return cannon.status;
+}
+
+/* A failure in here loses C. */
+static salvo_status compute(struct plan *plan, struct stepper *stepper, int64_t *flop) {
+  salvo_context *context = plan->request.context;
+  TIMED(&context->timers, TIMER_SEED, result_seed(plan));
+  salvo_status ours = run_steps(plan, stepper);
+  if (ours == SALVO_SUCCESS) TIMED(&context->timers, TIMER_COMMIT, result_commit(plan));
+  if (ours == SALVO_SUCCESS && plan->request.device) ours = device_wait(plan->request.device);
 
   enum { FAILURES, FLOP };
-  int64_t sums[] = {[FAILURES] = cannon->status != SALVO_SUCCESS, [FLOP] = stepper_record(stepper)};
+  int64_t sums[] = {[FAILURES] = ours != SALVO_SUCCESS, [FLOP] = stepper_record(stepper)};
   salvo_status status = SALVO_SUCCESS;
   if (context->comm.size > 1)
     TIMED(&context->timers, TIMER_WAIT,
           status = comm_reduce_integers(&context->comm, REDUCE_SUM, sums, COUNT_OF(sums)));
   TRY(status);
-  if (sums[FAILURES] > 0) return comm_agree(&context->comm, cannon->status);
+  if (sums[FAILURES] > 0) return comm_agree(&context->comm, ours);
   if (flop) *flop = sums[FLOP];
-  return SALVO_SUCCESS;
-}
-
-static salvo_status run(struct plan *plan, struct stepper *stepper, int64_t *flop) {
-  salvo_context *context = plan->request.context;
-  struct timers *timers = &context->timers;
-  struct cannon cannon;
-  salvo_status status = SALVO_SUCCESS;
-  result_discard_unneeded(plan);
-  TIMED(timers, TIMER_PANELS, status = build_panels(plan));
-  TRY(status);
-  TIMED(timers, TIMER_PATTERN, status = prepare(plan, &cannon, stepper));
-  TRY(comm_agree(&context->comm, status));
-  TIMED(timers, TIMER_SEED, result_seed(plan));
-  TRY(run_steps(plan, &cannon, stepper, flop));
-  TIMED(timers, TIMER_COMMIT, result_commit(plan));
   return SALVO_SUCCESS;
 }
 
@@ -79,15 +83,19 @@ static salvo_status multiply(const struct request *request, int64_t *flop) {
                       .scope = scope_open(&context->host, LABEL_WORK),
                       .threads = threads_wanted()};
   struct stepper stepper = {0};
-  context->host.multiplication = ++statistics->multiplies;
-  const salvo_status status = run(&plan, &stepper, flop);
-  context->host.multiplication = 0;
-  request->c->lost = status == SALVO_ERROR_COMMUNICATION;
+  context_note_multiplication(context, ++statistics->multiplies);
+  salvo_status status = secure(&plan, &stepper);
+  if (status == SALVO_SUCCESS) {
+    status = compute(&plan, &stepper, flop);
+    request->c->lost = status != SALVO_SUCCESS;
+  }
 
   stepper_release(&stepper);
-  storage_release(&plan.grown, &context->host);
-  for (int side = 0; side < SIDES; side++) operand_release(&plan.operands[side], &context->host);
+  storage_release(&plan.grown, context);
+  for (int side = 0; side < SIDES; side++) operand_release(&plan.operands[side], context);
+  if (plan.request.device) device_end(plan.request.device);
   scope_close(&plan.scope);
+  context_note_multiplication(context, 0);
   statistics->bytes_sent += context->comm.bytes_sent - before.bytes_sent;
   statistics->messages_sent += context->comm.messages_sent - before.messages_sent;
   statistics->most_threads = (int)max64(statistics->most_threads, plan.threads);

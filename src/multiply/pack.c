@@ -2,29 +2,40 @@
 #include "multiply/panels.h"
 #include "multiply/sources.h"
 
-void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
-                void *values) {
-  const struct panel *panel = &operand->panels[slice];
+static void pack_from(enum home home, const struct operand *operand, const struct request *request,
+                      const struct panel *panel, struct device *device, struct acc_memory to) {
   const int side = operand->side;
   const struct axis *outer = &request->outer[outer_axis(side)], *inner = request->inner;
   const int64_t element = type_bytes(request->type), count = panel_block_count(panel);
-  const int32_t layout = side == SIDE_A ? SALVO_OP_NONE : (int32_t)b_layout(request);
+  const int layout = side == SIDE_A ? SALVO_OP_NONE : (int)b_layout(request);
   const bool inner_is_rows = side == SIDE_B && layout == SALVO_OP_NONE;
-  const salvo_scalar scale = side == SIDE_A ? salvo_real(1) : request->alpha;
   const bool limited = !limit_is_whole(inner, request->inner_limit);
-#pragma omp parallel for schedule(guided) if (panel->elements * element >= PARALLEL_BYTES)
+  const struct mover mover =
+      mover_open(device, request->type, to, refs_memory(&operand->sources, home, device),
+                 side == SIDE_A ? salvo_real(1) : request->alpha);
+#pragma omp parallel for schedule(guided)                                                          \
+    num_threads(mover.threads) if (panel->elements * element >= PARALLEL_BYTES)
   for (int64_t i = 0; i < count; i++) {
     const struct block_ref *source = &panel->sources[i];
-    const int32_t k = source_inner(source, side);
-    const int64_t edge = outer->size[source_outer(source, side)];
-    const int64_t rows = inner_is_rows ? inner->size[k] : edge,
-                  cols = inner_is_rows ? edge : inner->size[k];
-    void *block = (char *)values + panel->blocks[i].offset * element;
-    block_copy(request->type, block, source->values, rows, cols, (salvo_op)(source->tag ^ layout),
-               scale);
+    if (source->home != home) continue;
+    const int32_t k = source_inner(source, side), edge = outer->size[source_outer(source, side)];
+    const struct move move = {.to = panel->blocks[i].offset * element,
+                              .from = source->offset,
+                              .rows = inner_is_rows ? inner->size[k] : edge,
+                              .cols = inner_is_rows ? edge : inner->size[k],
+                              .form = (uint8_t)(source->tag ^ layout)};
+    mover_add(&mover, move);
     if (!limited || limit_overlap(inner, k, request->inner_limit) != CUT) continue;
     const salvo_range all = {0, edge}, kept = limit_in_block(inner, k, request->inner_limit);
-    block_restore_outside(request->type, block, NULL, rows, cols, inner_is_rows ? kept : all,
-                          inner_is_rows ? all : kept);
+    block_restore_outside(request->type, host_address(to, move.to), NULL, move.rows, move.cols,
+                          inner_is_rows ? kept : all, inner_is_rows ? all : kept);
   }
+  mover_close(&mover);
+}
+
+void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
+                struct device *device, struct acc_memory to) {
+  pack_from(HOME_STORED, operand, request, &operand->panels[slice], device, to);
+  if (operand->sources.received.bytes > 0)
+    pack_from(HOME_RECEIVED, operand, request, &operand->panels[slice], device, to);
 }

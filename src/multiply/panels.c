@@ -33,13 +33,6 @@ static int64_t index_bytes(int64_t rows, int64_t blocks) {
                   8);
 }
 
-static int32_t source_level(const struct builder *builder, const struct block_ref *ref) {
-  const struct request *request = builder->request;
-  if (request->eps == 0) return 0;
-  return block_level(request->type, ref->values,
-                     source_elements(ref, builder->operand->side, request));
-}
-
 static int32_t group_of(const struct builder *builder, const struct block_ref *ref) {
   const int side = builder->operand->side;
   const int32_t k = source_inner(ref, side);
@@ -53,7 +46,7 @@ static int32_t group_of(const struct builder *builder, const struct block_ref *r
 static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
   const struct request *request = builder->request;
   if (builder->operand->side == SIDE_B)
-    return request->eps > 0 ? -source_level(builder, ref) : request->outer[COLS].size[ref->col];
+    return request->eps > 0 ? -ref->level : request->outer[COLS].size[ref->col];
   const struct axis *inner = request->inner;
   const int32_t size_class = inner->size_class[ref->col];
   return size_class < RARE_SIZES ? size_class - RARE_SIZES : inner->size[ref->col];
@@ -93,10 +86,12 @@ static const void *values_in_place(const struct operand *operand, const struct r
           : request->op[SIDE_B] == b_layout(request) && scalar_equals(request->alpha, 1);
   /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
   const bool gains_by_packing = operand->side == SIDE_B && request->sweeps && request->eps > 0;
-  const bool usable = stored_as_needed && !gains_by_packing && operand->ring == 1 &&
-                      !operand->sources.received && storage->elements <= UINT32_MAX &&
+  /* A device needs each row of A in one piece and in order, and packs at little cost. */
+  const bool usable = stored_as_needed && !gains_by_packing && !request->device &&
+                      operand->ring == 1 && operand->sources.received.bytes == 0 &&
+                      storage->elements <= UINT32_MAX &&
                       limit_is_whole(request->inner, request->inner_limit);
-  return usable ? storage->values : NULL;
+  return usable ? storage->values.host : NULL;
 }
 
 /* Returns the panel's elements. */
@@ -109,15 +104,13 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
     const struct block_ref *ref = &refs[i];
     blocks[i].col =
         side == SIDE_A ? builder->slices->position[ref->col] : request->outer[COLS].local[ref->col];
-    blocks[i].level = side == SIDE_B && request->eps > 0 ? -ref->key : source_level(builder, ref);
+    blocks[i].level = full_level(ref->level);
   }
-  const char *in_place = builder->operand->values_in_place;
+  const bool in_place = builder->operand->values_in_place;
   const int element_shift = __builtin_ctzll((uint64_t)type_bytes(request->type));
   int64_t elements = 0;
   for (int64_t i = 0; i < count; i++) {
-    blocks[i].offset =
-        (uint32_t)(in_place ? ((const char *)refs[i].values - in_place) >> element_shift
-                            : elements);
+    blocks[i].offset = (uint32_t)(in_place ? refs[i].offset >> element_shift : elements);
     elements += source_elements(&refs[i], side, request);
   }
   return elements;
@@ -226,10 +219,10 @@ salvo_status operand_build(struct operand *operand, int side, const struct reque
   TRY(comm_agree(&request->context->comm, write_own_index(&builder)));
   if (operand->ring > 1) TRY(share_index(&builder));
   for (int place = 0; place < operand->ring; place++) read_index(&builder, place);
-  if (operand->values_in_place) refs_release(scope->pool, &operand->sources);
+  if (operand->values_in_place) refs_release(request->context, &operand->sources);
   return SALVO_SUCCESS;
 }
 
-void operand_release(struct operand *operand, struct pool *pool) {
-  refs_release(pool, &operand->sources);
+void operand_release(struct operand *operand, salvo_context *context) {
+  refs_release(context, &operand->sources);
 }

@@ -41,11 +41,12 @@ static inline int operand_peer(const struct operand *operand, const salvo_grid *
  * Release the operand also after a failure. */
 salvo_status operand_build(struct operand *operand, int side, const struct request *request,
                            const struct slices *slices, struct scope *scope);
-void operand_release(struct operand *operand, struct pool *pool);
+void operand_release(struct operand *operand, salvo_context *context);
 
 /* Writes the values of a panel that this rank holds: op(A) or alpha op(B), with zeros where the
- * inner limits cut a block. */
+ * inner limits cut a block. It happens on `device`, or on the host if that is NULL, as it must with
+ * limits. */
 void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
-                void *values);
+                struct device *device, struct acc_memory to);
 
 #endif

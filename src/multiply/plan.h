@@ -2,11 +2,19 @@
 #ifndef SALVO_MULTIPLY_PLAN_H
 #define SALVO_MULTIPLY_PLAN_H
 
+#include "matrix/sieve.h"
 #include "multiply/panels.h"
 
 /* A thread's products, by the size classes of m, k and n. */
 struct tally {
   int64_t products[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES];
+};
+
+enum placement {
+  ON_CPU,
+  RESIDENT,   /* operands, panels and C lie on the device */
+  STREAMS_C,  /* only the panels do; each batch of stacks carries its blocks of C there and back */
+  STREAMS_ALL /* it carries those of A and B too */
 };
 
 struct plan {
@@ -18,10 +26,13 @@ struct plan {
   struct operand operands[SIDES];
   int32_t *floors; /* per local row; see filter.h */
 
+  enum placement placement;
+  int64_t buffer_bytes[SIDES][PANEL_BUFFERS];
+
   struct storage grown;   /* the new C, unless the old one is updated in place */
   struct storage *result; /* one or the other */
   bool *has_value;        /* per block of the result: false until something is written to it */
-  int64_t *row_scratch;   /* for the final filter */
+  struct sieve sieve;
 };
 
 #endif

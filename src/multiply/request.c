@@ -77,7 +77,8 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
   if (!isfinite(options.eps) || options.eps < 0)
     return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
                 options.eps);
-  request->sweeps = cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
+  request->sweeps = !request->context->device.any_rank_has_one &&
+                    cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
                                        request->outer[COLS].typical, request->inner->typical);
   request->eps = options.eps;
   request->retain_sparsity = options.retain_sparsity != 0;

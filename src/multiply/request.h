@@ -29,6 +29,7 @@ struct request {
   const struct axis *outer; /* C's two */
   const struct axis *inner; /* for the sizes of the summed index */
   bool sweeps;              /* instead of stacks */
+  struct device *device;    /* that multiplies on this rank, or NULL; set by placement_begin() */
 };
 
 /* What turns a block of op(B) into its form in a panel: stacks want it row-major. */

@@ -7,14 +7,13 @@ void result_discard_unneeded(struct plan *plan) {
   const struct request *request = &plan->request;
   if (scalar_equals(request->beta, 0) && !request->retain_sparsity && window_is_whole(request) &&
       !c_is_an_operand(request))
-    storage_release(&request->c->storage, &request->context->host);
+    storage_release(&request->c->storage, request->context);
 }
 
 /* Blocks that the limits cut need their old values at the end, so limits rule this out. */
 static bool can_update_in_place(const struct plan *plan) {
   const struct request *request = &plan->request;
-  const bool old_blocks_stay = request->retain_sparsity || !scalar_equals(request->beta, 0);
-  return old_blocks_stay && plan->grown.blocks == request->c->storage.blocks &&
+  return result_reads_old_values(request) && plan->grown.blocks == request->c->storage.blocks &&
          window_is_whole(request) && !c_is_an_operand(request);
 }
 
@@ -22,41 +21,71 @@ salvo_status result_prepare(struct plan *plan) {
   const struct request *request = &plan->request;
   TRY(pattern_build(plan));
   if (can_update_in_place(plan)) {
-    storage_release(&plan->grown, plan->scope.pool);
+    storage_release(&plan->grown, request->context);
     plan->result = &request->c->storage;
   } else {
-    TRY(storage_allocate_values(&plan->grown, request->c->distribution, request->type));
+    storage_set_offsets(&plan->grown, request->c->distribution);
     plan->result = &plan->grown;
   }
   plan->has_value = SCOPE_ZEROED(&plan->scope, bool, plan->result->blocks);
-  plan->row_scratch = SCOPE_NEW(&plan->scope, int64_t, request->outer[ROWS].local_count + 1);
   return plan->scope.status;
 }
 
-static void seed_row(struct plan *plan, int64_t row) {
+static bool drops_blocks(const struct request *request) {
+  return request->eps > 0 && !request->retain_sparsity;
+}
+
+salvo_status result_allocate(struct plan *plan, struct device *device) {
+  const struct request *request = &plan->request;
+  if (plan->result == &plan->grown)
+    TRY(storage_allocate_values(&plan->grown, request->context, request->type, device));
+  if (!drops_blocks(request)) return SALVO_SUCCESS;
+  return sieve_init(&plan->sieve, plan->result, request->c->distribution, request->type, device,
+                    &plan->scope);
+}
+
+static struct device *result_place(const struct plan *plan) {
+  return plan->placement == RESIDENT ? plan->request.device : NULL;
+}
+
+static struct move whole_block(const struct plan *plan, int64_t block, enum move_action action) {
+  return (struct move){.to = plan->result->offset[block] * type_bytes(plan->request.type),
+                       .rows = (int32_t)storage_block_elements(plan->result, block),
+                       .cols = 1,
+                       .action = (uint8_t)action};
+}
+
+/* Carries over the old blocks that lie outside the limits, or else the others. */
+static void seed_blocks(struct plan *plan, bool outside, salvo_scalar scale) {
   const struct request *request = &plan->request;
   const struct storage *old = &request->c->storage, *result = plan->result;
-  const int64_t element = type_bytes(request->type);
-  int64_t block = storage_row(result, row).begin;
-  for (salvo_range stored = storage_row(old, row); stored.begin < stored.end; stored.begin++) {
-    const int32_t col = old->col[stored.begin];
-    const salvo_scalar scale =
-        window_overlap(request, row, col) == OUTSIDE ? salvo_real(1) : request->beta;
-    if (scalar_equals(scale, 0)) continue;
-    while (result->col[block] != col) block++;
-    block_copy(request->type, storage_values(result, block, element),
-               storage_values(old, stored.begin, element), storage_block_elements(result, block), 1,
-               SALVO_OP_NONE, scale);
-    plan->has_value[block] = true;
+  struct device *device = result_place(plan);
+  const struct mover mover =
+      mover_open(device, request->type, mirror_memory(&result->values, device),
+                 mirror_memory(&old->values, device), scale);
+  const bool changes = old != result || !scalar_equals(scale, 1);
+#pragma omp parallel for schedule(dynamic, 4)                                                      \
+    num_threads(mover.threads) if (old->values.bytes >= PARALLEL_BYTES)
+  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
+    int64_t block = storage_row(result, row).begin;
+    for (salvo_range stored = storage_row(old, row); stored.begin < stored.end; stored.begin++) {
+      const int32_t col = old->col[stored.begin];
+      if ((window_overlap(request, row, col) == OUTSIDE) != outside) continue;
+      while (result->col[block] != col) block++;
+      struct move move = whole_block(plan, block, MOVE_SET);
+      move.from = old->offset[stored.begin] * type_bytes(request->type);
+      if (changes) mover_add(&mover, move);
+      plan->has_value[block] = true;
+    }
   }
+  mover_close(&mover);
 }
 
 void result_seed(struct plan *plan) {
   const struct request *request = &plan->request;
-  const int64_t bytes = request->c->storage.elements * type_bytes(request->type);
-#pragma omp parallel for schedule(dynamic, 4) if (bytes >= PARALLEL_BYTES)
-  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) seed_row(plan, row);
-  (void)bytes;
+  mirror_keep_only(&plan->result->values, request->context, result_place(plan));
+  if (!scalar_equals(request->beta, 0)) seed_blocks(plan, false, request->beta);
+  if (!window_is_whole(request)) seed_blocks(plan, true, salvo_real(1));
 }
 
 /* Kernels work on whole blocks, so what lies outside the limits is put back afterwards. Zeroing the
@@ -74,38 +103,33 @@ static void restore_cut_block(const struct plan *plan, int64_t row, int64_t bloc
                         limit_in_block(cols, cols->global[col], request->window[COLS]));
 }
 
-static bool drops_blocks(const struct request *request) {
-  return request->eps > 0 && !request->retain_sparsity;
-}
-
-/* From here on, has_value says whether a block is kept. */
-static void finish_row(struct plan *plan, int64_t row) {
+static void complete_blocks(struct plan *plan) {
   const struct request *request = &plan->request;
   const struct storage *result = plan->result;
-  const int64_t element = type_bytes(request->type);
-  const bool limited = !window_is_whole(request), filtered = drops_blocks(request);
-  const salvo_range blocks = storage_row(result, row);
-  for (int64_t block = blocks.begin; block < blocks.end; block++) {
-    if (plan->has_value[block] && !limited && !filtered) continue;
-    void *values = storage_values(result, block, element);
-    const int64_t count = storage_block_elements(result, block);
-    if (!plan->has_value[block]) zero_bytes(values, count * element);
-    if (limited && window_overlap(request, row, result->col[block]) == CUT)
-      restore_cut_block(plan, row, block);
-    plan->has_value[block] =
-        !filtered || !block_is_below(request->type, values, count, request->eps);
-  }
+  const struct acc_memory values = mirror_memory(&result->values, result_place(plan));
+  const struct mover zeroer =
+      mover_open(result_place(plan), request->type, values, values, salvo_real(0));
+  const bool limited = !window_is_whole(request);
+#pragma omp parallel for schedule(dynamic, 4)                                                      \
+    num_threads(zeroer.threads) if (result->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++)
+    for (salvo_range blocks = storage_row(result, row); blocks.begin < blocks.end; blocks.begin++) {
+      if (!plan->has_value[blocks.begin])
+        mover_add(&zeroer, whole_block(plan, blocks.begin, MOVE_FILL));
+      if (limited && window_overlap(request, row, result->col[blocks.begin]) == CUT)
+        restore_cut_block(plan, row, blocks.begin);
+    }
+  mover_close(&zeroer);
 }
 
 void result_commit(struct plan *plan) {
   const struct request *request = &plan->request;
   salvo_matrix *c = request->c;
-#pragma omp parallel for schedule(dynamic, 4) if (plan->result->blocks >= PARALLEL_BLOCKS)
-  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) finish_row(plan, row);
+  complete_blocks(plan);
   if (drops_blocks(request))
-    storage_compact(plan->result, c->distribution, c->type, plan->has_value, plan->row_scratch);
+    sieve_run(&plan->sieve, plan->result, c->distribution, c->type, request->eps);
   if (plan->result == &c->storage) return;
-  storage_release(&c->storage, plan->scope.pool);
+  storage_release(&c->storage, request->context);
   c->storage = plan->grown;
   plan->grown = (struct storage){0};
 }

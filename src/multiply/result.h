@@ -7,8 +7,15 @@
 /* Frees the old C first when nothing of it is needed, so that the new one can take its memory. */
 void result_discard_unneeded(struct plan *plan);
 
-/* Finds the pattern and takes all the memory that the result needs. Only this can fail. */
+/* Finds the pattern. */
 salvo_status result_prepare(struct plan *plan);
+
+/* Takes the memory for the values, on that device or else the host. Nothing after this can fail. */
+salvo_status result_allocate(struct plan *plan, struct device *device);
+
+static inline bool result_reads_old_values(const struct request *request) {
+  return !scalar_equals(request->beta, 0) || !window_is_whole(request);
+}
 
 /* Starts the result from beta C. */
 void result_seed(struct plan *plan);

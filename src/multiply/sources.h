@@ -5,7 +5,7 @@
 #include "multiply/slices.h"
 
 /* Collective. Lists the blocks within the limits whose panels this rank holds. Rows and columns are
- * those of op(A) or op(B); each tag is the salvo_op that is still to be applied to the values. */
+ * those of op(A) or op(B); each tag is the form that is still to be applied to the values. */
 salvo_status sources_collect(struct ref_list *list, int side, const struct request *request,
                              const struct slices *slices);
 

@@ -1,6 +1,6 @@
 #include "multiply/stacker.h"
 
-struct slot {
+struct bucket {
   /* Its products in the low half and the sum of their k in the high half: one addition for both. */
   uint64_t load;
   uint32_t tallied, cursor;
@@ -8,7 +8,7 @@ struct slot {
 
 struct pending_product {
   struct product product;
-  uint32_t slot;
+  uint32_t bucket;
 };
 
 /* A stack is run once it is this fraction of its capacity, while its products are still in L1. */
@@ -20,20 +20,24 @@ salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, stru
   const int64_t capacity = usual + plan->operands[SIDE_B].longest_row;
   const int64_t leftover = usual / FLUSH_FRACTION;
   *stacker = (struct stacker){.plan = plan, .pending_capacity = capacity, .tally = tally};
-  stacker->slot_of_col = SCOPE_ZEROED(scope, uint32_t, plan->request.outer[COLS].local_count);
-  stacker->slots = SCOPE_ZEROED(scope, struct slot, longest_c_row + 1);
+  stacker->bucket_of_col = SCOPE_ZEROED(scope, uint32_t, plan->request.outer[COLS].local_count);
+  stacker->buckets = SCOPE_ZEROED(scope, struct bucket, longest_c_row + 1);
   stacker->pending = SCOPE_NEW(scope, struct pending_product, capacity);
   stacker->blocks = SCOPE_NEW(scope, struct stack_block, leftover + min64(capacity, longest_c_row));
   stacker->products = SCOPE_NEW(scope, struct product, leftover + capacity + STACK_LOOKAHEAD);
   return scope->status;
 }
 
-void stacker_flush(struct stacker *stacker) {
+static void flush(struct stacker *stacker, bool continues) {
   if (stacker->block_count == 0) return;
   zero_bytes(stacker->products + stacker->product_count, STACK_LOOKAHEAD * SIZEOF(struct product));
-  const struct stack stack = {stacker->blocks, stacker->block_count, stacker->products};
+  const struct stack stack = {stacker->blocks, stacker->block_count, stacker->products, continues};
   stacker->sink(&stack, stacker->sink_state);
   stacker->block_count = stacker->product_count = 0;
+}
+
+void stacker_flush(struct stacker *stacker) {
+  flush(stacker, false);
 }
 
 /* Counts the products found since the last call, which all have one class of k. */
@@ -42,11 +46,11 @@ static void tally(struct stacker *stacker, int64_t row, salvo_range blocks, int 
   const int32_t *cols = stacker->plan->result->col;
   int64_t *counts =
       stacker->tally->products[outer[ROWS].size_class[outer[ROWS].global[row]]][k_class];
-  struct slot *slot = stacker->slots + 1;
-  for (int64_t block = blocks.begin; block < blocks.end; block++, slot++) {
+  struct bucket *bucket = stacker->buckets + 1;
+  for (int64_t block = blocks.begin; block < blocks.end; block++, bucket++) {
     counts[outer[COLS].size_class[outer[COLS].global[cols[block]]]] +=
-        (uint32_t)slot->load - slot->tallied;
-    slot->tallied = (uint32_t)slot->load;
+        (uint32_t)bucket->load - bucket->tallied;
+    bucket->tallied = (uint32_t)bucket->load;
   }
 }
 
@@ -60,25 +64,25 @@ static void sort_pending(struct stacker *stacker, int64_t row, salvo_range block
   const int32_t *widths = plan->request.outer[COLS].local_size;
   struct stack_block *listed = stacker->blocks + stacker->block_count;
   uint32_t first = (uint32_t)stacker->product_count;
-  struct slot *slots = stacker->slots, *slot = slots + 1;
-  for (int64_t block = blocks.begin; block < blocks.end; block++, slot++) {
-    const uint32_t count = (uint32_t)slot->load;
+  struct bucket *buckets = stacker->buckets, *bucket = buckets + 1;
+  for (int64_t block = blocks.begin; block < blocks.end; block++, bucket++) {
+    const uint32_t count = (uint32_t)bucket->load;
     if (count == 0) continue;
     *listed++ = (struct stack_block){.offset = result->offset[block],
                                      .m = m,
                                      .n = widths[result->col[block]],
                                      .first = first,
                                      .count = count,
-                                     .depth = (uint32_t)(slot->load >> 32),
+                                     .depth = (uint32_t)(bucket->load >> 32),
                                      .overwrite = !plan->has_value[block]};
     plan->has_value[block] = true;
-    *slot = (struct slot){.cursor = first};
+    *bucket = (struct bucket){.cursor = first};
     first += count;
   }
   struct product *products = stacker->products;
   const struct pending_product *end = stacker->pending + stacker->pending_count;
   for (const struct pending_product *pending = stacker->pending; pending < end; pending++)
-    products[slots[pending->slot].cursor++] = pending->product;
+    products[buckets[pending->bucket].cursor++] = pending->product;
   stacker->block_count = listed - stacker->blocks;
   stacker->product_count = first;
   stacker->pending_count = 0;
@@ -87,15 +91,15 @@ static void sort_pending(struct stacker *stacker, int64_t row, salvo_range block
 static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint32_t k,
                                int32_t cutoff, const struct panel_block *b,
                                const struct panel_block *end) {
-  const uint32_t *slot_of_col = stacker->slot_of_col;
-  struct slot *slots = stacker->slots;
+  const uint32_t *bucket_of_col = stacker->bucket_of_col;
+  struct bucket *buckets = stacker->buckets;
   struct pending_product *pending = stacker->pending + stacker->pending_count;
   const uint64_t load = (uint64_t)k << 32 | 1;
   for (; b < end && b->level > cutoff; b++) {
-    const uint32_t slot = slot_of_col[b->col];
-    *pending = (struct pending_product){{{a_offset, b->offset}, k}, slot};
-    pending += slot != 0;
-    slots[slot].load += load;
+    const uint32_t bucket = bucket_of_col[b->col];
+    *pending = (struct pending_product){{{a_offset, b->offset}, k}, bucket};
+    pending += bucket != 0;
+    buckets[bucket].load += load;
   }
   stacker->pending_count = pending - stacker->pending;
 }
@@ -110,7 +114,7 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
   const int32_t *cols = plan->result->col;
   const int32_t floor = plan->floors[row];
   for (int64_t block = blocks.begin; block < blocks.end; block++)
-    stacker->slot_of_col[cols[block]] = (uint32_t)(block - blocks.begin + 1);
+    stacker->bucket_of_col[cols[block]] = (uint32_t)(block - blocks.begin + 1);
 
   int k_class = 0;
   const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
@@ -119,7 +123,7 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
     const int64_t *start = strip_segment(work, a->col);
     if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
       sort_pending(stacker, row, blocks, k_class);
-      stacker_flush(stacker);
+      flush(stacker, true);
     }
     const int32_t k = member[a->col];
     if (inner->size_class[k] != k_class) {
@@ -132,7 +136,7 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
   sort_pending(stacker, row, blocks, k_class);
 
   for (int64_t block = blocks.begin; block < blocks.end; block++)
-    stacker->slot_of_col[cols[block]] = 0;
+    stacker->bucket_of_col[cols[block]] = 0;
   if (stacker->product_count > plan->request.context->settings.stack_products / FLUSH_FRACTION)
     stacker_flush(stacker);
 }

@@ -12,11 +12,11 @@ struct stacker {
   stack_sink sink;
   void *sink_state;
 
-  /* The current row's blocks of C in the current strip have slots, counted from 1. Slot 0 takes the
-   * products of blocks that C does not have. */
-  uint32_t *slot_of_col;
-  struct slot *slots;
-  struct pending_product *pending; /* in the order found, to be sorted by slot */
+  /* The current row's blocks of C in the current strip have buckets, counted from 1. Bucket 0 takes
+   * the products of blocks that C does not have. */
+  uint32_t *bucket_of_col;
+  struct bucket *buckets;
+  struct pending_product *pending; /* in the order found, to be sorted by bucket */
   int64_t pending_count, pending_capacity;
 
   struct stack_block *blocks;

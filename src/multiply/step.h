@@ -2,12 +2,14 @@
 #ifndef SALVO_MULTIPLY_STEP_H
 #define SALVO_MULTIPLY_STEP_H
 
+#include "multiply/cannon.h"
 #include "multiply/strips.h"
 
 struct stepper {
   const struct plan *plan;
   struct scope scope;
   struct strips strips;
+  int threads;
   struct worker *workers; /* one per thread */
 };
 
@@ -15,8 +17,13 @@ struct stepper {
 salvo_status stepper_init(struct stepper *stepper, const struct plan *plan);
 void stepper_release(struct stepper *stepper);
 
-/* Adds the product of a slice's panels to the result, and keeps transfers moving meanwhile. */
-void stepper_run(struct stepper *stepper, int64_t slice, const void *const values[SIDES]);
+/* These bracket the steps. */
+void stepper_begin(struct stepper *stepper);
+void stepper_end(struct stepper *stepper);
+
+/* Adds the product of a step's panels to the result, and keeps transfers moving meanwhile. A device
+ * may still be at work when this returns. */
+void stepper_run(struct stepper *stepper, const struct step *step);
 
 /* Adds the work of all steps to the context's statistics, and returns its flops. */
 int64_t stepper_record(const struct stepper *stepper);

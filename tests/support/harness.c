@@ -1,6 +1,7 @@
 #include "support/harness.h"
 
 #include "base/threads.h"
+#include "matrix/matrix.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -51,10 +52,11 @@ void check_failure(salvo_status got, salvo_status wanted, const char *words, con
 
 salvo_status try_context(const salvo_context_options *options, salvo_context **context) {
 #if SALVO_WITH_MPI
-  return salvo_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), options, context);
-#else
-  return salvo_context_create(options, context);
+  int has_started = 0;
+  MPI_Initialized(&has_started);
+  if (has_started) return salvo_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), options, context);
 #endif
+  return salvo_context_create(options, context);
 }
 
 salvo_context *new_context(const salvo_context_options *options) {
@@ -67,6 +69,13 @@ salvo_memory_stats host_memory(const salvo_context *context) {
   salvo_memory_stats stats = {.size = sizeof stats};
   OK(salvo_context_get_memory(context, SALVO_MEMORY_HOST, &stats));
   return stats;
+}
+
+void leave_on_device(salvo_matrix *matrix) {
+  const salvo_status status = salvo_matrix_place(matrix, SALVO_MEMORY_DEVICE);
+  CHECK(status == SALVO_SUCCESS || status == SALVO_ERROR_MEMORY);
+  if (matrix->storage.values.device)
+    mirror_keep_only(&matrix->storage.values, matrix->context, &matrix->context->device);
 }
 
 void use_threads(int count) {

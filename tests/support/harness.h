@@ -41,6 +41,10 @@ salvo_status try_context(const salvo_context_options *options, salvo_context **c
 salvo_context *new_context(const salvo_context_options *options);
 
 salvo_memory_stats host_memory(const salvo_context *context);
+
+/* As if the matrix were a result: if it fits on a device, its host copy goes. */
+void leave_on_device(salvo_matrix *matrix);
+
 void use_threads(int count);
 
 /* Zeroed, and never NULL. */

@@ -14,6 +14,8 @@ static const char usage[] =
     "      Runs the product that one of DBCSR's .perf files describes, and checks it.\n"
     "  salvo multiply A B [--blocks FILE] [--eps E] [--repeat N] [-o OUT] [--json FILE]\n"
     "      Multiplies two matrix files: Matrix Market, or CP2K's .csr in any of its forms.\n"
+    "  salvo devices\n"
+    "      Lists what this build has, and the devices that it finds.\n"
     "  salvo --help | --version\n"
     "\n"
     "Options:\n"
@@ -25,12 +27,16 @@ static const char usage[] =
     "An input may be a pipe, or - for standard input.\n"
     "\n"
     "Environment:\n"
-    "  OMP_NUM_THREADS      threads per rank\n"
-    "  SALVO_BACKEND        auto or cpu\n"
-    "  SALVO_KERNELS        auto, portable, avx2, avx512, libxsmm or blas\n"
-    "  SALVO_RESIZE_FACTOR  how much pools and buffers grow, 1 or more (default: 1.5)\n"
-    "  SALVO_HOST_LIMIT     most bytes per rank, as in 512M or 4G\n"
-    "  SALVO_REPORT         where the report goes: off, stdout (default), stderr or a path\n"
+    "  OMP_NUM_THREADS         threads per rank\n"
+    "  SALVO_BACKEND           auto, cpu or cuda\n"
+    "  SALVO_KERNELS           on the CPU: auto, portable, avx2, avx512, libxsmm or blas\n"
+    "  SALVO_DEVICE            device number (default: by the rank's place on its node)\n"
+    "  SALVO_DEVICE_ALLOCATOR  pool (default), async or direct\n"
+    "  SALVO_GPU_AWARE_MPI     auto, on or off\n"
+    "  SALVO_RESIZE_FACTOR     how much pools and buffers grow, 1 or more (default: 1.5)\n"
+    "  SALVO_HOST_LIMIT, SALVO_PINNED_LIMIT, SALVO_DEVICE_LIMIT\n"
+    "                          most bytes per rank, as in 512M or 4G\n"
+    "  SALVO_REPORT            where the report goes: off, stdout (default), stderr or a path\n"
     "\n"
     "Exit status: 0 success, 1 a failed check, 2 bad input, 3 out of memory or another failure.";
 
@@ -77,6 +83,7 @@ static enum outcome dispatch(char **words) {
     return SUCCEEDED;
   }
   if (!*words) return COMPLAIN(BAD_INPUT, "no command given; see salvo --help");
+  if (strcmp(*words, "devices") == 0) return command_devices(words + 1);
   for (size_t i = 0; i < sizeof commands / sizeof commands[0]; i++)
     if (strcmp(*words, commands[i].syntax.command) == 0)
       return run_command(&commands[i], words + 1);

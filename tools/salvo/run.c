@@ -26,6 +26,7 @@ static enum outcome repeat(struct run *run, const struct product_call *call, int
                         &call->options, &run->flop));
     seconds[i] = now() - start;
   }
+  STEP(agree(salvo_matrix_place(run->c, SALVO_MEMORY_HOST)));
   world_max(seconds, (int)repeats);
   qsort(seconds, (size_t)repeats, sizeof *seconds, ascending);
   run->seconds = (seconds[(repeats - 1) / 2] + seconds[repeats / 2]) / 2;

@@ -13,6 +13,7 @@ struct run {
   int64_t flop;   /* of one repeat */
 };
 
+enum outcome command_devices(char **words);
 enum outcome command_perf(struct run *run);
 enum outcome command_multiply(struct run *run);
 
@@ -25,7 +26,7 @@ struct product_call {
   const void *state;
 };
 
-/* Times the whole of salvo_multiply(), and says how it went. */
+/* Times the whole of salvo_multiply(), and says how it went. C ends on the host. */
 enum outcome time_product(struct run *run, const struct product_call *call, int64_t repeats);
 
 /* Collective. Says how large and how full a matrix is. */

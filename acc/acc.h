@@ -1,0 +1,144 @@
+/* What salvo needs from a device. A back end holds no policy: pools, budgets and scheduling are in
+ * src/device. Any thread may call, and finds its current device as it left it.
+ *
+ * Calls that return nothing note their first failure in `struct acc`. It stays, as most failures
+ * leave a device unusable. Refused memory is no such failure. */
+#ifndef SALVO_ACC_ACC_H
+#define SALVO_ACC_ACC_H
+
+#include "base/move.h"
+#include "base/status.h"
+#include "tiles.h"
+
+#include <stdatomic.h>
+
+typedef struct acc_stream acc_stream;
+typedef struct acc_event acc_event;
+
+/* Not a pointer, which OpenCL does not have. The offset is in bytes. */
+struct acc_memory {
+  void *handle;
+  int64_t offset;
+};
+
+static inline struct acc_memory acc_at(struct acc_memory memory, int64_t bytes) {
+  return (struct acc_memory){memory.handle, memory.offset + bytes};
+}
+
+enum { ACC_NAME_BYTES = 128 };
+
+struct acc_info {
+  char name[ACC_NAME_BYTES];
+  uint64_t identity; /* equal for one device in all processes of a node */
+  int64_t memory_bytes, cache_bytes;
+  bool has_tensor_cores; /* for double precision */
+  bool has_ordered_allocator;
+};
+
+/* Who multiplies blocks. */
+enum engine { ENGINE_FMA, ENGINE_TENSOR, ENGINE_BLAS, ENGINES };
+
+/* Tiles with the same numbers of fragments. No two overlap. */
+struct acc_tiles {
+  salvo_type type;
+  enum engine engine;
+  int row_fragments, col_fragments;
+  /* Each TILE_GROUP tiles read A through a window. Then `count` is a multiple of that, each tile's
+   * offsets of A ascend, and each block of A fits the window. */
+  bool windowed;
+  int64_t count;
+  struct acc_memory tiles, products, panel[SIDES], c;
+};
+
+/* One product of large blocks, laid out as in a stack. */
+struct acc_gemm {
+  salvo_type type;
+  int32_t m, n, k;
+  bool overwrite;
+  struct acc_memory a, b, c;
+};
+
+/* No move writes what another reads or writes. */
+struct acc_moves {
+  salvo_type type;
+  salvo_scalar scale;
+  int64_t count, elements; /* the elements of all moves together */
+  struct acc_memory moves, to, from;
+};
+
+struct acc_gauges {
+  salvo_type type;
+  enum gauge_kind kind;
+  int64_t count;
+  struct acc_memory gauges, readings, x, y;
+};
+
+/* An open device. A back end's own struct starts with this one. */
+struct acc {
+  const struct acc_backend *call;
+  atomic_int failures;
+  char failure[MESSAGE_BYTES]; /* the first; read it once the threads have joined */
+};
+
+PRINTF_LIKE(2) void acc_fail(struct acc *acc, const char *format, ...);
+
+static inline bool acc_has_failed(const struct acc *acc) {
+  return atomic_load(&acc->failures) > 0;
+}
+
+struct acc_backend {
+  salvo_backend id;
+  /* Fails, with the reason, when there is no device. */
+  salvo_status (*count)(int *count);
+  /* Fails, with the reason, when the device is unusable. */
+  salvo_status (*describe)(int number, struct acc_info *info);
+  salvo_status (*open)(int number, struct acc **acc);
+  void (*close)(struct acc *acc);
+
+  /* Those that take memory return NULL, with the driver's words as the message, when refused. */
+  void *(*allocate)(struct acc *acc, int64_t bytes);
+  void (*free)(struct acc *acc, void *handle);
+  void *(*allocate_pinned)(struct acc *acc, int64_t bytes);
+  void (*free_pinned)(struct acc *acc, void *memory);
+
+  /* The driver's own pool, whose calls take effect in a stream's order. It keeps up to `kept` bytes
+   * for reuse. Wait for the stream before trimming. */
+  salvo_status (*open_ordered)(struct acc *acc, int64_t kept);
+  void *(*allocate_ordered)(struct acc *acc, acc_stream *stream, int64_t bytes);
+  void (*free_ordered)(struct acc *acc, acc_stream *stream, void *handle);
+  void (*trim_ordered)(struct acc *acc);
+  int64_t (*ordered_bytes)(struct acc *acc); /* that it holds now, in use or not */
+
+  /* An event that was never recorded counts as reached. The destroyers ignore NULL. */
+  acc_stream *(*create_stream)(struct acc *acc);
+  void (*destroy_stream)(struct acc *acc, acc_stream *stream);
+  acc_event *(*create_event)(struct acc *acc);
+  void (*destroy_event)(struct acc *acc, acc_event *event);
+  void (*record)(struct acc *acc, acc_stream *stream, acc_event *event);
+  void (*stream_await)(struct acc *acc, acc_stream *stream, acc_event *event);
+  void (*host_await)(struct acc *acc, acc_event *event);
+  void (*finish)(struct acc *acc, acc_stream *stream);
+
+  /* All that follows is queued. Host memory, pinned or not, is busy until the stream gets there. */
+  void (*upload)(struct acc *acc, acc_stream *stream, struct acc_memory to, const void *from,
+                 int64_t bytes);
+  void (*download)(struct acc *acc, acc_stream *stream, void *to, struct acc_memory from,
+                   int64_t bytes);
+  void (*run_tiles)(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
+  void (*run_moves)(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
+  void (*run_gauges)(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
+  salvo_status (*load_blas)(struct acc *acc);
+  void (*run_gemm)(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm);
+
+  /* The pointer that a GPU-aware MPI takes. */
+  void *(*address)(struct acc_memory memory);
+
+  /* Named ranges for the vendor's profiler. */
+  void (*start_range)(const char *name);
+  void (*stop_range)(void);
+};
+
+/* NULL for one that is not built in. */
+const struct acc_backend *acc_backend(salvo_backend id);
+
+#endif

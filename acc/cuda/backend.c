@@ -1,0 +1,174 @@
+/* The back end's table, and its thin calls: memory, streams, events and copies. */
+#include "cuda/backend.h"
+
+#include <nvtx3/nvToolsExt.h>
+
+/* An allocation also reports an earlier kernel's fault, which must not pass for a refusal. */
+static bool granted(struct cuda *cuda, cudaError_t error) {
+  if (error != cudaErrorMemoryAllocation) cuda_check(cuda, error, "allocate memory");
+  return cuda_try(error);
+}
+
+static void *allocate(struct acc *acc, int64_t bytes) {
+  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *handle = NULL;
+  if (!granted(cuda_of(acc), cudaMalloc(&handle, (size_t)bytes))) handle = NULL;
+  cuda_leave(cuda_of(acc), visit);
+  return handle;
+}
+
+static void release(struct acc *acc, void *handle) {
+  CUDA_CALL(acc, "free memory", cudaFree(handle));
+}
+
+/* Systems refuse to pin with all kinds of codes, so none counts as the device's failure. */
+static void *allocate_pinned(struct acc *acc, int64_t bytes) {
+  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *memory = NULL;
+  if (!cuda_try(cudaHostAlloc(&memory, (size_t)bytes, cudaHostAllocDefault))) memory = NULL;
+  cuda_leave(cuda_of(acc), visit);
+  return memory;
+}
+
+static void free_pinned(struct acc *acc, void *memory) {
+  CUDA_CALL(acc, "free pinned memory", cudaFreeHost(memory));
+}
+
+/* A private pool, as the default one is the host code's. Unless its threshold is raised, a pool
+ * gives everything back at each synchronisation. */
+static salvo_status open_ordered(struct acc *acc, int64_t kept) {
+  struct cuda *cuda = cuda_of(acc);
+  const struct cudaMemPoolProps properties = {
+      .allocType = cudaMemAllocationTypePinned,
+      .location = {.type = cudaMemLocationTypeDevice, .id = cuda->number}};
+  uint64_t threshold = (uint64_t)kept;
+  cudaMemPool_t pool = NULL;
+  const struct visit visit = cuda_enter(cuda);
+  if (cuda_try(cudaMemPoolCreate(&pool, &properties))) cuda->pool = pool;
+  const bool opened =
+      cuda->pool &&
+      cuda_try(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+  cuda_leave(cuda, visit);
+  return opened ? SALVO_SUCCESS : SALVO_ERROR_UNAVAILABLE;
+}
+
+static void *allocate_ordered(struct acc *acc, acc_stream *stream, int64_t bytes) {
+  struct cuda *cuda = cuda_of(acc);
+  const struct visit visit = cuda_enter(cuda);
+  void *handle = NULL;
+  if (!granted(cuda,
+               cudaMallocFromPoolAsync(&handle, (size_t)bytes, cuda->pool, (cudaStream_t)stream)))
+    handle = NULL;
+  cuda_leave(cuda, visit);
+  return handle;
+}
+
+static void free_ordered(struct acc *acc, acc_stream *stream, void *handle) {
+  CUDA_CALL(acc, "free memory", cudaFreeAsync(handle, (cudaStream_t)stream));
+}
+
+static void trim_ordered(struct acc *acc) {
+  CUDA_CALL(acc, "trim its memory pool", cudaMemPoolTrimTo(cuda_of(acc)->pool, 0));
+}
+
+static int64_t ordered_bytes(struct acc *acc) {
+  uint64_t bytes = 0;
+  CUDA_CALL(acc, "measure its memory pool",
+            cudaMemPoolGetAttribute(cuda_of(acc)->pool, cudaMemPoolAttrReservedMemCurrent, &bytes));
+  return (int64_t)bytes;
+}
+
+/* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up. */
+static acc_stream *create_stream(struct acc *acc) {
+  cudaStream_t stream = NULL;
+  CUDA_CALL(acc, "create a stream", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return (acc_stream *)stream;
+}
+
+static void destroy_stream(struct acc *acc, acc_stream *stream) {
+  if (stream) CUDA_CALL(acc, "destroy a stream", cudaStreamDestroy((cudaStream_t)stream));
+}
+
+static acc_event *create_event(struct acc *acc) {
+  cudaEvent_t event = NULL;
+  CUDA_CALL(acc, "create an event", cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return (acc_event *)event;
+}
+
+static void destroy_event(struct acc *acc, acc_event *event) {
+  if (event) CUDA_CALL(acc, "destroy an event", cudaEventDestroy((cudaEvent_t)event));
+}
+
+static void record(struct acc *acc, acc_stream *stream, acc_event *event) {
+  CUDA_CALL(acc, "record an event", cudaEventRecord((cudaEvent_t)event, (cudaStream_t)stream));
+}
+
+static void stream_await(struct acc *acc, acc_stream *stream, acc_event *event) {
+  CUDA_CALL(acc, "order two streams",
+            cudaStreamWaitEvent((cudaStream_t)stream, (cudaEvent_t)event, 0));
+}
+
+static void host_await(struct acc *acc, acc_event *event) {
+  CUDA_CALL(acc, "finish its work", cudaEventSynchronize((cudaEvent_t)event));
+}
+
+static void finish(struct acc *acc, acc_stream *stream) {
+  CUDA_CALL(acc, "finish its work", cudaStreamSynchronize((cudaStream_t)stream));
+}
+
+static void upload(struct acc *acc, acc_stream *stream, struct acc_memory to, const void *from,
+                   int64_t bytes) {
+  if (bytes == 0 || acc_has_failed(acc)) return;
+  CUDA_CALL(acc, "upload",
+            cudaMemcpyAsync(cuda_address(to), from, (size_t)bytes, cudaMemcpyHostToDevice,
+                            (cudaStream_t)stream));
+}
+
+static void download(struct acc *acc, acc_stream *stream, void *to, struct acc_memory from,
+                     int64_t bytes) {
+  if (bytes == 0 || acc_has_failed(acc)) return;
+  CUDA_CALL(acc, "download",
+            cudaMemcpyAsync(to, cuda_address(from), (size_t)bytes, cudaMemcpyDeviceToHost,
+                            (cudaStream_t)stream));
+}
+
+static void start_range(const char *name) {
+  nvtxRangePushA(name);
+}
+
+static void stop_range(void) {
+  nvtxRangePop();
+}
+
+const struct acc_backend acc_cuda = {.id = SALVO_BACKEND_CUDA,
+                                     .count = cuda_count,
+                                     .describe = cuda_describe,
+                                     .open = cuda_open,
+                                     .close = cuda_close,
+                                     .allocate = allocate,
+                                     .free = release,
+                                     .allocate_pinned = allocate_pinned,
+                                     .free_pinned = free_pinned,
+                                     .open_ordered = open_ordered,
+                                     .allocate_ordered = allocate_ordered,
+                                     .free_ordered = free_ordered,
+                                     .trim_ordered = trim_ordered,
+                                     .ordered_bytes = ordered_bytes,
+                                     .create_stream = create_stream,
+                                     .destroy_stream = destroy_stream,
+                                     .create_event = create_event,
+                                     .destroy_event = destroy_event,
+                                     .record = record,
+                                     .stream_await = stream_await,
+                                     .host_await = host_await,
+                                     .finish = finish,
+                                     .upload = upload,
+                                     .download = download,
+                                     .run_tiles = cuda_run_tiles,
+                                     .run_moves = cuda_run_moves,
+                                     .run_gauges = cuda_run_gauges,
+                                     .load_blas = cuda_load_blas,
+                                     .run_gemm = cuda_run_gemm,
+                                     .address = cuda_address,
+                                     .start_range = start_range,
+                                     .stop_range = stop_range};

@@ -1,0 +1,67 @@
+/* What the files of the CUDA back end share. */
+#ifndef SALVO_ACC_CUDA_BACKEND_H
+#define SALVO_ACC_CUDA_BACKEND_H
+
+#include "acc.h"
+
+#include <cuda_runtime_api.h>
+
+struct cuda {
+  struct acc acc;
+  int number;
+  cudaMemPool_t pool;
+  struct blas *blas;
+  /* From the driver, which is not linked. A context is an opaque pointer, and 0 is success. */
+  int (*get_context)(void **context);
+  int (*set_context)(void *context);
+};
+
+static inline struct cuda *cuda_of(struct acc *acc) {
+  return (struct cuda *)acc;
+}
+
+static inline void *cuda_address(struct acc_memory memory) {
+  return (char *)memory.handle + memory.offset;
+}
+
+/* What a thread had current before it made our device so. */
+struct visit {
+  int number;
+  void *context;
+};
+
+struct visit cuda_enter(struct cuda *cuda);
+void cuda_leave(struct cuda *cuda, struct visit visit);
+
+/* Notes an error as the device's failure. Returns whether there was none. */
+bool cuda_check(struct cuda *cuda, cudaError_t error, const char *action);
+
+/* For a refusal that the caller can live with: sets the message, and returns whether all is well.
+ */
+bool cuda_try(cudaError_t error);
+
+/* One call of the runtime on our device. */
+#define CUDA_CALL(acc, action, call)                                                               \
+  do {                                                                                             \
+    const struct visit visit = cuda_enter(cuda_of(acc));                                           \
+    cuda_check(cuda_of(acc), call, action);                                                        \
+    cuda_leave(cuda_of(acc), visit);                                                               \
+  } while (0)
+
+/* device.c */
+salvo_status cuda_count(int *count);
+salvo_status cuda_describe(int number, struct acc_info *info);
+salvo_status cuda_open(int number, struct acc **acc);
+void cuda_close(struct acc *acc);
+
+/* launch.c */
+void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
+void cuda_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
+void cuda_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
+
+/* blas.c */
+salvo_status cuda_load_blas(struct acc *acc);
+void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm);
+void cuda_unload_blas(struct cuda *cuda);
+
+#endif

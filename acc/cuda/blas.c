@@ -1,0 +1,116 @@
+/* cuBLAS, loaded on first use: it maps some 600 MB, which most runs never need. */
+#include "base/element.h"
+#include "cuda/backend.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* From cublas_api.h, which not every toolkit has. Its enumerations are ints, and 0 is success. */
+enum { CUBLAS_AS_STORED = 0, CUBLAS_TRANSPOSED = 1 };
+typedef int gemm_function(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
+                          const void *a, int lda, const void *b, int ldb, const void *beta, void *c,
+                          int ldc);
+
+/* All calls go through one stream: cuBLAS promises reproducible results only then, and each further
+ * handle would take a workspace of its own. */
+struct blas {
+  int (*create)(void **handle);
+  int (*destroy)(void *handle);
+  int (*set_stream)(void *handle, cudaStream_t stream);
+  gemm_function *gemm[SALVO_COMPLEX_DOUBLE + 1];
+  void *handle;
+  acc_stream *stream;
+  acc_event *event;
+  pthread_mutex_t lock;
+};
+
+static salvo_status find(void *library, const char *name, void *function) {
+  void *address = dlsym(library, name);
+  if (!address) return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS has no %s", name);
+  memcpy(function, &address, sizeof address);
+  return SALVO_SUCCESS;
+}
+
+/* The library is never closed: it registers exit handlers. */
+static salvo_status find_functions(struct blas *blas) {
+  char name[32], path[sizeof SALVO_CUDA_LIBRARY_DIR + sizeof name];
+  snprintf(name, sizeof name, "libcublas.so.%d", CUDART_VERSION / 1000);
+  snprintf(path, sizeof path, "%s/%s", SALVO_CUDA_LIBRARY_DIR, name);
+  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (!library) library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library) return FAIL(SALVO_ERROR_UNAVAILABLE, "%s", dlerror());
+  TRY(find(library, "cublasCreate_v2", &blas->create));
+  TRY(find(library, "cublasDestroy_v2", &blas->destroy));
+  TRY(find(library, "cublasSetStream_v2", &blas->set_stream));
+  TRY(find(library, "cublasSgemm_v2", &blas->gemm[SALVO_FLOAT]));
+  TRY(find(library, "cublasDgemm_v2", &blas->gemm[SALVO_DOUBLE]));
+  TRY(find(library, "cublasCgemm_v2", &blas->gemm[SALVO_COMPLEX_FLOAT]));
+  return find(library, "cublasZgemm_v2", &blas->gemm[SALVO_COMPLEX_DOUBLE]);
+}
+
+static salvo_status start(struct acc *acc, struct blas *blas) {
+  TRY(find_functions(blas));
+  blas->stream = acc->call->create_stream(acc);
+  blas->event = acc->call->create_event(acc);
+  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *handle = NULL;
+  int code = blas->create(&handle);
+  if (code == 0) blas->handle = handle;
+  if (code == 0) code = blas->set_stream(handle, (cudaStream_t)blas->stream);
+  cuda_leave(cuda_of(acc), visit);
+  if (code != 0) return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS did not start (status %d)", code);
+  return SALVO_SUCCESS;
+}
+
+salvo_status cuda_load_blas(struct acc *acc) {
+  struct cuda *cuda = cuda_of(acc);
+  if (cuda->blas) return SALVO_SUCCESS;
+  cuda->blas = calloc(1, sizeof *cuda->blas);
+  if (!cuda->blas) return FAIL(SALVO_ERROR_MEMORY, "no memory to load cuBLAS");
+  pthread_mutex_init(&cuda->blas->lock, NULL);
+  const salvo_status status = start(acc, cuda->blas);
+  if (status != SALVO_SUCCESS) cuda_unload_blas(cuda);
+  return status;
+}
+
+void cuda_unload_blas(struct cuda *cuda) {
+  struct blas *blas = cuda->blas;
+  if (!blas) return;
+  const struct visit visit = cuda_enter(cuda);
+  if (blas->handle) blas->destroy(blas->handle);
+  cuda_leave(cuda, visit);
+  cuda->acc.call->destroy_event(&cuda->acc, blas->event);
+  cuda->acc.call->destroy_stream(&cuda->acc, blas->stream);
+  pthread_mutex_destroy(&blas->lock);
+  free(blas);
+  cuda->blas = NULL;
+}
+
+static void hand_over(struct acc *acc, acc_stream *from, acc_stream *to) {
+  acc->call->record(acc, from, cuda_of(acc)->blas->event);
+  acc->call->stream_await(acc, to, cuda_of(acc)->blas->event);
+}
+
+void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm) {
+  struct cuda *cuda = cuda_of(acc);
+  struct blas *blas = cuda->blas;
+  if (acc_has_failed(acc)) return;
+  _Alignas(16) double one[2], beta[2];
+  element_set(gemm->type, one, 0, salvo_real(1));
+  element_set(gemm->type, beta, 0, salvo_real(gemm->overwrite ? 0 : 1));
+  const struct visit visit = cuda_enter(cuda);
+  pthread_mutex_lock(&blas->lock);
+  hand_over(acc, stream, blas->stream);
+  const int code =
+      blas->gemm[gemm->type](blas->handle, CUBLAS_AS_STORED, CUBLAS_TRANSPOSED, gemm->m, gemm->n,
+                             gemm->k, one, cuda_address(gemm->a), gemm->m, cuda_address(gemm->b),
+                             gemm->n, beta, cuda_address(gemm->c), gemm->m);
+  hand_over(acc, blas->stream, stream);
+  pthread_mutex_unlock(&blas->lock);
+  cuda_leave(cuda, visit);
+  if (code != 0)
+    acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", gemm->m, gemm->n,
+             gemm->k, code);
+}

@@ -1,0 +1,113 @@
+/* Finding, opening and visiting devices. */
+#include "base/util.h"
+#include "cuda/backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool cuda_try(cudaError_t error) {
+  if (error == cudaSuccess) return true;
+  /* The error would otherwise meet the host code's next check of its own. */
+  cudaGetLastError();
+  set_message("%s (CUDA error %d)", cudaGetErrorString(error), (int)error);
+  return false;
+}
+
+bool cuda_check(struct cuda *cuda, cudaError_t error, const char *action) {
+  if (error == cudaSuccess) return true;
+  cudaGetLastError();
+  acc_fail(&cuda->acc, "CUDA device %d failed to %s: %s (CUDA error %d)", cuda->number, action,
+           cudaGetErrorString(error), (int)error);
+  return false;
+}
+
+struct visit cuda_enter(struct cuda *cuda) {
+  struct visit visit = {.number = cuda->number};
+  cuda->get_context(&visit.context);
+  cudaGetDevice(&visit.number);
+  if (visit.number != cuda->number || !visit.context)
+    cuda_check(cuda, cudaSetDevice(cuda->number), "become current");
+  return visit;
+}
+
+/* A thread that never used CUDA is said to be on device 0. Setting that device again would give
+ * every rank a context there, of some hundred megabytes; such a thread gets none back instead. */
+void cuda_leave(struct cuda *cuda, struct visit visit) {
+  if (visit.number == cuda->number) return;
+  if (visit.context) cudaSetDevice(visit.number);
+  cuda->set_context(visit.context);
+}
+
+salvo_status cuda_count(int *count) {
+  *count = 0;
+  const cudaError_t error = cudaGetDeviceCount(count);
+  int driver = 0;
+  if (cuda_try(error) && *count > 0) return SALVO_SUCCESS;
+  *count = 0;
+  if (error == cudaSuccess) return FAIL(SALVO_ERROR_UNAVAILABLE, "CUDA finds no device");
+  if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "no CUDA driver is installed");
+  return FAIL(SALVO_ERROR_UNAVAILABLE, "CUDA finds no device: %s", salvo_error_message());
+}
+
+salvo_status cuda_describe(int number, struct acc_info *info) {
+  struct cudaDeviceProp properties;
+  *info = (struct acc_info){0};
+  if (!cuda_try(cudaGetDeviceProperties(&properties, number))) return SALVO_ERROR_UNAVAILABLE;
+  snprintf(info->name, sizeof info->name, "%.*s", ACC_NAME_BYTES - 1, properties.name);
+  for (int i = 0; i < COUNT_OF(properties.uuid.bytes); i++)
+    info->identity = fingerprint_add(info->identity, properties.uuid.bytes[i]);
+  info->memory_bytes = (int64_t)properties.totalGlobalMem;
+  info->cache_bytes = properties.l2CacheSize;
+  info->has_tensor_cores = properties.major >= 8;
+  info->has_ordered_allocator = properties.memoryPoolsSupported;
+  if (10 * properties.major + properties.minor < SALVO_OLDEST_ARCHITECTURE)
+    return FAIL(SALVO_ERROR_UNAVAILABLE,
+                "%s has compute capability %d.%d, and this salvo was built for sm_%d and later",
+                info->name, properties.major, properties.minor, SALVO_OLDEST_ARCHITECTURE);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status find_in_driver(const char *name, void *function) {
+  enum { CONTEXT_API_VERSION = 4000 };
+  void *address = NULL;
+#if CUDART_VERSION >= 12050
+  const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &address, CONTEXT_API_VERSION,
+                                                             cudaEnableDefault, NULL);
+#else
+  const cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, NULL);
+#endif
+  if (!cuda_try(error)) return SALVO_ERROR_UNAVAILABLE;
+  if (!address) return FAIL(SALVO_ERROR_UNAVAILABLE, "the CUDA driver has no %s", name);
+  memcpy(function, &address, sizeof address);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status start(struct cuda *cuda) {
+  TRY(find_in_driver("cuCtxGetCurrent", &cuda->get_context));
+  TRY(find_in_driver("cuCtxSetCurrent", &cuda->set_context));
+  /* The first visit creates the device's context. */
+  cuda_leave(cuda, cuda_enter(cuda));
+  if (acc_has_failed(&cuda->acc)) return FAIL(SALVO_ERROR_UNAVAILABLE, "%s", cuda->acc.failure);
+  return SALVO_SUCCESS;
+}
+
+salvo_status cuda_open(int number, struct acc **acc) {
+  struct cuda *cuda = calloc(1, sizeof *cuda);
+  if (!cuda) return FAIL(SALVO_ERROR_MEMORY, "no memory to open CUDA device %d", number);
+  cuda->acc.call = acc_backend(SALVO_BACKEND_CUDA);
+  cuda->number = number;
+  const salvo_status status = start(cuda);
+  if (status == SALVO_SUCCESS)
+    *acc = &cuda->acc;
+  else
+    free(cuda);
+  return status;
+}
+
+void cuda_close(struct acc *acc) {
+  struct cuda *cuda = cuda_of(acc);
+  cuda_unload_blas(cuda);
+  if (cuda->pool) CUDA_CALL(acc, "destroy its memory pool", cudaMemPoolDestroy(cuda->pool));
+  free(cuda);
+}

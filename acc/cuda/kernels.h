@@ -1,0 +1,56 @@
+/* What the host's C sees of the kernels: handles for cudaLaunchKernel, and each one's argument. */
+#ifndef SALVO_ACC_CUDA_KERNELS_H
+#define SALVO_ACC_CUDA_KERNELS_H
+
+#include "base/move.h"
+#include "tiles.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { WARP = 32, TILE_THREADS = TILE_GROUP * WARP, MOVE_THREADS = 256, GAUGE_THREADS = 128 };
+
+struct tile_arguments {
+  const struct tile *tiles;
+  const struct product *products;
+  const void *a, *b;
+  void *c;
+  int64_t count;
+};
+
+struct tile_variant {
+  bool tensor, windowed;
+  int row_fragments, col_fragments;
+};
+
+const void *cuda_tile_kernel_float(struct tile_variant variant);
+const void *cuda_tile_kernel_double(struct tile_variant variant);
+const void *cuda_tile_kernel_complex_float(struct tile_variant variant);
+const void *cuda_tile_kernel_complex_double(struct tile_variant variant);
+
+struct move_arguments {
+  const struct move *moves;
+  char *to;
+  const char *from;
+  int64_t count;
+  double scale[2];
+  int64_t team; /* threads for each move: a power of two up to MOVE_THREADS */
+};
+
+const void *cuda_move_kernel(bool is_double, bool is_complex);
+
+struct gauge_arguments {
+  const struct gauge *gauges;
+  struct reading *readings;
+  const char *x, *y;
+  int64_t count, kind;
+};
+
+const void *cuda_gauge_kernel(bool is_double, bool is_complex);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

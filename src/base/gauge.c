@@ -1,0 +1,104 @@
+#include "base/gauge.h"
+
+#include <math.h>
+
+enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
+#define INFINITE_BITS ((uint64_t)(2 * EXPONENT_BIAS + 1) << MANTISSA_BITS)
+
+/* Orders like |value|, with NaNs above infinity, and compares without raising exceptions. */
+static inline uint64_t magnitude_bits(double value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits & INT64_MAX;
+}
+
+static inline double from_bits(uint64_t bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/* The power of two that brings a finite magnitude near 1, and its exponent. */
+static inline int normaliser_exponent(uint64_t magnitude) {
+  return (int)max64(EXPONENT_BIAS - (int64_t)(magnitude >> MANTISSA_BITS), 1 - EXPONENT_BIAS);
+}
+
+static inline double normaliser(uint64_t magnitude) {
+  return from_bits((uint64_t)(normaliser_exponent(magnitude) + EXPONENT_BIAS) << MANTISSA_BITS);
+}
+
+#define REAL float
+#define NAME(x) x##_floats
+#include "base/gauge_template.h"
+
+#define REAL double
+#define NAME(x) x##_doubles
+#include "base/gauge_template.h"
+
+/* A finite norm's squares, scaled for a magnitude that is no smaller than its own. */
+static double squares_for(struct reading norm, uint64_t magnitude) {
+  const double ratio = normaliser(magnitude) / normaliser(magnitude_bits(norm.first));
+  return norm.second * ratio * ratio;
+}
+
+void reading_merge(enum gauge_kind kind, struct reading *total, struct reading part) {
+  if (kind != GAUGE_NORM) {
+    *total = (struct reading){total->first + part.first, total->second + part.second};
+    return;
+  }
+  const uint64_t ours = magnitude_bits(total->first), theirs = magnitude_bits(part.first);
+  const uint64_t largest = ours > theirs ? ours : theirs;
+  const double squares = largest >= INFINITE_BITS ? 0
+                         : ours == 0              ? part.second
+                                     : squares_for(*total, largest) + squares_for(part, largest);
+  *total = (struct reading){from_bits(largest), squares};
+}
+
+static struct reading gauge_segment(salvo_type type, enum gauge_kind kind, const void *x,
+                                    const void *y, int64_t count, int64_t stride) {
+  const int parts = type_parts(type);
+  if (kind == GAUGE_NORM)
+    return type_is_double(type) ? norm_doubles(x, count * parts) : norm_floats(x, count * parts);
+  return type_is_double(type) ? sum_doubles(x, y, count, stride, parts)
+                              : sum_floats(x, y, count, stride, parts);
+}
+
+struct reading block_gauge(salvo_type type, enum gauge_kind kind, const void *x, const void *y,
+                           int64_t count, int64_t stride) {
+  struct reading total = {0, 0};
+  for (int64_t first = 0; first < count; first += GAUGE_SEGMENT) {
+    const int64_t skipped = first * stride * type_bytes(type);
+    reading_merge(kind, &total,
+                  gauge_segment(type, kind, (const char *)x + skipped,
+                                kind == GAUGE_DOT ? (const char *)y + skipped : NULL,
+                                min64(count - first, GAUGE_SEGMENT), stride));
+  }
+  return total;
+}
+
+double norm_value(struct reading norm) {
+  const uint64_t largest = magnitude_bits(norm.first);
+  return largest >= INFINITE_BITS ? norm.first : sqrt(norm.second) / normaliser(largest);
+}
+
+double norm_log2(struct reading norm) {
+  const uint64_t largest = magnitude_bits(norm.first);
+  if (largest >= INFINITE_BITS) return (double)INFINITY;
+  if (largest == 0) return -(double)INFINITY;
+  return 0.5 * log2(norm.second) - normaliser_exponent(largest);
+}
+
+bool norm_is_below(struct reading norm, double threshold) {
+  const uint64_t limit = magnitude_bits(threshold);
+  if (magnitude_bits(norm.first) >= limit) return false;
+  const double scaled = normaliser(limit) * threshold;
+  return squares_for(norm, limit) < scaled * scaled;
+}
+
+bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold) {
+  const uint64_t limit = magnitude_bits(threshold);
+  const int64_t reals = count * type_parts(type);
+  const uint64_t largest = type_is_double(type) ? largest_doubles(values, reals, limit)
+                                                : largest_floats(values, reals, limit);
+  return largest < limit && norm_is_below(block_norm(type, values, count), threshold);
+}

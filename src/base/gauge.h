@@ -1,0 +1,34 @@
+/* Norms and sums of one block's elements. The devices' kernels for gauges round in the same way.
+ *
+ * A norm is a reading of the largest |real| and of the sum of the squares, scaled by the power of
+ * two that brings the largest near 1. So it never overflows, underflows or raises a floating-point
+ * exception that a host would trap. */
+#ifndef SALVO_BASE_GAUGE_H
+#define SALVO_BASE_GAUGE_H
+
+#include "base/element.h"
+
+/* `y` is for GAUGE_DOT only. */
+struct reading block_gauge(salvo_type type, enum gauge_kind kind, const void *x, const void *y,
+                           int64_t count, int64_t stride);
+
+static inline struct reading block_norm(salvo_type type, const void *values, int64_t count) {
+  return block_gauge(type, GAUGE_NORM, values, NULL, count, 1);
+}
+
+/* Adds a further part's reading to a total, which starts as zeros. */
+void reading_merge(enum gauge_kind kind, struct reading *total, struct reading part);
+
+/* The Frobenius norm. */
+double norm_value(struct reading norm);
+
+/* Its base-2 logarithm: -INFINITY for zeros, and +INFINITY with any NaN or infinite element. */
+double norm_log2(struct reading norm);
+
+/* Whether it is below a positive threshold. A NaN is below nothing. */
+bool norm_is_below(struct reading norm, double threshold);
+
+/* The same, but mostly decided by the first few elements. */
+bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold);
+
+#endif

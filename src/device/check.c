@@ -1,0 +1,205 @@
+#include "device/check.h"
+
+#include "device/batch.h"
+#include "device/blocks.h"
+#include "device/memory.h"
+#include "device/steps.h"
+
+/* A row of blocks of C, each with the same two blocks of A. One array holds A, two columns of B,
+ * and C. Its values are small integers, so every order of summation gives the same result. */
+enum { FIRST_K = 9, SECOND_K = 2, DEPTH = FIRST_K + SECOND_K, B_COLUMNS = 2 };
+
+struct trial {
+  struct device *device;
+  salvo_type type;
+  int64_t element;
+  struct acc_memory memory;
+  char *expected, *found;
+  struct batch batch;
+};
+
+static int64_t trial_elements(int64_t m, int64_t n) {
+  return DEPTH * (m + B_COLUMNS * n) + TILE_GROUP * m * n;
+}
+
+static void start(struct trial *trial, int64_t elements) {
+  for (int64_t i = 0; i < elements; i++)
+    element_set(trial->type, trial->expected, i,
+                (salvo_scalar){(double)(i * 7 % 11 + 1), (double)(i * 5 % 13 - 14)});
+  device_upload(trial->device, trial->memory, trial->expected, elements * trial->element);
+}
+
+static bool agrees(struct trial *trial, int64_t elements) {
+  device_download(trial->device, trial->found, trial->memory, elements * trial->element);
+  return memcmp(trial->found, trial->expected, (size_t)(elements * trial->element)) == 0;
+}
+
+/* A's two blocks are adjacent, as are B's, so together they are one product of depth DEPTH. */
+static void multiply_on_host(const struct trial *trial, const struct stack_block *block,
+                             const struct product *first) {
+  for (int64_t i = 0; i < (int64_t)block->m * block->n; i++) {
+    salvo_scalar sum = block->overwrite
+                           ? salvo_real(0)
+                           : element_get(trial->type, trial->expected, block->offset + i);
+    for (int64_t k = 0; k < DEPTH; k++) {
+      const salvo_scalar a = element_get(trial->type, trial->expected, i % block->m + k * block->m);
+      const salvo_scalar b = element_get(trial->type, trial->expected,
+                                         first->offset[SIDE_B] + i / block->m + k * block->n);
+      sum = (salvo_scalar){sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
+    }
+    element_set(trial->type, trial->expected, block->offset + i, sum);
+  }
+}
+
+static bool multiplies(struct trial *trial, int32_t m, int32_t n) {
+  struct stack_block blocks[TILE_GROUP];
+  struct product products[TILE_GROUP][2];
+  start(trial, trial_elements(m, n));
+  for (int32_t i = 0; i < TILE_GROUP; i++) {
+    const uint32_t b = (uint32_t)(DEPTH * (m + i % B_COLUMNS * n));
+    products[i][0] = (struct product){{0, b}, FIRST_K};
+    products[i][1] =
+        (struct product){{(uint32_t)(FIRST_K * m), b + (uint32_t)(FIRST_K * n)}, SECOND_K};
+    blocks[i] = (struct stack_block){.offset = DEPTH * (m + B_COLUMNS * n) + i * m * n,
+                                     .m = m,
+                                     .n = n,
+                                     .first = 2 * (uint32_t)i,
+                                     .count = 2,
+                                     .depth = DEPTH,
+                                     .overwrite = i == 0};
+    multiply_on_host(trial, &blocks[i], products[i]);
+  }
+  device_start_step(trial->device);
+  batch_add(&trial->batch, &(struct stack){blocks, TILE_GROUP, products[0], false});
+  batch_finish(&trial->batch);
+  device_stop_step(trial->device, 0);
+  device_follow_step(trial->device, 0);
+  return agrees(trial, trial_elements(m, n));
+}
+
+static int32_t widest_tile(salvo_type type) {
+  return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
+}
+
+static bool engine_works(struct trial *trial, enum engine engine) {
+  struct batch_operands *operands = &trial->batch.operands;
+  *operands = (struct batch_operands){.type = trial->type,
+                                      .engine = engine,
+                                      .blas_edge = engine == ENGINE_BLAS ? 0 : INT64_MAX,
+                                      .largest_k = FIRST_K,
+                                      .panel = {trial->memory, trial->memory},
+                                      .c = trial->memory};
+  if (engine == ENGINE_BLAS) return multiplies(trial, TILE_ROWS - 1, FRAGMENT + 1);
+  bool works = true;
+  for (int32_t m = FRAGMENT - 1; m < TILE_ROWS; m += FRAGMENT)
+    for (int32_t n = FRAGMENT - 1; n < widest_tile(trial->type); n += FRAGMENT)
+      for (int windows = 0; works && windows < 2; windows++) {
+        operands->uses_windows = windows;
+        works = multiplies(trial, m, n);
+      }
+  return works;
+}
+
+static bool moves_and_gauges_work(struct trial *trial) {
+  enum { ROWS = 5, COLS = 7, COUNT = ROWS * COLS };
+  const salvo_scalar scale = {2, type_is_complex(trial->type) ? 3 : 0};
+  const struct move move = {COUNT * trial->element,          0,       ROWS, COLS,
+                            FORM_TRANSPOSE | FORM_CONJUGATE, MOVE_ADD};
+  struct reading readings[2][GAUGE_SUM + 1];
+  start(trial, 2 * (int64_t)COUNT);
+  for (int on_device = 0; on_device < 2; on_device++) {
+    struct device *device = on_device ? trial->device : NULL;
+    const struct acc_memory memory = on_device ? trial->memory : host_memory_at(trial->expected);
+    const struct mover mover = mover_open(device, trial->type, memory, memory, scale);
+#pragma omp parallel num_threads(1)
+    mover_add(&mover, move);
+    mover_close(&mover);
+    for (enum gauge_kind kind = GAUGE_NORM; kind <= GAUGE_SUM; kind++) {
+      const struct gauger gauger = gauger_open(device, trial->type, kind, memory, memory);
+#pragma omp parallel num_threads(1)
+      gauger_add(&gauger, (struct gauge){0, move.to, COUNT, 1}, &readings[on_device][kind]);
+      gauger_close(&gauger);
+    }
+  }
+  bool works = agrees(trial, 2 * (int64_t)COUNT);
+  for (int kind = 0; kind <= GAUGE_SUM; kind++)
+    works &= readings[0][kind].first == readings[1][kind].first &&
+             readings[0][kind].second == readings[1][kind].second;
+  return works;
+}
+
+static salvo_status run_trial(struct trial *trial, struct scope *scope, enum engine engine) {
+  struct device *device = trial->device;
+  const int64_t bytes =
+      trial_elements(TILE_ROWS - 1, widest_tile(trial->type) - 1) * trial->element;
+  trial->expected = SCOPE_NEW(scope, char, bytes);
+  trial->found = SCOPE_ZEROED(scope, char, bytes);
+  TRY(batch_init(&trial->batch, device, 0, scope));
+  struct region *region = NULL;
+  if (device_acquire(device, LABEL_WORK, bytes, &region) != SALVO_SUCCESS) {
+    device_make_room(device);
+    TRY(staging_ensure(device, 1, 0));
+    TRY(batch_init(&trial->batch, device, 0, scope));
+    TRY(device_acquire(device, LABEL_WORK, bytes, &region));
+  }
+  trial->memory = region_memory(region);
+  const bool works =
+      engine_works(trial, engine) && (engine == ENGINE_BLAS || moves_and_gauges_work(trial));
+  device->verdicts[trial->type][engine] = works ? TRUSTED : DISTRUSTED;
+  pool_release(&device->pool, region);
+  return SALVO_SUCCESS;
+}
+
+/* Its traffic is not counted. */
+static salvo_status check(struct device *device, salvo_type type, enum engine engine) {
+  int64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
+  for (int way = 0; way < DIRECTIONS; way++) {
+    bytes[way] = device->bytes[way];
+    value_bytes[way] = device->value_bytes[way];
+  }
+  struct trial trial = {.device = device, .type = type, .element = type_bytes(type)};
+  struct scope scope = scope_open(device->host, LABEL_WORK);
+  salvo_status status = SALVO_SUCCESS;
+  TIMED(device->timers, TIMER_DEVICE_CHECK, status = run_trial(&trial, &scope, engine));
+  scope_close(&scope);
+  for (int way = 0; way < DIRECTIONS; way++) {
+    device->bytes[way] = bytes[way];
+    device->value_bytes[way] = value_bytes[way];
+  }
+  return status;
+}
+
+static bool failed(const struct device *device, salvo_type type, enum engine engine) {
+  static const char *const names[ENGINES] = {"FMA kernels", "tensor-core kernels", "BLAS"};
+  if (device->verdicts[type][engine] == TRUSTED || acc_has_failed(device->acc)) return false;
+  set_message("the %s for %s failed the self-check on %s", names[engine], type_name(type),
+              device->info.name);
+  return true;
+}
+
+salvo_status device_check(struct device *device, salvo_type type) {
+  const enum verdict *verdicts = device->verdicts[type];
+  if (type_is_double(type) && device->info.has_tensor_cores &&
+      verdicts[ENGINE_TENSOR] == UNCHECKED) {
+    TRY(check(device, type, ENGINE_TENSOR));
+    if (failed(device, type, ENGINE_TENSOR))
+      settings_warn(device->settings, "%s; trying the FMA kernels", salvo_error_message());
+  }
+  if (verdicts[ENGINE_TENSOR] == TRUSTED || verdicts[ENGINE_FMA] != UNCHECKED) return SALVO_SUCCESS;
+  TRY(check(device, type, ENGINE_FMA));
+  if (failed(device, type, ENGINE_FMA)) device_give_up(device, salvo_error_message());
+  return SALVO_SUCCESS;
+}
+
+salvo_status device_check_blas(struct device *device, salvo_type type) {
+  enum verdict *verdict = &device->verdicts[type][ENGINE_BLAS];
+  if (*verdict != UNCHECKED) return SALVO_SUCCESS;
+  salvo_status loaded = SALVO_SUCCESS;
+  TIMED(device->timers, TIMER_DEVICE_OPEN, loaded = device->acc->call->load_blas(device->acc));
+  if (loaded == SALVO_SUCCESS) TRY(check(device, type, ENGINE_BLAS));
+  if (loaded == SALVO_SUCCESS && !failed(device, type, ENGINE_BLAS)) return SALVO_SUCCESS;
+  *verdict = DISTRUSTED;
+  settings_warn(device->settings, "%.900s; salvo's own kernels take the large blocks",
+                salvo_error_message());
+  return SALVO_SUCCESS;
+}

@@ -1,0 +1,148 @@
+/* A device's life cycle. */
+#include "device/device.h"
+
+#include "base/tuning.h"
+#include "comm/agree.h"
+#include "device/check.h"
+#include "device/memory.h"
+
+#include <stdio.h>
+
+/* Ranks take the usable devices in turn. */
+static salvo_status choose(struct device *device, const struct acc_backend *backend, int place) {
+  int count = 0, usable = 0;
+  TRY(backend->count(&count));
+  const int *given = device->settings->options.device;
+  if (given && *given >= count)
+    return FAIL(SALVO_ERROR_ARGUMENT, "there is no device %d: %s has %d, numbered from 0", *given,
+                backend_name(backend->id), count);
+  if (given) return backend->describe(device->number = *given, &device->info);
+  for (int number = 0; number < count; number++)
+    usable += backend->describe(number, &device->info) == SALVO_SUCCESS;
+  int turn = usable > 0 ? place % usable : 0;
+  for (device->number = 0; device->number < count; device->number++)
+    if (backend->describe(device->number, &device->info) == SALVO_SUCCESS && turn-- == 0)
+      return SALVO_SUCCESS;
+  return SALVO_ERROR_UNAVAILABLE;
+}
+
+static salvo_status open_backend(struct device *device, salvo_backend id, int place) {
+  const struct acc_backend *backend = acc_backend(id);
+  if (!backend)
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s back end",
+                backend_name(id));
+  TRY(choose(device, backend, place));
+  salvo_status status = SALVO_SUCCESS;
+  TIMED(device->timers, TIMER_DEVICE_OPEN, status = backend->open(device->number, &device->acc));
+  return status;
+}
+
+static salvo_status find(struct device *device, int place) {
+  const salvo_backend wanted = device->settings->options.backend;
+  if (wanted > SALVO_BACKEND_CPU) return open_backend(device, wanted, place);
+  const salvo_status status = wanted == SALVO_BACKEND_AUTO
+                                  ? open_backend(device, SALVO_BACKEND_CUDA, place)
+                                  : FAIL(SALVO_ERROR_UNAVAILABLE, "the settings ask for the CPU");
+  if (status != SALVO_ERROR_UNAVAILABLE) return status;
+  snprintf(device->why_cpu, sizeof device->why_cpu, "%s", salvo_error_message());
+  return SALVO_SUCCESS;
+}
+
+static salvo_status start(struct device *device, const struct comm *comm) {
+  struct acc *acc = device->acc;
+  device->main = acc->call->create_stream(acc);
+  device->join = acc->call->create_stream(acc);
+  device->supplied = acc->call->create_event(acc);
+  device->go = acc->call->create_event(acc);
+  for (int i = 0; i < COUNT_OF(device->finished); i++)
+    device->finished[i] = acc->call->create_event(acc);
+  if (acc_has_failed(acc)) return FAIL(SALVO_ERROR_DEVICE, "%s", acc->failure);
+  TRY(device_open_pools(device));
+  device->timers->start_range = acc->call->start_range;
+  device->timers->stop_range = acc->call->stop_range;
+
+  /* Stream-ordered memory has no IPC handles, on which GPU-aware MPIs rely. */
+  const salvo_switch aware = device->settings->options.gpu_aware_mpi;
+  const bool is_ordered = device->allocator == SALVO_ALLOCATOR_ASYNC;
+  if (aware == SALVO_ON && is_ordered && comm->rank == 0)
+    settings_warn(device->settings, "MPI is never handed memory of the async allocator, so "
+                                    "SALVO_GPU_AWARE_MPI=on has no effect");
+  device->feeds_mpi = comm->size > 1 && !is_ordered &&
+                      (aware == SALVO_ON || (aware == SALVO_AUTO && comm_takes_cuda_memory(comm)));
+  return SALVO_SUCCESS;
+}
+
+/* All ranks cut their panels alike, so the smallest device decides. */
+static salvo_status size_panels(struct device *device, struct settings *settings,
+                                struct comm *comm) {
+  int64_t negated_limit = device->acc ? -device->pool.limit : -INT64_MAX;
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, &negated_limit, 1));
+  device->any_rank_has_one = negated_limit != -INT64_MAX;
+  if (device->any_rank_has_one)
+    settings->panel_bytes =
+        min64(max64(-negated_limit / DEVICE_PANELS_PER_LIMIT, SMALLEST_DEVICE_PANEL_BYTES),
+              LARGEST_DEVICE_PANEL_BYTES);
+  if (device->acc) {
+    settings->strip_bytes = max64(device->info.cache_bytes / STRIPS_PER_DEVICE_CACHE, MIB);
+    settings->stack_products = DEVICE_STACK_PRODUCTS;
+  }
+  return SALVO_SUCCESS;
+}
+
+salvo_status device_open(struct device *device, struct settings *settings, struct comm *comm,
+                         struct timers *timers, struct pool *host) {
+  *device = (struct device){.settings = settings, .timers = timers, .host = host};
+  int place = 0, neighbours = 0;
+  TRY(comm_count_on_node(comm, 0, &place, &neighbours));
+  TRY(comm_agree(comm, find(device, place)));
+  TRY(comm_count_on_node(comm, device->acc ? device->info.identity : 0, &place, &device->sharers));
+  TRY(comm_agree(comm, device->acc ? start(device, comm) : SALVO_SUCCESS));
+  return size_panels(device, settings, comm);
+}
+
+void device_close(struct device *device) {
+  struct acc *acc = device->acc;
+  if (!acc) return;
+  staging_release(device);
+  device_close_pools(device);
+  for (int i = 0; i < COUNT_OF(device->finished); i++)
+    acc->call->destroy_event(acc, device->finished[i]);
+  acc->call->destroy_event(acc, device->go);
+  acc->call->destroy_event(acc, device->supplied);
+  acc->call->destroy_stream(acc, device->join);
+  acc->call->destroy_stream(acc, device->main);
+  acc->call->close(acc);
+  device->acc = NULL;
+}
+
+void device_give_up(struct device *device, const char *reason) {
+  if (device->is_given_up) return;
+  device->is_given_up = true;
+  snprintf(device->why_cpu, sizeof device->why_cpu, "%s", reason);
+  settings_warn(device->settings, "%.900s; this rank goes on with the CPU", reason);
+}
+
+salvo_status device_wait(struct device *device) {
+  struct acc *acc = device->acc;
+  timer_start_quietly(device->timers, TIMER_DEVICE_WAIT);
+  acc->call->finish(acc, device->main);
+  timer_stop(device->timers);
+  if (!acc_has_failed(acc)) return SALVO_SUCCESS;
+  device_give_up(device, acc->failure);
+  return FAIL(SALVO_ERROR_DEVICE, "%s", acc->failure);
+}
+
+salvo_status device_begin(struct device *device, salvo_type type, int threads) {
+  if (!device_is_usable(device)) return SALVO_SUCCESS;
+  salvo_status status = staging_ensure(device, threads, 0);
+  if (status == SALVO_ERROR_MEMORY) {
+    device_make_room(device);
+    status = staging_ensure(device, 1, 0);
+  }
+  if (status == SALVO_SUCCESS) status = device_check(device, type);
+  return acc_has_failed(device->acc) ? device_wait(device) : status;
+}
+
+void device_end(struct device *device) {
+  if (device->allocator == SALVO_ALLOCATOR_DIRECT) device_release_buffers(device);
+}

@@ -1,0 +1,177 @@
+#include "device/memory.h"
+
+#include "base/tuning.h"
+
+/* What CUDA and cuBLAS align to. */
+enum { DEVICE_ALIGNMENT = 256 };
+
+static void *allocate(void *state, int64_t bytes) {
+  struct acc *acc = ((struct device *)state)->acc;
+  return acc->call->allocate(acc, bytes);
+}
+
+static void release(void *state, void *handle, int64_t bytes) {
+  struct acc *acc = ((struct device *)state)->acc;
+  (void)bytes;
+  acc->call->free(acc, handle);
+}
+
+/* Timed apart, so that queued work does not count as the cost of freeing. */
+static void settle(void *state) {
+  struct device *device = state;
+  timer_start_quietly(device->timers, TIMER_DEVICE_WAIT);
+  device->acc->call->finish(device->acc, device->main);
+  timer_stop(device->timers);
+}
+
+static void trim_ordered(struct device *device) {
+  settle(device);
+  device->acc->call->trim_ordered(device->acc);
+}
+
+static void *allocate_ordered(void *state, int64_t bytes) {
+  struct device *device = state;
+  struct acc *acc = device->acc;
+  void *handle = acc->call->allocate_ordered(acc, device->main, bytes);
+  if (handle) return handle;
+  trim_ordered(device);
+  return acc->call->allocate_ordered(acc, device->main, bytes);
+}
+
+static void release_ordered(void *state, void *handle, int64_t bytes) {
+  struct device *device = state;
+  (void)bytes;
+  device->acc->call->free_ordered(device->acc, device->main, handle);
+}
+
+static int64_t held_ordered(void *state) {
+  struct acc *acc = ((struct device *)state)->acc;
+  return acc->call->ordered_bytes(acc);
+}
+
+static void *pin(void *state, int64_t bytes) {
+  struct acc *acc = ((struct device *)state)->acc;
+  return acc->call->allocate_pinned(acc, bytes);
+}
+
+static void unpin(void *state, void *memory, int64_t bytes) {
+  struct acc *acc = ((struct device *)state)->acc;
+  (void)bytes;
+  acc->call->free_pinned(acc, memory);
+}
+
+static salvo_allocator choose_allocator(struct device *device, int64_t limit) {
+  const salvo_allocator wanted = device->settings->options.device_allocator;
+  if (wanted != SALVO_ALLOCATOR_ASYNC) return wanted;
+  const salvo_status status = device->info.has_ordered_allocator
+                                  ? device->acc->call->open_ordered(device->acc, limit)
+                                  : FAIL(SALVO_ERROR_UNAVAILABLE, "it does not support it");
+  if (status == SALVO_SUCCESS) return wanted;
+  settings_warn(device->settings, "%s takes the pool allocator instead of async: %s",
+                device->info.name, salvo_error_message());
+  return SALVO_ALLOCATOR_POOL;
+}
+
+static struct backing device_backing(struct device *device) {
+  struct backing backing = {.name = "device",
+                            .limit_setting = "SALVO_DEVICE_LIMIT",
+                            .smallest_slab = DEVICE_SLAB_BYTES,
+                            .alignment = DEVICE_ALIGNMENT,
+                            .allocate_timer = TIMER_DEVICE_ALLOC,
+                            .free_timer = TIMER_DEVICE_FREE,
+                            .passes_through = device->allocator != SALVO_ALLOCATOR_POOL,
+                            .allocate = allocate,
+                            .free = release,
+                            .settle = settle,
+                            .state = device};
+  if (device->allocator == SALVO_ALLOCATOR_ASYNC) {
+    backing.allocate = allocate_ordered;
+    backing.free = release_ordered;
+    backing.settle = NULL;
+    backing.held = held_ordered;
+  }
+  return backing;
+}
+
+salvo_status device_open_pools(struct device *device) {
+  const salvo_context_options *options = &device->settings->options;
+  const int64_t share = device->info.memory_bytes / 100 * DEVICE_SHARE_PERCENT / device->sharers;
+  const int64_t limit = options->device_limit > 0 ? options->device_limit : share;
+  if (limit < SMALLEST_DEVICE_LIMIT)
+    return FAIL(SALVO_ERROR_ARGUMENT,
+                "the device limit is %" PRId64
+                " bytes; SALVO_DEVICE_LIMIT must be at least %" PRId64,
+                limit, SMALLEST_DEVICE_LIMIT);
+  device->allocator = choose_allocator(device, limit);
+  const double factor = device->allocator == SALVO_ALLOCATOR_DIRECT ? 1 : options->resize_factor;
+  pool_init(&device->pool, device_backing(device), factor, limit, device->timers);
+
+  const struct backing pinned = {.name = "pinned",
+                                 .limit_setting = "SALVO_PINNED_LIMIT",
+                                 .alignment = DEVICE_ALIGNMENT,
+                                 .allocate_timer = TIMER_PINNED_ALLOC,
+                                 .free_timer = TIMER_PINNED_FREE,
+                                 .allocate = pin,
+                                 .free = unpin,
+                                 .state = device};
+  const int64_t pinned_limit =
+      options->pinned_limit > 0 ? options->pinned_limit : DEFAULT_PINNED_LIMIT;
+  pool_init(&device->pinned, pinned, options->resize_factor,
+            min64(pinned_limit, LARGEST_PINNED_LIMIT), device->timers);
+  return SALVO_SUCCESS;
+}
+
+void device_close_pools(struct device *device) {
+  if (!device->pool.timers) return;
+  pool_destroy(&device->pool);
+  settle(device);
+  pool_destroy(&device->pinned);
+}
+
+static bool evicts(struct device *device, salvo_status status) {
+  return status == SALVO_ERROR_MEMORY && !acc_has_failed(device->acc) && device->evict &&
+         device->evict(device->evict_state);
+}
+
+salvo_status device_acquire(struct device *device, enum label label, int64_t bytes,
+                            struct region **region) {
+  salvo_status status = SALVO_SUCCESS;
+  do status = pool_acquire(&device->pool, label, bytes, false, region);
+  while (evicts(device, status));
+  return status;
+}
+
+salvo_status device_ensure_size(struct device *device, struct region **region, enum label label,
+                                int64_t bytes) {
+  salvo_status status = SALVO_SUCCESS;
+  do status = pool_ensure_size(&device->pool, region, label, bytes);
+  while (evicts(device, status));
+  return status;
+}
+
+static void release_buffer(struct device *device, struct region **region) {
+  pool_release(&device->pool, *region);
+  *region = NULL;
+}
+
+void device_release_buffers(struct device *device) {
+  for (int side = 0; side < SIDES; side++)
+    for (int i = 0; i < PANEL_BUFFERS; i++) release_buffer(device, &device->panels[side][i]);
+  release_buffer(device, &device->compaction);
+  release_buffer(device, &device->staging.on_device);
+}
+
+void device_make_room(struct device *device) {
+  device_release_buffers(device);
+  while (evicts(device, SALVO_ERROR_MEMORY)) continue;
+  pool_trim(&device->pool);
+}
+
+void device_trim(struct device *device) {
+  if (!device->acc) return;
+  staging_release(device);
+  device_release_buffers(device);
+  if (device->allocator == SALVO_ALLOCATOR_ASYNC) trim_ordered(device);
+  pool_trim(&device->pool);
+  pool_trim(&device->pinned);
+}

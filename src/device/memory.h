@@ -1,0 +1,29 @@
+/* The pools of device and pinned memory. */
+#ifndef SALVO_DEVICE_MEMORY_H
+#define SALVO_DEVICE_MEMORY_H
+
+#include "device/device.h"
+
+salvo_status device_open_pools(struct device *device);
+void device_close_pools(struct device *device);
+
+/* Like the pool's functions, but idle matrices are evicted until there is room. */
+salvo_status device_acquire(struct device *device, enum label label, int64_t bytes,
+                            struct region **region);
+salvo_status device_ensure_size(struct device *device, struct region **region, enum label label,
+                                int64_t bytes);
+
+static inline struct acc_memory region_memory(const struct region *region) {
+  return region ? (struct acc_memory){region->handle, region->offset} : (struct acc_memory){0};
+}
+
+/* Releases the work buffers on the device. */
+void device_release_buffers(struct device *device);
+
+/* Also evicts every idle matrix, so that nothing but the busy ones splits up the free memory. */
+void device_make_room(struct device *device);
+
+/* Releases all work buffers, and returns what is free to the driver. */
+void device_trim(struct device *device);
+
+#endif

@@ -1,0 +1,26 @@
+/* A stream without work of its own joins the others, which takes a wait per lane and not per pair.
+ */
+#include "device/steps.h"
+
+void device_start_step(struct device *device) {
+  struct acc *acc = device->acc;
+  acc->call->record(acc, device->main, device->supplied);
+  acc->call->stream_await(acc, device->join, device->supplied);
+  acc->call->record(acc, device->join, device->go);
+  for (int i = 0; i < device->staging.lanes_used; i++)
+    acc->call->stream_await(acc, device->staging.lanes[i].stream, device->go);
+}
+
+void device_stop_step(struct device *device, int parity) {
+  struct acc *acc = device->acc;
+  for (int i = 0; i < device->staging.lanes_used; i++) {
+    const struct lane *lane = &device->staging.lanes[i];
+    acc->call->record(acc, lane->stream, lane->finished);
+    acc->call->stream_await(acc, device->join, lane->finished);
+  }
+  acc->call->record(acc, device->join, device->finished[parity]);
+}
+
+void device_follow_step(struct device *device, int parity) {
+  device->acc->call->stream_await(device->acc, device->main, device->finished[parity]);
+}

@@ -1,0 +1,71 @@
+#include "matrix/residence.h"
+
+#include "base/threads.h"
+
+static bool evict_one(void *state) {
+  salvo_context *context = state;
+  salvo_matrix *idlest = NULL;
+  for (salvo_matrix *matrix = context->matrices; matrix; matrix = matrix->older)
+    if (matrix->storage.values.device && matrix->last_use < context->operations &&
+        (!idlest || matrix->last_use < idlest->last_use))
+      idlest = matrix;
+  if (!idlest || matrix_to_host(idlest, SALVO_READ_WRITE) != SALVO_SUCCESS) return false;
+  context->statistics.evictions++;
+  return true;
+}
+
+void residence_enrol(salvo_matrix *matrix) {
+  salvo_context *context = matrix->context;
+  matrix->older = context->matrices;
+  if (matrix->older) matrix->older->newer = matrix;
+  context->matrices = matrix;
+  context->device.evict = evict_one;
+  context->device.evict_state = context;
+}
+
+void residence_withdraw(salvo_matrix *matrix) {
+  *(matrix->newer ? &matrix->newer->older : &matrix->context->matrices) = matrix->older;
+  if (matrix->older) matrix->older->newer = matrix->newer;
+}
+
+void residence_hold(salvo_context *context, const salvo_matrix *const *matrices, int count) {
+  context->operations++;
+  for (int i = 0; i < count; i++)
+    if (matrices[i]) ((salvo_matrix *)matrices[i])->last_use = context->operations;
+}
+
+salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
+  salvo_context *context = matrix->context;
+  struct mirror *values = matrix_values(matrix);
+  if (!__atomic_load_n(&values->device, __ATOMIC_ACQUIRE) ||
+      (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE)))
+    return SALVO_SUCCESS;
+  pthread_mutex_lock(&context->host.lock);
+  const salvo_status status = mirror_bring(values, context, NULL);
+  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE)
+    mirror_keep_only(values, context, NULL);
+  pthread_mutex_unlock(&context->host.lock);
+  return status;
+}
+
+static salvo_status to_device(salvo_matrix *matrix) {
+  salvo_context *context = matrix->context;
+  struct device *device = &context->device;
+  residence_hold(context, (const salvo_matrix *[]){matrix}, 1);
+  TRY(device_begin(device, matrix->type, threads_wanted()));
+  if (!device_is_usable(device)) return SALVO_SUCCESS;
+  const salvo_status status = mirror_bring(&matrix->storage.values, context, device);
+  device_end(device);
+  TRY(device_wait(device));
+  return status;
+}
+
+salvo_status salvo_matrix_place(salvo_matrix *matrix, salvo_memory_space space) {
+  REQUIRE_POINTER(matrix);
+  TRY(matrix_check_not_lost(matrix));
+  if (space == SALVO_MEMORY_HOST) return matrix_to_host(matrix, SALVO_READ_WRITE);
+  if (space == SALVO_MEMORY_DEVICE) return to_device(matrix);
+  return FAIL(SALVO_ERROR_ARGUMENT,
+              "a matrix is placed in SALVO_MEMORY_HOST or SALVO_MEMORY_DEVICE, not in %d",
+              (int)space);
+}

@@ -1,0 +1,23 @@
+/* Where matrices' values are. An operation marks its matrices as busy; when the device runs short,
+ * the one that has been idle longest moves to the host. */
+#ifndef SALVO_MATRIX_RESIDENCE_H
+#define SALVO_MATRIX_RESIDENCE_H
+
+#include "matrix/matrix.h"
+
+/* Enter a matrix in its context's list, and take it out. */
+void residence_enrol(salvo_matrix *matrix);
+void residence_withdraw(salvo_matrix *matrix);
+
+/* Makes these matrices, some of which may be NULL or the same, the busy ones. */
+void residence_hold(salvo_context *context, const salvo_matrix *const *matrices, int count);
+
+/* Where values are is no part of a matrix's content, so this takes one that is const. */
+static inline struct mirror *matrix_values(const salvo_matrix *matrix) {
+  return (struct mirror *)&matrix->storage.values;
+}
+
+/* Makes the values accessible on the host. Threads may call it at once. */
+salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access);
+
+#endif

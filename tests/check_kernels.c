@@ -1,0 +1,122 @@
+/* Every size of tile, in every type and variant of kernel, against the CPU. The values are small
+ * integers, so the two must agree exactly. It needs no test library, as GPU machines may have none.
+ */
+#include "base/element.h"
+#include "context/context.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { EDGES = 33, LARGE_EDGE = 75 };
+
+static const int32_t depths[] = {1, 0, 4, 7, 17};
+
+struct variant {
+  const char *name;
+  enum engine engine;
+  int64_t window_reuse;
+};
+
+static void require(salvo_status status) {
+  if (status == SALVO_SUCCESS) return;
+  fprintf(stderr, "FAILED: %s\n", salvo_error_message());
+  exit(1);
+}
+
+static void on_warning(const char *text, void *user) {
+  (void)user;
+  fprintf(stderr, "FAILED: %s\n", text);
+  exit(1);
+}
+
+/* One block in five is absent. */
+static salvo_matrix *make(salvo_grid *grid, salvo_type type, const int32_t *row_sizes, int rows,
+                          const int32_t *col_sizes, int cols, uint64_t seed) {
+  static double values[2 * LARGE_EDGE * LARGE_EDGE];
+  salvo_distribution *distribution = NULL;
+  salvo_matrix *matrix = NULL;
+  require(
+      salvo_distribution_create(grid, rows, cols, row_sizes, col_sizes, NULL, NULL, &distribution));
+  require(salvo_matrix_create(distribution, NULL, type, SALVO_GENERAL, &matrix));
+  for (int i = 0; i < rows * cols; i++) {
+    for (int e = 0; e < row_sizes[i % rows] * col_sizes[i / rows]; e++) {
+      seed = fingerprint_add(seed, e);
+      element_set(type, values, e,
+                  (salvo_scalar){(double)(seed % 15) - 7, (double)(seed % 11) - 5});
+    }
+    seed = fingerprint_add(seed, i);
+    if (seed % 5) require(salvo_matrix_put_block(matrix, i % rows, i / rows, values));
+  }
+  require(salvo_matrix_assemble(matrix));
+  return matrix;
+}
+
+static salvo_matrix *product(salvo_context *context, salvo_type type) {
+  int32_t sizes[EDGES + 1] = {[EDGES] = LARGE_EDGE};
+  for (int i = 0; i < EDGES; i++) sizes[i] = i + 1;
+  salvo_grid *grid = NULL;
+  require(salvo_grid_create(context, 0, 0, NULL, &grid));
+  salvo_matrix *a = make(grid, type, sizes, COUNT_OF(sizes), depths, COUNT_OF(depths), 1);
+  salvo_matrix *b = make(grid, type, depths, COUNT_OF(depths), sizes, COUNT_OF(sizes), 2);
+  salvo_matrix *c = make(grid, type, sizes, COUNT_OF(sizes), sizes, COUNT_OF(sizes), 3);
+  require(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(2), a, b, salvo_real(-3), c, NULL,
+                         NULL));
+  return c;
+}
+
+static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
+  salvo_matrix_info info = {.size = sizeof info};
+  require(salvo_matrix_get_info(expected, &info));
+  int64_t wrong = 0;
+  for (int64_t i = 0; i < info.local_blocks; i++) {
+    salvo_block x, y;
+    require(salvo_matrix_block_at(expected, i, SALVO_READ, &x));
+    require(salvo_matrix_get_block(found, x.row, x.col, SALVO_READ, &y));
+    for (int64_t e = 0; e < (int64_t)x.rows * x.cols; e++) {
+      const salvo_scalar wanted = element_get(info.type, x.values, e);
+      wrong += !y.values || element_get(info.type, y.values, e).re != wanted.re ||
+               element_get(info.type, y.values, e).im != wanted.im;
+    }
+  }
+  return wrong;
+}
+
+static bool check(const struct variant *variant, salvo_type type, salvo_matrix *expected) {
+  const salvo_context_options options = {.size = sizeof options, .on_warning = on_warning};
+  salvo_context *context = NULL;
+  require(salvo_context_create(&options, &context));
+  struct device *device = &context->device;
+  if (!device->acc) on_warning(device->why_cpu, NULL);
+  bool passed = true;
+  if (variant->engine != ENGINE_TENSOR || (type_is_double(type) && device->info.has_tensor_cores)) {
+    device->info.has_tensor_cores = variant->engine == ENGINE_TENSOR;
+    context->settings.window_reuse = variant->window_reuse;
+    if (variant->engine == ENGINE_BLAS) context->settings.device_blas_edge = EDGES - 4;
+    const int64_t wrong = count_wrong(product(context, type), expected);
+    const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->engine] > 0;
+    printf("%-15s %-24s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
+           has_run ? "" : ", but it did not run");
+    passed = wrong == 0 && has_run;
+  }
+  require(salvo_context_destroy(context));
+  return passed;
+}
+
+int main(void) {
+  static const struct variant variants[] = {{"FMA", ENGINE_FMA, INT32_MAX},
+                                            {"FMA, windowed", ENGINE_FMA, 0},
+                                            {"tensor cores", ENGINE_TENSOR, INT32_MAX},
+                                            {"tensor cores, windowed", ENGINE_TENSOR, 0},
+                                            {"BLAS", ENGINE_BLAS, INT32_MAX}};
+  const salvo_context_options on_cpu = {.size = sizeof on_cpu, .backend = SALVO_BACKEND_CPU};
+  bool passed = true;
+  if (getenv("SALVO_BACKEND")) on_warning("SALVO_BACKEND would override the two back ends", NULL);
+  for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
+    salvo_context *cpu = NULL;
+    require(salvo_context_create(&on_cpu, &cpu));
+    salvo_matrix *expected = product(cpu, type);
+    for (int i = 0; i < COUNT_OF(variants); i++) passed &= check(&variants[i], type, expected);
+    require(salvo_context_destroy(cpu));
+  }
+  return !passed;
+}

@@ -1,0 +1,146 @@
+/* Runs a kernel's threads as fibers. A warp runs alone until the next barrier, so a missing one
+ * shows; its lanes meet at each mma. */
+#include "sim/internal.h"
+
+#include <math.h>
+
+#ifdef SIM_ASAN
+#include <sanitizer/common_interface_defs.h>
+#else
+#define __sanitizer_start_switch_fiber(fake, bottom, size) ((void)(fake))  // NOLINT
+#define __sanitizer_finish_switch_fiber(fake, bottom, size) ((void)(fake)) // NOLINT
+#endif
+
+/* The odd size keeps the stacks' tops out of each other's cache sets. */
+enum { LANES = 32, MOST_THREADS = 256, STACK_WORDS = 8 * 1024 + 40, SAVED_REGISTERS = 6 };
+
+enum state { RUNNABLE, AT_MMA, AT_BARRIER, FINISHED };
+
+static struct fiber {
+  void *top; /* of its stack, while it is not running */
+  enum state state;
+  double *c[2], a[2], b;
+} fibers[MOST_THREADS];
+
+static _Alignas(16) uintptr_t stacks[MOST_THREADS][STACK_WORDS];
+
+static struct {
+  void *top;
+  const void *bottom; /* these two are for AddressSanitizer */
+  size_t bytes;
+  const struct sim_kernel *kernel;
+  const void *argument;
+} scheduler;
+
+struct sim_index sim_thread, sim_block;
+
+/* swapcontext() takes twenty times as long, as it also switches the signal mask. */
+void sim_switch(void **from, void *to);
+__asm__(".text\n"
+        "sim_switch:\n"
+        "  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+        "  mov %rsp, (%rdi)\n"
+        "  mov %rsi, %rsp\n"
+        "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
+        "  pop %rax\n"
+        "  jmp *%rax\n");
+
+static void yield(enum state state) {
+  struct fiber *fiber = &fibers[sim_thread.x];
+  void *fake_stack = NULL;
+  fiber->state = state;
+  __sanitizer_start_switch_fiber(&fake_stack, scheduler.bottom, scheduler.bytes);
+  sim_switch(&fiber->top, scheduler.top);
+  __sanitizer_finish_switch_fiber(fake_stack, &scheduler.bottom, &scheduler.bytes);
+}
+
+/* A fiber serves one thread of every block, so its stack is never abandoned. */
+static void serve(void) {
+  __sanitizer_finish_switch_fiber(NULL, &scheduler.bottom, &scheduler.bytes);
+  for (;;) {
+    scheduler.kernel->run(scheduler.argument);
+    yield(FINISHED);
+  }
+}
+
+static void resume(unsigned thread) {
+  struct fiber *fiber = &fibers[thread];
+  void *fake_stack = NULL;
+  if (!fiber->top) {
+    uintptr_t *entry = &stacks[thread][STACK_WORDS - 2];
+    *entry = (uintptr_t)serve;
+    fiber->top = entry - SAVED_REGISTERS;
+  }
+  sim_thread.x = thread;
+  __sanitizer_start_switch_fiber(&fake_stack, stacks[thread], sizeof stacks[thread]);
+  sim_switch(&scheduler.top, fiber->top);
+  __sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
+}
+
+void sim_barrier(void) {
+  sim_counters.barriers++;
+  if (!sim.ignores_barriers) yield(AT_BARRIER);
+}
+
+void sim_mma(double *upper, double *lower, double a_upper, double a_lower,
+             double b) { // NOLINT(readability-non-const-parameter)
+  struct fiber *fiber = &fibers[sim_thread.x];
+  *fiber = (struct fiber){.top = fiber->top, .c = {upper, lower}, .a = {a_upper, a_lower}, .b = b};
+  if (sim.architecture < 80) sim_abort("this device has no mma for doubles");
+  yield(AT_MMA);
+}
+
+/* Lane 4 g + t has a(g, t) and b(t, g), and takes c(g, 2 t) and c(g, 2 t + 1). */
+static void multiply(struct fiber *warp) {
+  for (int lane = 0; lane < LANES; lane++) {
+    if (warp[lane].state != AT_MMA || !warp[lane].c[1] != !warp[0].c[1])
+      sim_abort("the lanes of a warp diverge at an mma");
+    for (int half = 0; half < 2 && warp[lane].c[half]; half++)
+      for (int i = 0; i < 2; i++) {
+        double *c = &warp[lane].c[half][sim.breaks_mma ? 1 - i : i];
+        for (int k = 0; k < 4; k++)
+          *c = fma(warp[lane / 4 * 4 + k].a[half], warp[(lane % 4 * 2 + i) * 4 + k].b, *c);
+      }
+    warp[lane].state = RUNNABLE;
+  }
+}
+
+static unsigned in_order(unsigned index, unsigned count) {
+  return sim.schedule == ADVERSE ? count - 1 - index : index;
+}
+
+static void run_warp(unsigned first) {
+  for (bool meets = true; meets;) {
+    meets = false;
+    for (unsigned i = 0; i < LANES; i++) {
+      const unsigned thread = first + in_order(i, LANES);
+      if (fibers[thread].state == RUNNABLE) resume(thread);
+      meets |= fibers[thread].state == AT_MMA;
+    }
+    if (meets) multiply(&fibers[first]);
+  }
+}
+
+static void run_block(unsigned threads) {
+  for (unsigned waiting = threads; waiting > 0;) {
+    for (unsigned thread = 0; thread < threads; thread++) fibers[thread].state = RUNNABLE;
+    for (unsigned warp = 0; warp < threads / LANES; warp++)
+      run_warp(LANES * in_order(warp, threads / LANES));
+    waiting = 0;
+    for (unsigned thread = 0; thread < threads; thread++)
+      waiting += fibers[thread].state == AT_BARRIER;
+    if (waiting > 0 && waiting < threads) sim_abort("only some threads of a block reach a barrier");
+  }
+}
+
+void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigned blocks,
+                  unsigned threads) {
+  if (threads == 0 || threads % LANES || threads > MOST_THREADS)
+    sim_abort("a block of %u threads", threads);
+  scheduler.kernel = kernel;
+  scheduler.argument = argument;
+  for (unsigned block = 0; block < blocks; block++) {
+    sim_block.x = in_order(block, blocks);
+    run_block(threads);
+  }
+}

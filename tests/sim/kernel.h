@@ -1,0 +1,32 @@
+/* What a kernel that g++ has compiled needs from the scheduler in fibers.c. */
+#ifndef SALVO_TESTS_SIM_KERNEL_H
+#define SALVO_TESTS_SIM_KERNEL_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What the host gets as a kernel's handle. */
+struct sim_kernel {
+  void (*run)(const void *argument);
+  size_t argument_bytes;
+};
+
+struct sim_index {
+  unsigned x;
+};
+
+extern struct sim_index sim_thread, sim_block;
+
+void sim_barrier(void);
+
+/* m8n8k4 when `lower` is NULL, and otherwise m16n8k4. */
+void sim_mma(double *upper, double *lower, double a_upper, double a_lower, double b);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,150 @@
+/* Settings, devices, contexts and errors. */
+#include "sim/internal.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct sim_settings sim;
+struct sim_counters sim_counters;
+cudaError_t sim_sticky_error;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool *context; /* an entry of has_context, or NULL */
+static _Thread_local cudaError_t last_error;
+
+void sim_abort(const char *format, ...) {
+  char text[256];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "simulated CUDA: %s\n", text);
+  abort();
+}
+
+void *sim_new(size_t bytes) {
+  void *memory = calloc(1, bytes);
+  if (!memory) sim_abort("out of host memory");
+  return memory;
+}
+
+static int64_t setting(const char *name, int64_t fallback) {
+  const char *text = getenv(name);
+  return text ? strtoll(text, NULL, 10) : fallback;
+}
+
+__attribute__((constructor)) void sim_reset(void) {
+  if (sim_counters.live_allocations || sim_counters.live_streams || sim_counters.live_events)
+    sim_abort("%d allocations, %d streams and %d events have leaked",
+              (int)sim_counters.live_allocations, (int)sim_counters.live_streams,
+              (int)sim_counters.live_events);
+  sim = (struct sim_settings){.schedule = setting("SIM_SCHEDULE", LAZY),
+                              .devices = setting("SIM_DEVICES", 1),
+                              .memory_bytes = setting("SIM_MEMORY", (int64_t)8 << 30),
+                              .architecture = setting("SIM_ARCHITECTURE", 90),
+                              .gpu_aware_mpi = setting("SIM_GPU_AWARE_MPI", 0),
+                              .refuses_pinning = setting("SIM_REFUSES_PINNING", 0),
+                              .allocations_to_refusal = setting("SIM_REFUSE_ALLOCATION", 0),
+                              .launches_to_fault = setting("SIM_FAULT", 0)};
+  sim_counters = (struct sim_counters){0};
+  sim_sticky_error = last_error = cudaSuccess;
+  context = NULL;
+}
+
+void sim_lock(void) {
+  pthread_mutex_lock(&lock);
+}
+
+cudaError_t sim_unlock(cudaError_t error) {
+  if (sim_sticky_error != cudaSuccess) error = sim_sticky_error;
+  pthread_mutex_unlock(&lock);
+  if (error != cudaSuccess) last_error = error;
+  return error;
+}
+
+static int current_number(void) {
+  return context ? (int)(context - sim_counters.has_context) : 0;
+}
+
+/* As in CUDA, a call that needs a context creates one. */
+int sim_current_device(void) {
+  context = &sim_counters.has_context[current_number()];
+  *context = true;
+  return current_number();
+}
+
+cudaError_t cudaGetLastError(void) {
+  const cudaError_t error = last_error;
+  last_error = cudaSuccess;
+  return error;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory"
+         : error == cudaErrorIllegalAddress ? "an illegal memory access was encountered"
+                                            : "invalid argument";
+}
+
+cudaError_t cudaDriverGetVersion(int *driverVersion) {
+  *driverVersion = sim.devices > 0 ? CUDART_VERSION : 0;
+  return cudaSuccess;
+}
+
+/* Without a driver, the real one leaves the count unwritten too. */
+cudaError_t cudaGetDeviceCount(int *count) {
+  if (sim.devices == 0) return last_error = cudaErrorInsufficientDriver;
+  *count = (int)sim.devices;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
+  if (device < 0 || device >= sim.devices) return last_error = cudaErrorInvalidDevice;
+  *prop = (struct cudaDeviceProp){.name = "simulated GPU",
+                                  .totalGlobalMem = (size_t)sim.memory_bytes,
+                                  .major = (int)sim.architecture / 10,
+                                  .minor = (int)sim.architecture % 10,
+                                  .l2CacheSize = 50 << 20,
+                                  .memoryPoolsSupported = !sim.lacks_pools};
+  prop->uuid.bytes[0] = (char)device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int *device) {
+  *device = current_number();
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= sim.devices) return last_error = cudaErrorInvalidDevice;
+  sim_lock();
+  context = &sim_counters.has_context[device];
+  *context = true;
+  return sim_unlock(cudaSuccess);
+}
+
+static int get_context(void **current) {
+  *current = context;
+  return 0;
+}
+
+static int set_context(void *current) {
+  context = current;
+  return 0;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
+                                             unsigned cudaVersion, unsigned long long flags,
+                                             enum cudaDriverEntryPointQueryResult *driverStatus) {
+  int (*const get)(void **) = get_context;
+  int (*const set)(void *) = set_context;
+  (void)cudaVersion, (void)flags;
+  *funcPtr = NULL;
+  if (strcmp(symbol, "cuCtxGetCurrent") == 0) memcpy(funcPtr, &get, sizeof get);
+  if (strcmp(symbol, "cuCtxSetCurrent") == 0) memcpy(funcPtr, &set, sizeof set);
+  if (driverStatus)
+    *driverStatus = *funcPtr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
+  return cudaSuccess;
+}

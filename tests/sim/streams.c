@@ -1,0 +1,148 @@
+/* Streams are queues, and an event is a place in one. */
+#include "sim/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct place {
+  cudaStream_t stream; /* NULL for an event that was never recorded */
+  int64_t operations;
+};
+
+struct operation {
+  struct operation *next;
+  struct place awaited;
+  void (*run)(const void *data);
+  _Alignas(16) char data[];
+};
+
+struct CUstream_st {
+  cudaStream_t older;
+  int device;
+  struct operation *first, *last;
+  int64_t queued, done;
+};
+
+struct CUevent_st {
+  cudaEvent_t older;
+  struct place place;
+};
+
+static cudaStream_t streams;
+static cudaEvent_t events;
+
+static struct operation *append(cudaStream_t stream, size_t bytes) {
+  if (!stream) sim_abort("the default stream is used");
+  if (stream->device != sim_current_device())
+    sim_abort("a stream of device %d is used on device %d", stream->device, sim_current_device());
+  struct operation *operation = sim_new(sizeof *operation + bytes);
+  *(stream->first ? &stream->last->next : &stream->first) = operation;
+  stream->last = operation;
+  stream->queued++;
+  return operation;
+}
+
+void sim_enqueue(cudaStream_t stream, void (*run)(const void *data), const void *data,
+                 size_t bytes) {
+  struct operation *operation = append(stream, bytes);
+  operation->run = run;
+  memcpy(operation->data, data, bytes);
+}
+
+static void run_until(struct place place) { // NOLINT(misc-no-recursion): no deeper than the streams
+  cudaStream_t stream = place.stream;
+  while (stream && stream->done < place.operations) {
+    struct operation *operation = stream->first;
+    run_until(operation->awaited);
+    if (operation->run) operation->run(operation->data);
+    stream->first = operation->next;
+    stream->done++;
+    free(operation);
+  }
+}
+
+static struct place end_of(cudaStream_t stream) {
+  return (struct place){stream, stream->queued};
+}
+
+static void wait_for(struct place place, bool others_first) {
+  if (others_first || (place.stream && place.stream->done < place.operations)) {
+    sim_expose_memory(true);
+    for (cudaStream_t other = streams; others_first && other; other = other->older)
+      if (other != place.stream) run_until(end_of(other));
+    run_until(place);
+    sim_expose_memory(false);
+  }
+  sim_synchronised();
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
+  if (flags != cudaStreamNonBlocking) sim_abort("a stream would wait for the host code's");
+  sim_lock();
+  if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
+  cudaStream_t stream = sim_new(sizeof *stream);
+  *stream = (struct CUstream_st){.older = streams, .device = sim_current_device()};
+  *pStream = streams = stream;
+  sim_counters.live_streams++;
+  return sim_unlock(cudaSuccess);
+}
+
+/* All streams are emptied, so that nothing refers to this one any more. */
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  sim_lock();
+  wait_for(end_of(stream), true);
+  for (cudaEvent_t event = events; event; event = event->older)
+    if (event->place.stream == stream) event->place.stream = NULL;
+  cudaStream_t *link = &streams;
+  while (*link != stream) link = &(*link)->older;
+  *link = stream->older;
+  free(stream);
+  sim_counters.live_streams--;
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  sim_lock();
+  wait_for(end_of(stream), sim.schedule == ADVERSE);
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  (void)flags;
+  sim_lock();
+  if (sim_sticky_error == cudaSuccess) append(stream, 0)->awaited = event->place;
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+  (void)flags;
+  sim_lock();
+  if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
+  cudaEvent_t created = sim_new(sizeof *created);
+  created->older = events;
+  *event = events = created;
+  sim_counters.live_events++;
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  sim_lock();
+  cudaEvent_t *link = &events;
+  while (*link != event) link = &(*link)->older;
+  *link = event->older;
+  free(event);
+  sim_counters.live_events--;
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  sim_lock();
+  if (sim_sticky_error == cudaSuccess) event->place = end_of(stream);
+  return sim_unlock(cudaSuccess);
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  sim_lock();
+  if (sim_sticky_error == cudaSuccess) wait_for(event->place, sim.schedule == ADVERSE);
+  return sim_unlock(cudaSuccess);
+}

@@ -1,0 +1,7 @@
+#include "support/backend.h"
+#include "support/harness.h"
+
+void backend_vary(salvo_context_options *options) {
+  options->backend = SALVO_BACKEND_CPU;
+  options->kernels = (salvo_kernels)random_below(KERNEL_CHOICES);
+}

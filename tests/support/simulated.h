@@ -1,0 +1,36 @@
+/* What the tests of the simulated device share: a context whose warnings are kept, and a product.
+ */
+#ifndef SALVO_TESTS_SIMULATED_H
+#define SALVO_TESTS_SIMULATED_H
+
+#include "sim/sim.h"
+#include "support/dense.h"
+
+struct rig {
+  salvo_context *context;
+  int warnings;
+  char warning[MESSAGE_BYTES]; /* the latest */
+  struct dense *a, *b, *c;
+  salvo_matrix *matrices[3];
+};
+
+/* Set `sim` first. The matrices have `blocks` block rows of up to `edge`. */
+void rig_open(struct rig *rig, salvo_context_options options, salvo_type type, int blocks,
+              int edge);
+
+/* Also resets `sim`, which finds any leak. */
+void rig_close(struct rig *rig);
+
+/* C = A B + C / 2, filtered. */
+salvo_status rig_multiply(struct rig *rig);
+
+/* Whether C is that product, of the matrices as they were opened, to within rounding. */
+bool rig_is_right(struct rig *rig);
+
+salvo_counters counters_of(const salvo_context *context);
+salvo_memory_stats memory_of(const salvo_context *context, salvo_memory_space space);
+
+/* Collective. Whether rank 0's report has these words; true on the other ranks. */
+bool report_has(salvo_context *context, const char *words);
+
+#endif

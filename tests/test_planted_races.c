@@ -1,0 +1,107 @@
+/* Shows that the double catches missing synchronisation: each kind that salvo does is left out in
+ * turn, and under one schedule or the other the result must then be wrong, or the process die.
+ *
+ * Each attempt is a process of its own, so this program starts neither MPI nor threads itself. */
+#include "support/simulated.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum plant {
+  NOTHING,
+  SLOT_REUSED_EARLY,
+  STACKS_BEFORE_PANELS,
+  LANES_NOT_HELD,
+  LANES_NOT_JOINED,
+  MAIN_OVERTAKES_STACKS,
+  BLAS_NOT_ORDERED,
+  HOST_READS_EARLY,
+  NO_BARRIERS,
+  PLANTS
+};
+
+static const char *const names[PLANTS] = {"nothing",
+                                          "a staging slot is reused early",
+                                          "stacks do not wait for their panels",
+                                          "lanes do not wait for the step's start",
+                                          "a step does not wait for its lanes",
+                                          "the main stream does not wait for a step",
+                                          "cuBLAS's stream is not ordered with the lanes",
+                                          "the host reads a download early",
+                                          "kernels have no barriers"};
+
+static enum plant planted;
+static const struct acc_backend *real;
+static struct device *device;
+
+static enum plant kind_of_wait(const acc_stream *stream, const acc_event *event) {
+  if (event == device->supplied) return STACKS_BEFORE_PANELS;
+  if (event == device->go) return LANES_NOT_HELD;
+  if (stream == device->join) return LANES_NOT_JOINED;
+  return stream == device->main ? MAIN_OVERTAKES_STACKS : BLAS_NOT_ORDERED;
+}
+
+static void stream_await(struct acc *acc, acc_stream *stream, acc_event *event) {
+  if (kind_of_wait(stream, event) != planted) real->stream_await(acc, stream, event);
+}
+
+static void host_await(struct acc *acc, acc_event *event) {
+  if (planted != SLOT_REUSED_EARLY) real->host_await(acc, event);
+}
+
+static void finish(struct acc *acc, acc_stream *stream) {
+  if (planted != HOST_READS_EARLY) real->finish(acc, stream);
+}
+
+/* The fault is planted after the self-check, which would otherwise find it first. */
+static bool attempt(enum schedule schedule) {
+  struct rig rig;
+  sim.schedule = schedule;
+  sim.refuses_pinning = planted == HOST_READS_EARLY;
+  rig_open(&rig, (salvo_context_options){0}, SALVO_DOUBLE, 16, 12);
+  rig.context->settings.panel_bytes = 30 * KIB;
+  rig.context->settings.device_blas_edge = 12;
+  rig.context->settings.window_reuse = 0;
+  OK(rig_multiply(&rig));
+  rig.matrices[2] = dense_to_matrix(rig.c, rig.context, SALVO_DOUBLE, false);
+
+  device = &rig.context->device;
+  real = device->acc->call;
+  struct acc_backend faulty = *real;
+  faulty.stream_await = stream_await;
+  faulty.host_await = host_await;
+  faulty.finish = finish;
+  device->acc->call = &faulty;
+  sim.ignores_barriers = planted == NO_BARRIERS;
+  const bool is_right = rig_multiply(&rig) == SALVO_SUCCESS && rig_is_right(&rig);
+  device->acc->call = real;
+  return is_right;
+}
+
+static bool is_caught(enum schedule schedule) {
+  fflush(stdout);
+  const pid_t child = fork();
+  if (child == 0) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (planted != NOTHING) close(STDERR_FILENO);
+    alarm(20);
+    _exit(!attempt(schedule));
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child) abort();
+  return status != 0;
+}
+
+int main(void) {
+  bool passed = true;
+  for (planted = NOTHING; planted < PLANTS; planted++) {
+    const bool lazy = is_caught(LAZY), adverse = is_caught(ADVERSE);
+    printf("%-48s lazy: %-7s adverse: %s\n", names[planted], lazy ? "caught" : "right",
+           adverse ? "caught" : "right");
+    passed &= (lazy || adverse) == (planted != NOTHING);
+  }
+  return !passed;
+}
