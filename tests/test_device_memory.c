@@ -180,13 +180,14 @@ static void idle_matrices_make_way(void **state) {
   (void)state;
   enum { RESULTS = 40 };
   struct rig rig;
-  rig_open(&rig, (salvo_context_options){.device_limit = 600 * KIB}, SALVO_DOUBLE, 12, 12);
+  rig_open(&rig, (salvo_context_options){.device_limit = 1200 * KIB}, SALVO_DOUBLE, 12, 12);
   salvo_matrix *results[RESULTS];
   for (int i = 0; i < RESULTS; i++) {
     results[i] = rig.matrices[2] = dense_to_matrix(rig.c, rig.context, SALVO_DOUBLE, false);
     OK(rig_multiply(&rig));
   }
-  CHECK(rig.context->statistics.evictions > 0 && rig.context->statistics.streamed < RESULTS / 2);
+  assert_int_equal(rig.context->statistics.streamed, 0);
+  CHECK(rig.context->statistics.evictions > 0);
   CHECK(!results[0]->storage.values.device && rig_is_right(&rig));
   rig.matrices[2] = results[0];
   CHECK(rig_is_right(&rig));

@@ -60,11 +60,14 @@ static void finish(struct acc *acc, acc_stream *stream) {
 static bool attempt(enum schedule schedule) {
   struct rig rig;
   sim.schedule = schedule;
-  sim.refuses_pinning = planted == HOST_READS_EARLY;
+  /* Waiting for slots happens to cover for these two, so they run unpinned and unfiltered. */
+  const bool avoids_slots = planted == HOST_READS_EARLY || planted == MAIN_OVERTAKES_STACKS;
+  sim.refuses_pinning = avoids_slots;
   rig_open(&rig, (salvo_context_options){0}, SALVO_DOUBLE, 16, 12);
   rig.context->settings.panel_bytes = 30 * KIB;
   rig.context->settings.device_blas_edge = 12;
   rig.context->settings.window_reuse = 0;
+  if (avoids_slots) rig.eps = 0;
   OK(rig_multiply(&rig));
   rig.matrices[2] = dense_to_matrix(rig.c, rig.context, SALVO_DOUBLE, false);
 

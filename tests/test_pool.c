@@ -139,8 +139,41 @@ static void buffers_grow_by_the_factor_and_keep_their_contents(void **state) {
   pool_destroy(&pool);
 }
 
+/* The requests of a product whose matrices grow twentyfold over 30 multiplications and then settle.
+ */
+static void check_fill_in(double c_bytes, double operand_share) {
+  enum { A, B, C, RISING = 30 };
+  struct fake fake;
+  struct pool *pool = open_fake(&fake, 0, INT64_MAX);
+  struct region *staging = NULL, *panels[2] = {0}, *matrices[3] = {0};
+  OK(pool_ensure_size(pool, &staging, LABEL_STAGING, MIB));
+  for (pool->multiplication = 1; pool->multiplication <= 2 * (int64_t)RISING;
+       pool->multiplication++) {
+    const double c =
+        c_bytes * (0.05 + 0.95 * (double)(min64(pool->multiplication, RISING) - 1) / (RISING - 1));
+    const int64_t bytes[] = {(int64_t)(c * operand_share), (int64_t)(c * operand_share),
+                             (int64_t)c};
+    const int first = pool->multiplication <= RISING ? A : C;
+    for (int i = first; i <= C; i++) pool_release(pool, matrices[i]);
+    for (int i = A; i <= B; i++) OK(pool_ensure_size(pool, &panels[i], LABEL_PANELS, bytes[i]));
+    for (int i = first; i <= C; i++)
+      OK(pool_acquire(pool, LABEL_VALUES, bytes[i], false, &matrices[i]));
+  }
+  assert_in_range(pool->stats.system_allocations, 1, 12);
+  assert_in_range(pool->stats.last_growth, 1, RISING);
+  CHECK(2 * pool->stats.peak_reserved <= 5 * pool->stats.peak_used);
+  pool_destroy(pool);
+}
+
+static void filling_in_takes_few_slabs_at_any_size(void **state) {
+  (void)state;
+  for (int64_t bytes = 30 * MIB; bytes < 50 * KIB * MIB; bytes += bytes / 3)
+    for (int tenths = 1; tenths <= 10; tenths++) check_fill_in((double)bytes, tenths / 10.0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(filling_in_takes_few_slabs_at_any_size),
       cmocka_unit_test(regions_never_overlap_and_all_merge_again),
       cmocka_unit_test(creeping_requests_cost_few_system_calls),
       cmocka_unit_test(the_limit_holds_and_can_be_used_up),

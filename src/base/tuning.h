@@ -6,6 +6,9 @@
 
 #define DEFAULT_RESIZE_FACTOR 1.5
 
+/* A growing pool aims to hold at most 1 + this x (resize factor - 1) times what is in use. */
+#define POOL_SLACK 2.7
+
 /* The host pool's smallest slab: one huge page. */
 #define HOST_SLAB_BYTES (2 * MIB)
 

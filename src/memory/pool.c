@@ -1,6 +1,6 @@
 #include "memory/pool.h"
 
-#include "base/util.h"
+#include "base/tuning.h"
 
 #include <stdlib.h>
 
@@ -124,7 +124,6 @@ static int64_t scaled(const struct pool *pool, int64_t bytes, double factor) {
 /* Adds a slab of `generous` bytes if that is easily had, and otherwise of `needed`. */
 static salvo_status grow(struct pool *pool, const char *purpose, int64_t needed, int64_t generous,
                          struct region **hole) {
-  free_empty_slabs(pool);
   const int64_t allowed = pool->limit - pool->slab_bytes;
   if (needed > allowed)
     return FAIL(SALVO_ERROR_MEMORY,
@@ -134,7 +133,8 @@ static salvo_status grow(struct pool *pool, const char *purpose, int64_t needed,
                 pool->limit);
 
   /* Near the limit, slack would take the room that the next request needs. */
-  *hole = generous > needed && generous <= allowed / 2 ? add_slab(pool, generous) : NULL;
+  generous = min64(generous, allowed / 2 / pool->backing.alignment * pool->backing.alignment);
+  *hole = generous > needed ? add_slab(pool, generous) : NULL;
   if (!*hole) *hole = add_slab(pool, needed);
   if (!*hole)
     return FAIL(SALVO_ERROR_MEMORY,
@@ -144,10 +144,16 @@ static salvo_status grow(struct pool *pool, const char *purpose, int64_t needed,
   return SALVO_SUCCESS;
 }
 
+/* As matrices fill in, all regions outgrow their places together. So a new slab has room for all of
+ * them, as long as the pool stays within its bound on slack. */
 static int64_t next_slab_bytes(const struct pool *pool, int64_t needed) {
-  const int64_t geometric = scaled(pool, pool->slab_bytes, pool->resize_factor - 1);
-  return max64(max64(scaled(pool, needed, pool->resize_factor), geometric),
-               pool->backing.smallest_slab);
+  const double factor = pool->resize_factor;
+  const int64_t everything = pool->stats.used + needed;
+  const int64_t within_bound =
+      scaled(pool, everything, 1 + POOL_SLACK * (factor - 1)) - pool->slab_bytes;
+  return max64(
+      max64(min64(scaled(pool, everything, factor), within_bound), scaled(pool, needed, factor)),
+      pool->backing.smallest_slab);
 }
 
 /* ---- Holes ---- */
@@ -225,6 +231,7 @@ static salvo_status acquire(struct pool *pool, enum label label, int64_t bytes, 
   const bool reuses = !pool->backing.passes_through;
   struct region *hole = reuses ? find_hole(pool, wanted) : NULL;
   if (!hole) {
+    free_empty_slabs(pool);
     const salvo_status status = grow(pool, label_name(label), needed,
                                      reuses ? next_slab_bytes(pool, needed) : wanted, &hole);
     if (status != SALVO_SUCCESS && reuses) hole = find_hole(pool, needed);
@@ -292,8 +299,10 @@ salvo_status pool_reserve(struct pool *pool, int64_t bytes) {
   struct region *hole = NULL;
   salvo_status status = SALVO_SUCCESS;
   pthread_mutex_lock(&pool->lock);
-  if (bytes > 0 && (pool->backing.passes_through || !find_hole(pool, needed)))
+  if (bytes > 0 && (pool->backing.passes_through || !find_hole(pool, needed))) {
+    free_empty_slabs(pool);
     status = grow(pool, "a reservation", needed, needed, &hole);
+  }
   if (pool->backing.passes_through) free_empty_slabs(pool);
   pthread_mutex_unlock(&pool->lock);
   return status;

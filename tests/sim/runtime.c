@@ -12,7 +12,8 @@ struct sim_counters sim_counters;
 cudaError_t sim_sticky_error;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool *context; /* an entry of has_context, or NULL */
+static int resets;
+static _Thread_local int resets_seen;
 static _Thread_local cudaError_t last_error;
 
 void sim_abort(const char *format, ...) {
@@ -51,7 +52,15 @@ __attribute__((constructor)) void sim_reset(void) {
                               .launches_to_fault = setting("SIM_FAULT", 0)};
   sim_counters = (struct sim_counters){0};
   sim_sticky_error = last_error = cudaSuccess;
-  context = NULL;
+  resets++;
+}
+
+/* The thread's context: an entry of has_context, or NULL. */
+static bool **context(void) {
+  static _Thread_local bool *current;
+  if (resets_seen != resets) current = NULL;
+  resets_seen = resets;
+  return &current;
 }
 
 void sim_lock(void) {
@@ -66,13 +75,13 @@ cudaError_t sim_unlock(cudaError_t error) {
 }
 
 static int current_number(void) {
-  return context ? (int)(context - sim_counters.has_context) : 0;
+  return *context() ? (int)(*context() - sim_counters.has_context) : 0;
 }
 
 /* As in CUDA, a call that needs a context creates one. */
 int sim_current_device(void) {
-  context = &sim_counters.has_context[current_number()];
-  *context = true;
+  *context() = &sim_counters.has_context[current_number()];
+  **context() = true;
   return current_number();
 }
 
@@ -120,18 +129,18 @@ cudaError_t cudaGetDevice(int *device) {
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= sim.devices) return last_error = cudaErrorInvalidDevice;
   sim_lock();
-  context = &sim_counters.has_context[device];
-  *context = true;
+  *context() = &sim_counters.has_context[device];
+  **context() = true;
   return sim_unlock(cudaSuccess);
 }
 
 static int get_context(void **current) {
-  *current = context;
+  *current = *context();
   return 0;
 }
 
 static int set_context(void *current) {
-  context = current;
+  *context() = current;
   return 0;
 }
 

@@ -11,7 +11,7 @@
 
 enum schedule {
   LAZY,   /* a wait runs only what it depends on */
-  ADVERSE /* it runs all other streams first, and blocks, warps and lanes in reverse */
+  ADVERSE /* it lets all other streams overtake, and runs and blocks, warps and lanes in reverse */
 };
 
 enum { SIM_MOST_DEVICES = 8 };

@@ -65,12 +65,28 @@ static struct place end_of(cudaStream_t stream) {
   return (struct place){stream, stream->queued};
 }
 
-static void wait_for(struct place place, bool others_first) {
-  if (others_first || (place.stream && place.stream->done < place.operations)) {
+static bool is_reached(struct place place) {
+  return !place.stream || place.stream->done >= place.operations;
+}
+
+/* As far as they get without the awaited stream. */
+static void run_others(cudaStream_t awaited) {
+  for (bool has_advanced = true; has_advanced;) {
+    has_advanced = false;
+    for (cudaStream_t other = streams; other; other = other->older)
+      for (; other != awaited && other->first && is_reached(other->first->awaited);
+           has_advanced = true)
+        run_until((struct place){other, other->done + 1});
+  }
+}
+
+static void wait_for(struct place place) {
+  if (!is_reached(place)) {
     sim_expose_memory(true);
-    for (cudaStream_t other = streams; others_first && other; other = other->older)
-      if (other != place.stream) run_until(end_of(other));
-    run_until(place);
+    while (!is_reached(place)) {
+      if (sim.schedule == ADVERSE) run_others(place.stream);
+      run_until((struct place){place.stream, place.stream->done + 1});
+    }
     sim_expose_memory(false);
   }
   sim_synchronised();
@@ -90,7 +106,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
 /* All streams are emptied, so that nothing refers to this one any more. */
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   sim_lock();
-  wait_for(end_of(stream), true);
+  for (cudaStream_t any = streams; any; any = any->older) wait_for(end_of(any));
   for (cudaEvent_t event = events; event; event = event->older)
     if (event->place.stream == stream) event->place.stream = NULL;
   cudaStream_t *link = &streams;
@@ -103,7 +119,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   sim_lock();
-  wait_for(end_of(stream), sim.schedule == ADVERSE);
+  wait_for(end_of(stream));
   return sim_unlock(cudaSuccess);
 }
 
@@ -143,6 +159,6 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   sim_lock();
-  if (sim_sticky_error == cudaSuccess) wait_for(event->place, sim.schedule == ADVERSE);
+  if (sim_sticky_error == cudaSuccess) wait_for(event->place);
   return sim_unlock(cudaSuccess);
 }

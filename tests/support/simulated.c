@@ -12,7 +12,7 @@ static void keep_warning(const char *text, void *user) {
 
 void rig_open(struct rig *rig, salvo_context_options options, salvo_type type, int blocks,
               int edge) {
-  *rig = (struct rig){0};
+  *rig = (struct rig){.eps = rig_eps};
   options.on_warning = keep_warning;
   options.user = rig;
   rig->context = new_context(&options);
@@ -32,7 +32,7 @@ void rig_close(struct rig *rig) {
 }
 
 salvo_status rig_multiply(struct rig *rig) {
-  const salvo_multiply_options options = {.size = sizeof options, .eps = rig_eps};
+  const salvo_multiply_options options = {.size = sizeof options, .eps = rig->eps};
   return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), rig->matrices[0],
                         rig->matrices[1], salvo_real(0.5), rig->matrices[2], &options, NULL);
 }

@@ -8,6 +8,7 @@
 
 struct rig {
   salvo_context *context;
+  double eps; /* may be lowered */
   int warnings;
   char warning[MESSAGE_BYTES]; /* the latest */
   struct dense *a, *b, *c;
