@@ -130,8 +130,11 @@ struct acc_backend {
   salvo_status (*load_blas)(struct acc *acc);
   void (*run_gemm)(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm);
 
-  /* The pointer that a GPU-aware MPI takes. */
+  /* For a GPU-aware MPI: it takes this pointer, and needs the device to be the calling thread's
+   * current one. Leaving takes what entering returned. */
   void *(*address)(struct acc_memory memory);
+  void *(*enter)(struct acc *acc);
+  void (*leave)(struct acc *acc, void *previous);
 
   /* Named ranges for the vendor's profiler. */
   void (*start_range)(const char *name);

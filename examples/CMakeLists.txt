@@ -1,3 +1,5 @@
-add_executable(example-chain chain.c)
-target_link_libraries(example-chain PRIVATE salvo::salvo $<${SALVO_WITH_MPI}:MPI::MPI_C>)
-target_compile_definitions(example-chain PRIVATE USE_MPI=${SALVO_WITH_MPI})
+foreach(name chain density)
+  add_executable(example-${name} ${name}.c)
+  target_link_libraries(example-${name} PRIVATE salvo::salvo m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
+  target_compile_definitions(example-${name} PRIVATE USE_MPI=${SALVO_WITH_MPI})
+endforeach()

@@ -46,15 +46,21 @@ typedef struct salvo_matrix salvo_matrix;
 
 typedef enum salvo_status {
   SALVO_SUCCESS = 0,
-  SALVO_ERROR_ARGUMENT = 1,      /* a bad argument or setting, or ranks that disagree on one */
-  SALVO_ERROR_FILE = 2,          /* a file that cannot be opened, or whose content is wrong */
-  SALVO_ERROR_MEMORY = 3,        /* the system or a memory limit refused an allocation */
-  SALVO_ERROR_IO = 4,            /* reading or writing an open file failed */
-  SALVO_ERROR_UNAVAILABLE = 5,   /* not in this build, or not on this machine */
-  SALVO_ERROR_TOO_LARGE = 6,     /* beyond one of salvo's size limits */
-  SALVO_ERROR_COMMUNICATION = 7, /* MPI failed */
-  SALVO_ERROR_LOST = 8,          /* an earlier failure destroyed this matrix's content */
-  SALVO_ERROR_DEVICE = 9         /* the device failed; the rank goes on with the CPU */
+  SALVO_ERROR_ARGUMENT = 1,       /* a bad argument or setting, or ranks that disagree on one */
+  SALVO_ERROR_FILE = 2,           /* a file that cannot be opened, or whose content is wrong */
+  SALVO_ERROR_MEMORY = 3,         /* the system or a memory limit refused an allocation */
+  SALVO_ERROR_IO = 4,             /* reading or writing an open file failed */
+  SALVO_ERROR_UNAVAILABLE = 5,    /* not in this build, or not on this machine */
+  SALVO_ERROR_TOO_LARGE = 6,      /* beyond one of salvo's size limits */
+  SALVO_ERROR_COMMUNICATION = 7,  /* MPI failed */
+  SALVO_ERROR_LOST = 8,           /* an earlier failure destroyed this matrix's content */
+  SALVO_ERROR_DEVICE = 9,         /* the device failed; the rank goes on with the CPU */
+  SALVO_ERROR_NOT_CONVERGED = 10, /* a solver ran out of iterations, or diverged */
+  SALVO_ERROR_NOT_POSITIVE_DEFINITE = 11,
+  SALVO_ERROR_SINGULAR = 12,
+  SALVO_ERROR_NO_GAP = 13,    /* eigenvalues lie where the spectrum is to be split */
+  SALVO_ERROR_OCCUPATION = 14 /* fewer than no states, or more than there are */
+
 } salvo_status;
 
 /* The cause of this thread's latest failed call, valid until its next call. Concurrent. */
@@ -230,12 +236,26 @@ typedef enum salvo_type {
   SALVO_COMPLEX_DOUBLE = 4
 } salvo_type;
 
-typedef enum salvo_symmetry { SALVO_GENERAL = 0 } salvo_symmetry;
+/* A matrix with a symmetry has the same block sizes along both axes. It stores one of the blocks
+ * (i, j) and (j, i), chosen to balance the ranks, and either name reaches that one: so put or
+ * accumulate only one of the two. Diagonal blocks are stored whole, and trusted to have the
+ * symmetry. For real types, Hermitian is the same as symmetric. */
+typedef enum salvo_symmetry {
+  SALVO_GENERAL = 0,
+  SALVO_SYMMETRIC = 1,
+  SALVO_ANTISYMMETRIC = 2,
+  SALVO_HERMITIAN = 3,
+  SALVO_ANTIHERMITIAN = 4
+} salvo_symmetry;
 
 /* Creates a matrix without blocks. Messages use the name, which may be NULL. Collective. */
 SALVO_API salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *name,
                                            salvo_type type, salvo_symmetry symmetry,
                                            salvo_matrix **matrix);
+
+/* The same, with the model's distribution, type and symmetry. */
+SALVO_API salvo_status salvo_matrix_create_like(const salvo_matrix *model, const char *name,
+                                                salvo_matrix **matrix);
 
 /* NULL is ignored. */
 SALVO_API void salvo_matrix_destroy(salvo_matrix *matrix);
@@ -251,7 +271,7 @@ typedef struct salvo_matrix_info {
   salvo_distribution *distribution;
   salvo_type type;
   salvo_symmetry symmetry;
-  int64_t local_blocks, local_elements; /* assembled, on this rank */
+  int64_t local_blocks, local_elements; /* assembled and stored, on this rank */
 } salvo_matrix_info;
 
 /* Concurrent. */
@@ -282,14 +302,16 @@ SALVO_API salvo_status salvo_matrix_assemble(salvo_matrix *matrix);
 
 typedef enum salvo_access { SALVO_READ = 0, SALVO_READ_WRITE = 1 } salvo_access;
 
-/* `values` is borrowed until the matrix is next assembled, cleared, destroyed or made a result.
- * Write through it only with SALVO_READ_WRITE, and only until the matrix is next an operand. */
+/* `values` is borrowed until the matrix is next assembled, cleared, destroyed, swapped or changed
+ * by an operation. Write through it only with SALVO_READ_WRITE, and only until the matrix is next
+ * an operand or placed. */
 typedef struct salvo_block {
   int64_t row, col;             /* in blocks */
   int64_t first_row, first_col; /* in elements */
   int32_t rows, cols;
   void *values;
-  /* The block is op(values), negated if `negated` is not 0. Both are 0 for a general matrix. */
+  /* The block is op(values), negated if `negated` is not 0. Both are 0 unless the matrix
+   * stores the mirror image of the block that was asked for. */
   int32_t op, negated;
 } salvo_block;
 
@@ -299,8 +321,9 @@ typedef struct salvo_block {
 SALVO_API salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t col,
                                               salvo_access access, salvo_block *block);
 
-/* Iterates: gives this rank's block number `index`, from 0 to local_blocks - 1. A general matrix's
- * blocks come by row, then column. Concurrent, so an OpenMP loop can share out the indices. */
+/* Iterates: gives this rank's block number `index`, from 0 to local_blocks - 1. Blocks come by row,
+ * then column, as they are stored: with a symmetry, one of each pair, on either side of the
+ * diagonal. Concurrent, so an OpenMP loop can share out the indices. */
 SALVO_API salvo_status salvo_matrix_block_at(salvo_matrix *matrix, int64_t index,
                                              salvo_access access, salvo_block *block);
 
@@ -350,6 +373,9 @@ typedef struct salvo_multiply_options {
  * must not overflow, and alpha = 0 still passes on a NaN. The result is bitwise independent of the
  * thread count.
  *
+ * Any of them may have a symmetry. C's is the caller's assertion: only the blocks that it stores
+ * are computed, at about half the cost. Its row and column limits must then be equal.
+ *
  * `flop`, unless NULL, receives 2 m n k for each block product computed, summed over all ranks;
  * complex types count the same as real ones.
  *
@@ -362,27 +388,233 @@ SALVO_API salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar
                                       salvo_scalar beta, salvo_matrix *c,
                                       const salvo_multiply_options *options, int64_t *flop);
 
-/* ---- Files. Only rank 0 opens Matrix Market and .csr files, and they may be pipes. ---- */
+/* ---- Operations ----
+ *
+ * All are collective, and take assembled matrices of one context and one type. Unless one says
+ * otherwise, its matrices may have different distributions but need matching block sizes, and may
+ * be the same matrix. A result keeps its own distribution and symmetry, and a call that would break
+ * that symmetry is an error. A vector is an array of the matrix's type, whole and equal on all
+ * ranks. Results are bitwise independent of the thread count. A device's failure loses the result.
+ *
+ * Those marked "Device" run where the values are; the others bring them to the host. */
+
+/* Also redistributes, and expands a symmetric matrix into a general one. Device. */
+SALVO_API salvo_status salvo_matrix_copy(const salvo_matrix *from, salvo_matrix *to);
+
+/* to = op(from). Device. */
+SALVO_API salvo_status salvo_matrix_transpose(salvo_op op, const salvo_matrix *from,
+                                              salvo_matrix *to);
+
+/* to = the part of `from` that has this symmetry, as in (A + A^T) / 2. `to` has that symmetry, or
+ * is general. Device. */
+SALVO_API salvo_status salvo_matrix_symmetrize(salvo_symmetry symmetry, const salvo_matrix *from,
+                                               salvo_matrix *to);
+
+/* Exchanges all but the names, at no cost. The two need only share a context. */
+SALVO_API salvo_status salvo_matrix_swap(salvo_matrix *a, salvo_matrix *b);
+
+/* B = alpha A + beta B. With beta = 0, B's blocks are dropped unread. Device. */
+SALVO_API salvo_status salvo_matrix_add(salvo_scalar alpha, const salvo_matrix *a,
+                                        salvo_scalar beta, salvo_matrix *b);
+
+/* C = A times B, element by element, in the blocks that both have. Device. */
+SALVO_API salvo_status salvo_matrix_hadamard(const salvo_matrix *a, const salvo_matrix *b,
+                                             salvo_matrix *c);
+
+/* Set, or multiply, each element of the blocks that exist. Device. */
+SALVO_API salvo_status salvo_matrix_set(salvo_matrix *matrix, salvo_scalar value);
+SALVO_API salvo_status salvo_matrix_scale(salvo_matrix *matrix, salvo_scalar factor);
+
+/* matrix = diag(left) matrix diag(right). Either may be NULL, for ones. With a symmetry, `right`
+ * must equal `left`, conjugated for the two Hermitian kinds. */
+SALVO_API salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *left,
+                                                     const void *right);
+
+/* Drops the blocks whose Frobenius norm is below eps, and with eps = 0 those that are all zeros.
+ * Device. */
+SALVO_API salvo_status salvo_matrix_filter(salvo_matrix *matrix, double eps);
+
+/* These four need the same block sizes along both axes. The first two create missing blocks. The
+ * first and the last are Device. */
+SALVO_API salvo_status salvo_matrix_add_to_diagonal(salvo_matrix *matrix, salvo_scalar value);
+SALVO_API salvo_status salvo_matrix_set_diagonal(salvo_matrix *matrix, const void *vector);
+SALVO_API salvo_status salvo_matrix_get_diagonal(const salvo_matrix *matrix, void *vector);
+SALVO_API salvo_status salvo_matrix_trace(const salvo_matrix *matrix, salvo_scalar *trace);
+
+/* The sum of conj(A) B over all elements, which is Tr(A^H B). Device. */
+SALVO_API salvo_status salvo_matrix_dot(const salvo_matrix *a, const salvo_matrix *b,
+                                        salvo_scalar *dot);
+
+typedef enum salvo_norm {
+  SALVO_NORM_FROBENIUS = 0, /* Device */
+  SALVO_NORM_MAX = 1,       /* the largest |element| */
+  SALVO_NORM_GERSHGORIN = 2 /* the largest sum of |elements| along a row */
+} salvo_norm;
+
+/* A NaN in the matrix gives a NaN. */
+SALVO_API salvo_status salvo_matrix_norm(const salvo_matrix *matrix, salvo_norm which,
+                                         double *norm);
+
+/* The fraction of the elements that lie in blocks, counting both triangles. */
+SALVO_API salvo_status salvo_matrix_occupancy(const salvo_matrix *matrix, double *occupancy);
+
+/* y = alpha op(A) x + beta y. With beta = 0, y is not read. x may be y. Device. */
+SALVO_API salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha,
+                                                    const salvo_matrix *a, const void *x,
+                                                    salvo_scalar beta, void *y);
+
+/* ---- Conversions ----
+ *
+ * The rules for operations apply. Each that fills a matrix replaces its content, and leaves out
+ * blocks that are all zeros. Arrays always hold both triangles: a matrix with a symmetry takes the
+ * blocks that it stores, and does not check the others. */
+
+/* Like a copy, between matrices that need only have the same dimensions, as from atoms to
+ * molecules. The types may differ too, except from complex to real. */
+SALVO_API salvo_status salvo_matrix_reblock(const salvo_matrix *from, salvo_matrix *to);
+
+/* A column-major array of the whole matrix, on every rank. */
+SALVO_API salvo_status salvo_matrix_to_dense(const salvo_matrix *matrix, void *values,
+                                             int64_t leading_dimension);
+SALVO_API salvo_status salvo_matrix_from_dense(salvo_matrix *matrix, const void *values,
+                                               int64_t leading_dimension);
+
+/* ScaLAPACK's layout. The first five are its descriptor's MB, NB, RSRC, CSRC and LLD. */
+typedef struct salvo_block_cyclic {
+  size_t size;
+  int32_t block_rows, block_cols;
+  int32_t first_grid_row, first_grid_col;
+  int64_t leading_dimension; /* this rank's own */
+  salvo_grid *grid;          /* with the ranks placed as in BLACS's; NULL for the matrix's */
+} salvo_block_cyclic;
+
+/* `values` is this rank's local array. */
+SALVO_API salvo_status salvo_matrix_to_block_cyclic(const salvo_matrix *matrix,
+                                                    const salvo_block_cyclic *layout, void *values);
+SALVO_API salvo_status salvo_matrix_from_block_cyclic(salvo_matrix *matrix,
+                                                      const salvo_block_cyclic *layout,
+                                                      const void *values);
+
+/* Compressed rows of elements, counted from 0. Each rank has its own range of rows, perhaps empty,
+ * and `row_start` has one entry more than that.
+ *
+ * The first call lists every element of the blocks that exist, by ascending column; no two ranges
+ * may overlap. With `cols` and `values` NULL it fills only `row_start`, whose last entry is the
+ * capacity that they need. The second takes columns in any order, and sums repeated entries. */
+SALVO_API salvo_status salvo_matrix_to_csr(const salvo_matrix *matrix, salvo_range rows,
+                                           int64_t *row_start, int64_t capacity, int64_t *cols,
+                                           void *values);
+SALVO_API salvo_status salvo_matrix_from_csr(salvo_matrix *matrix, salvo_range rows,
+                                             const int64_t *row_start, const int64_t *cols,
+                                             const void *values);
+
+/* ---- Solvers ----
+ *
+ * The rules for operations apply, and all are Device. They take double and complex double matrices
+ * with the same block sizes along both axes. An input that must be Hermitian may be stored as
+ * general, and is then checked; a result may be stored as Hermitian or as general. It changes only
+ * on success.
+ *
+ * An iteration ends at the tolerance, or once the filter's noise or rounding keeps its residual
+ * from falling as it would in exact arithmetic. Both count as success. */
+
+typedef struct salvo_progress {
+  size_t size;
+  const char *stage; /* "lanczos", "sqrt", "inverse", "sign", "trs4" or "tc2"; never freed */
+  int64_t iteration; /* from 1, within the stage */
+  double residual, occupancy;
+  double seconds; /* since the previous report, or the start */
+} salvo_progress;
+
+typedef enum salvo_method {
+  SALVO_METHOD_TRS4 = 0,
+  SALVO_METHOD_TC2 = 1,
+  SALVO_METHOD_SIGN = 2
+} salvo_method;
+
+typedef struct salvo_solver_options {
+  size_t size;
+  double eps;             /* the filter threshold of each product */
+  double tolerance;       /* for the residual; by default, iterate for as long as it helps */
+  int64_t max_iterations; /* of each stage; default 200 */
+  /* Called on each rank that sets it. It may call salvo's getters for statistics, and nothing else.
+   */
+  void (*on_progress)(const salvo_progress *progress, void *user);
+  void *user;
+  salvo_method method; /* for the density matrix */
+  int use_guess;       /* nonzero: salvo_inverse() starts from what its result holds */
+} salvo_solver_options;
+
+/* Filled in also after a failure. Residuals are Frobenius norms. */
+typedef struct salvo_solver_result {
+  size_t size;
+  int64_t iterations; /* of the last stage */
+  double residual;
+  double lowest, highest;    /* bounds on the spectrum that the last stage started from */
+  double chemical_potential; /* of a density matrix: an energy in the gap */
+} salvo_solver_result;
+
+/* In all five, `options` and `result` may be NULL. */
+
+/* Lanczos's estimates of a Hermitian matrix's extreme eigenvalues, each moved outwards by its
+ * residual, in `lowest` and `highest`. The tolerance is relative to their distance, and 1e-3 by
+ * default. They enclose the spectrum very probably, but not for certain. */
+SALVO_API salvo_status salvo_spectral_bounds(const salvo_matrix *a,
+                                             const salvo_solver_options *options,
+                                             salvo_solver_result *result);
+
+/* A^(1/2) and A^(-1/2) of a positive definite matrix, by Newton-Schulz. Either result may be NULL.
+ * The residual is that of A^(-1/2) A A^(-1/2) - I. */
+SALVO_API salvo_status salvo_sqrt(const salvo_matrix *a, salvo_matrix *root,
+                                  salvo_matrix *inverse_root, const salvo_solver_options *options,
+                                  salvo_solver_result *result);
+
+/* The inverse of any regular matrix, by Hotelling's iteration; fastest for a positive definite one
+ * that is stored as Hermitian. The residual is that of A X - I. */
+SALVO_API salvo_status salvo_inverse(const salvo_matrix *a, salvo_matrix *inverse,
+                                     const salvo_solver_options *options,
+                                     salvo_solver_result *result);
+
+/* The sign of a Hermitian matrix, by Newton-Schulz. The residual is that of X X - I. */
+SALVO_API salvo_status salvo_sign(const salvo_matrix *a, salvo_matrix *sign,
+                                  const salvo_solver_options *options, salvo_solver_result *result);
+
+/* P = C C^H over the `occupied` lowest solutions of H c = e S c, without a spin factor: Tr(P S) =
+ * occupied. Give S, or S^(-1/2) from salvo_sqrt() to reuse it across SCF steps, or neither in an
+ * orthonormal basis; with both, S is not used. The residual is that of X X - X, with X the
+ * projector in the orthonormal basis. A gap below max(4 eps, 1e-10) times the spectrum's width
+ * counts as none. */
+SALVO_API salvo_status salvo_density_matrix(const salvo_matrix *h, const salvo_matrix *s,
+                                            const salvo_matrix *s_inverse_root, int64_t occupied,
+                                            salvo_matrix *p, const salvo_solver_options *options,
+                                            salvo_solver_result *result);
+
+/* ---- Files. Only rank 0 opens them, and they may be pipes. ---- */
 
 typedef struct salvo_read_options {
   size_t size;
-  /* The block sizes, for formats that have none: a distribution of the file's dimensions, or else a
-   * text file of sizes for both rows and columns. With neither, blocks are 8 x 8. */
+  /* The block sizes: a distribution of the file's dimensions, or else a text file of sizes for both
+   * rows and columns. With neither, they are the file's own, or 8 x 8 if it has none. */
   salvo_distribution *distribution;
   const char *block_sizes_path;
   const char *name; /* default: the path */
-  /* Default: SALVO_DOUBLE, or SALVO_COMPLEX_DOUBLE for a complex file. */
+  /* Default: the file's; for text, SALVO_DOUBLE or SALVO_COMPLEX_DOUBLE. */
   salvo_type type;
-  int reserved; /* must be 0 */
+  int expand; /* nonzero: the matrix is general, whatever the file's symmetry */
 } salvo_read_options;
 
-/* Creates a general matrix from a Matrix Market file or one of CP2K's .csr files, told apart by
- * content. A .csr file with nothing below the diagonal is one triangle of a symmetric matrix.
- * Collective. */
+/* Creates a matrix from a Matrix Market file, one of CP2K's .csr files or one of DBCSR's binary
+ * files, told apart by content. It has the file's symmetry, if its block sizes allow. A .csr file
+ * with nothing below the diagonal is one triangle of a symmetric matrix. Collective. */
 SALVO_API salvo_status salvo_matrix_read(salvo_grid *grid, const char *path,
                                          const salvo_read_options *options, salvo_matrix **matrix);
 
-typedef enum salvo_format { SALVO_FORMAT_MATRIX_MARKET = 0 } salvo_format;
+typedef enum salvo_format {
+  SALVO_FORMAT_MATRIX_MARKET = 0,
+  SALVO_FORMAT_DBCSR = 1,
+  SALVO_FORMAT_CSR_TEXT = 2, /* these two take real, square matrices */
+  SALVO_FORMAT_CSR_BINARY = 3
+} salvo_format;
 
 typedef struct salvo_write_options {
   size_t size;
@@ -390,8 +622,8 @@ typedef struct salvo_write_options {
   int reserved; /* must be 0 */
 } salvo_write_options;
 
-/* Writes the nonzero elements, with enough digits to read them back exactly. A regular file appears
- * whole or not at all. Collective. */
+/* Values read back exactly, except from CSR_TEXT, which has CP2K's 14 digits. A regular file
+ * appears whole or not at all. Collective. */
 SALVO_API salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path,
                                           const salvo_write_options *options);
 
@@ -453,7 +685,8 @@ typedef struct salvo_memory_stats {
   int64_t requests;
   int64_t system_allocations, system_frees;
   double system_seconds;
-  int64_t last_growth; /* the last multiplication, counted from 1, that made the pool grow, or 0 */
+  int64_t last_growth; /* the last multiplication, counted from 1, in or after which the pool grew,
+                          or 0 */
 } salvo_memory_stats;
 
 SALVO_API salvo_status salvo_context_get_memory(const salvo_context *context,

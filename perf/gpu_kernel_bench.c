@@ -10,7 +10,6 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* The workload on which DBCSR's kernels are tuned: products drawn at random. The other one is a
  * dense row of A times a strip of B, for as many blocks of C as fill the GPU. */
@@ -32,12 +31,6 @@ static void require(bool condition) {
   if (condition) return;
   fprintf(stderr, "salvo-gpu-kernel-bench: %s\n", salvo_error_message());
   exit(3);
-}
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 static struct region *send(const void *data, int64_t bytes) {
@@ -81,7 +74,8 @@ static struct workload make_workload(int32_t edge, bool is_dense) {
 
 static double teraflops(const struct workload *w, double start) {
   require(device_wait(device) == SALVO_SUCCESS);
-  return 2e-12 * w->edge * w->edge * w->edge * (double)w->product_count * repeats / (now() - start);
+  return 2e-12 * w->edge * w->edge * w->edge * (double)w->product_count * repeats /
+         (timer_now() - start);
 }
 
 static double our_rate(const struct workload *w, struct acc_tiles *run, enum engine engine,
@@ -90,7 +84,7 @@ static double our_rate(const struct workload *w, struct acc_tiles *run, enum eng
   run->windowed = windowed;
   device->acc->call->run_tiles(device->acc, device->main, run);
   require(device_wait(device) == SALVO_SUCCESS);
-  const double start = now();
+  const double start = timer_now();
   for (int i = 0; i < repeats; i++) device->acc->call->run_tiles(device->acc, device->main, run);
   return teraflops(w, start);
 }
@@ -147,7 +141,7 @@ static double cublas_rate(const struct workload *w, const struct acc_tiles *run)
   const double one = 1, zero = 0;
   double start = 0;
   for (int i = -1; i < repeats; i++) {
-    if (i == 0) start = (device_wait(device), now());
+    if (i == 0) start = (device_wait(device), timer_now());
     set_message("cuBLAS failed");
     require(cublas.gemm(cublas.handle, 0, 1, w->edge, w->edge, w->edge, &one, array, w->edge,
                         array + count, w->edge, &zero, array + 2 * count, w->edge,
@@ -204,7 +198,10 @@ int main(int argc, char **argv) {
   device = &context->device;
   require(device_begin(device, SALVO_DOUBLE, 1) == SALVO_SUCCESS && device_is_usable(device));
   start_cublas();
-  printf("%s, double precision, TFLOP/s\n\n", device->info.name);
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  printf("%s, double precision, %s, TFLOP/s\n\n", device->info.name,
+         device_engine(device, SALVO_DOUBLE) == ENGINE_TENSOR ? "tensor cores"
+                                                              : "WITHOUT tensor cores");
   puts("| workload | edge | salvo | windowed | FMA only | cuBLAS batched | target on an H100 |");
   puts("|---|---|---|---|---|---|---|");
   for (int is_dense = 0; is_dense < 2; is_dense++)

@@ -18,12 +18,18 @@ add_library(salvo_core OBJECT
   device/batch.c device/blocks.c device/check.c device/device.c device/list.c device/memory.c
   device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
-  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/matrix.c matrix/mirror.c
-  matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c matrix/sieve.c matrix/storage.c
+  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
+  matrix/merge.c matrix/mirror.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
+  matrix/sieve.c matrix/storage.c matrix/symmetry.c
   multiply/cannon.c multiply/multiply.c multiply/pack.c multiply/panels.c multiply/pattern.c
   multiply/placement.c multiply/request.c multiply/result.c multiply/slices.c multiply/sources.c
   multiply/stacker.c multiply/step.c multiply/strips.c multiply/supply.c multiply/sweeper.c
-  io/block_sizes.c io/csr.c io/entries.c io/input.c io/market.c io/output.c io/read.c io/write.c)
+  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/norms.c ops/operation.c
+  ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
+  solvers/density.c solvers/inverse.c solvers/lanczos.c solvers/purify.c solvers/sign.c
+  solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c
+  io/block_sizes.c io/csr.c io/csr_write.c io/dbcsr_read.c io/dbcsr_write.c io/entries.c io/fill.c
+  io/funnel.c io/input.c io/market.c io/market_write.c io/output.c io/read.c io/write.c)
 target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}

@@ -4,17 +4,20 @@
 #include "base/element.h"
 #include "context/context.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { EDGES = 33, LARGE_EDGE = 75 };
 
-static const int32_t depths[] = {1, 0, 4, 7, 17};
+/* Together they make the taller rows of A longer than a window. */
+static const int32_t depths[] = {1, 0, 4, 7, 17, 40, 37};
 
 struct variant {
   const char *name;
   enum engine engine;
   int64_t window_reuse;
+  bool in_steps; /* with small panels and batches, so that all the streams are at work */
 };
 
 static void require(salvo_status status) {
@@ -74,8 +77,11 @@ static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
     require(salvo_matrix_get_block(found, x.row, x.col, SALVO_READ, &y));
     for (int64_t e = 0; e < (int64_t)x.rows * x.cols; e++) {
       const salvo_scalar wanted = element_get(info.type, x.values, e);
-      wrong += !y.values || element_get(info.type, y.values, e).re != wanted.re ||
-               element_get(info.type, y.values, e).im != wanted.im;
+      const salvo_scalar got = y.values ? element_get(info.type, y.values, e) : salvo_real(NAN);
+      if ((got.re != wanted.re || got.im != wanted.im) && wrong++ < 4)
+        printf("  element (%d, %d) of a block of %d x %d is %g%+gi, not %g%+gi\n",
+               (int)(e % x.rows), (int)(e / x.rows), x.rows, x.cols, got.re, got.im, wanted.re,
+               wanted.im);
     }
   }
   return wrong;
@@ -90,6 +96,9 @@ static bool check(const struct variant *variant, salvo_type type, salvo_matrix *
   bool passed = true;
   if (variant->engine != ENGINE_TENSOR || (type_is_double(type) && device->info.has_tensor_cores)) {
     device->info.has_tensor_cores = variant->engine == ENGINE_TENSOR;
+    /* The self-check would only hide a wrong kernel from the better diagnosis here. */
+    if (variant->engine != ENGINE_BLAS) device->verdicts[type][variant->engine] = TRUSTED;
+    if (variant->in_steps) context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
     context->settings.window_reuse = variant->window_reuse;
     if (variant->engine == ENGINE_BLAS) context->settings.device_blas_edge = EDGES - 4;
     const int64_t wrong = count_wrong(product(context, type), expected);
@@ -103,11 +112,13 @@ static bool check(const struct variant *variant, salvo_type type, salvo_matrix *
 }
 
 int main(void) {
-  static const struct variant variants[] = {{"FMA", ENGINE_FMA, INT32_MAX},
-                                            {"FMA, windowed", ENGINE_FMA, 0},
-                                            {"tensor cores", ENGINE_TENSOR, INT32_MAX},
-                                            {"tensor cores, windowed", ENGINE_TENSOR, 0},
-                                            {"BLAS", ENGINE_BLAS, INT32_MAX}};
+  static const struct variant variants[] = {
+      {"FMA", ENGINE_FMA, INT32_MAX, false},
+      {"FMA, windowed", ENGINE_FMA, 0, false},
+      {"tensor cores, in steps", ENGINE_TENSOR, INT32_MAX, true},
+      {"tensor cores, windowed", ENGINE_TENSOR, 0, false},
+      {"BLAS, in steps", ENGINE_BLAS, INT32_MAX, true}};
+  setvbuf(stdout, NULL, _IOLBF, 0);
   const salvo_context_options on_cpu = {.size = sizeof on_cpu, .backend = SALVO_BACKEND_CPU};
   bool passed = true;
   if (getenv("SALVO_BACKEND")) on_warning("SALVO_BACKEND would override the two back ends", NULL);

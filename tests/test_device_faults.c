@@ -86,6 +86,7 @@ static void mpi_gets_device_memory_only_when_it_can_take_it(void **state) {
   for (int variant = 0; variant < 4; variant++) {
     struct rig rig;
     sim.gpu_aware_mpi = variant > 0;
+    sim.devices = 2;
     rig_open(&rig,
              (salvo_context_options){.gpu_aware_mpi = variant == 2 ? SALVO_OFF : SALVO_AUTO,
                                      .device_allocator = variant == 3 ? SALVO_ALLOCATOR_ASYNC

@@ -1,5 +1,5 @@
 /* Seeded random multiplications, over all options, against a dense product computed here. */
-#include "support/backend.h"
+
 #include "support/dense.h"
 
 #include <float.h>
@@ -49,6 +49,33 @@ static struct dense *random_operand(const struct problem *problem, const struct 
                       percents[random_below(COUNT_OF(percents))], problem->eps > 0 ? 12 : 0);
 }
 
+static bool are_equal(const struct blocking *x, const struct blocking *y) {
+  return x->count == y->count && memcmp(x->size, y->size, sizeof x->size) == 0;
+}
+
+static void give_symmetry(struct dense *dense) {
+  if (are_equal(&dense->rows, &dense->cols) && one_in(2))
+    dense_mirror(dense, (salvo_symmetry)(1 + random_below(SALVO_ANTIHERMITIAN)));
+}
+
+/* A times its transpose or its adjoint is symmetric or Hermitian; times i, the latter is
+ * anti-Hermitian. */
+static void make_result_symmetric(struct problem *problem, const struct blocking *m) {
+  const bool is_complex = problem->type >= SALVO_COMPLEX_FLOAT;
+  const salvo_symmetry symmetry = one_in(2)                 ? SALVO_SYMMETRIC
+                                  : is_complex && one_in(2) ? SALVO_ANTIHERMITIAN
+                                                            : SALVO_HERMITIAN;
+  problem->b = problem->a;
+  problem->op[1] = problem->op[0] ^ (symmetry == SALVO_SYMMETRIC ? SALVO_OP_TRANSPOSE
+                                                                 : SALVO_OP_CONJUGATE_TRANSPOSE);
+  problem->c = dense_mirror(random_operand(problem, m, m, SALVO_OP_NONE), symmetry);
+  problem->cols = problem->rows;
+  if (symmetry == SALVO_SYMMETRIC) return;
+  problem->alpha = symmetry == SALVO_HERMITIAN ? salvo_real(problem->alpha.re)
+                                               : (salvo_scalar){0, problem->alpha.re};
+  problem->beta.im = 0;
+}
+
 static struct problem random_problem(uint64_t seed) {
   seed_random(seed);
   struct problem problem = {.seed = seed, .type = (salvo_type)(SALVO_FLOAT + random_below(4))};
@@ -57,18 +84,25 @@ static struct problem random_problem(uint64_t seed) {
   problem.beta = random_scalar(problem.type);
   problem.eps = one_in(3) ? ldexp(1, -(int)random_below(14)) : 0;
   problem.retain = one_in(5);
-  const bool shares = one_in(4), limited = one_in(3);
+  const bool shares = one_in(3), limited = one_in(3);
   const struct blocking m = random_blocking();
   const struct blocking n = shares ? m : random_blocking(), k = shares ? m : random_blocking();
-  problem.a = random_operand(&problem, &m, &k, problem.op[0]);
-  problem.b = shares && one_in(2) ? problem.a : random_operand(&problem, &k, &n, problem.op[1]);
-  if (shares && !one_in(4))
-    problem.c = one_in(3) ? problem.b : problem.a;
-  else
-    problem.c = random_operand(&problem, &m, &n, SALVO_OP_NONE);
   problem.rows = random_range(&m, limited);
   problem.cols = random_range(&n, limited);
   problem.inner = random_range(&k, limited);
+  problem.a = random_operand(&problem, &m, &k, problem.op[0]);
+  if (one_in(4)) {
+    give_symmetry(problem.a);
+    make_result_symmetric(&problem, &m);
+    return problem;
+  }
+  problem.b = shares && one_in(2) ? problem.a : random_operand(&problem, &k, &n, problem.op[1]);
+  if (shares && one_in(2))
+    problem.c = one_in(3) ? problem.b : problem.a;
+  else
+    problem.c = random_operand(&problem, &m, &n, SALVO_OP_NONE);
+  if (problem.a != problem.c) give_symmetry(problem.a);
+  if (problem.b != problem.c) give_symmetry(problem.b);
   return problem;
 }
 
@@ -140,7 +174,9 @@ static struct reference solve(const struct problem *problem) {
         continue;
       *presence(reference.exact, i, j) = true;
       add_product(problem, a, b, (int64_t[]){i, j, k}, &reference);
-      const int64_t flop = 2 * (int64_t)c->rows.size[i] * c->cols.size[j] * a->cols.size[k];
+      const bool is_image = c->symmetry != SALVO_GENERAL && i > j;
+      const int64_t flop =
+          is_image ? 0 : 2 * (int64_t)c->rows.size[i] * c->cols.size[j] * a->cols.size[k];
       reference.flop += flop;
       if (problem->eps > 0 && hypot(problem->alpha.re, problem->alpha.im) *
                                       dense_block_norm(a, i, k) * dense_block_norm(b, k, j) >=
@@ -178,19 +214,13 @@ static void check_block(const struct problem *problem, const struct reference *r
 
 /* Lowers the constants that large matrices exceed, and takes either engine whatever the sizes. */
 static salvo_context *random_context(void) {
-  salvo_context *context = NULL;
-  for (salvo_status status = SALVO_ERROR_UNAVAILABLE; status != SALVO_SUCCESS;) {
-    salvo_context_options options = {0};
-    backend_vary(&options);
-    status = try_context(&options, &context);
-    CHECK(status == SALVO_SUCCESS || status == SALVO_ERROR_UNAVAILABLE);
-  }
+  salvo_context *context = varied_context();
   if (one_in(2)) context->cpu.sweep_edge = one_in(2) ? -1 : 1000;
   if (one_in(3)) context->settings.panel_bytes = 1 + random_below(2000);
   if (one_in(2)) context->settings.strip_bytes = 1 + random_below(3000);
   if (one_in(2)) context->settings.stack_products = 1 + random_below(40);
   context->settings.strip_bytes_per_row = 1 + random_below(100);
-  if (one_in(2)) context->settings.slot_bytes = 1;
+
   if (one_in(4)) context->settings.device_blas_edge = 1 + random_below(20);
   if (one_in(4)) context->device.info.has_tensor_cores = false;
   context->settings.window_reuse = random_below(3);
@@ -245,10 +275,7 @@ static void check_problem(const struct problem *problem) {
   if (flop < least || flop > reference.flop)
     FAIL_TEST("seed %d: %" PRId64 " flops, not %" PRId64 " to %" PRId64, (int)problem->seed, flop,
               least, reference.flop);
-  OK(salvo_context_trim(context));
-  for (int space = 0; space < MEMORY_SPACES; space++)
-    assert_int_equal(context_pool(context, space)->stats.reserved, 0);
-  OK(salvo_context_destroy(context));
+  close_clean(context);
   dense_free(found), dense_free(threaded);
   dense_free(reference.exact), dense_free(reference.magnitude);
 }

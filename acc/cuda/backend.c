@@ -10,10 +10,10 @@ static bool granted(struct cuda *cuda, cudaError_t error) {
 }
 
 static void *allocate(struct acc *acc, int64_t bytes) {
-  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *const previous = cuda_enter(acc);
   void *handle = NULL;
   if (!granted(cuda_of(acc), cudaMalloc(&handle, (size_t)bytes))) handle = NULL;
-  cuda_leave(cuda_of(acc), visit);
+  cuda_leave(acc, previous);
   return handle;
 }
 
@@ -23,10 +23,10 @@ static void release(struct acc *acc, void *handle) {
 
 /* Systems refuse to pin with all kinds of codes, so none counts as the device's failure. */
 static void *allocate_pinned(struct acc *acc, int64_t bytes) {
-  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *const previous = cuda_enter(acc);
   void *memory = NULL;
   if (!cuda_try(cudaHostAlloc(&memory, (size_t)bytes, cudaHostAllocDefault))) memory = NULL;
-  cuda_leave(cuda_of(acc), visit);
+  cuda_leave(acc, previous);
   return memory;
 }
 
@@ -43,23 +43,23 @@ static salvo_status open_ordered(struct acc *acc, int64_t kept) {
       .location = {.type = cudaMemLocationTypeDevice, .id = cuda->number}};
   uint64_t threshold = (uint64_t)kept;
   cudaMemPool_t pool = NULL;
-  const struct visit visit = cuda_enter(cuda);
+  void *const previous = cuda_enter(&cuda->acc);
   if (cuda_try(cudaMemPoolCreate(&pool, &properties))) cuda->pool = pool;
   const bool opened =
       cuda->pool &&
       cuda_try(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
-  cuda_leave(cuda, visit);
+  cuda_leave(&cuda->acc, previous);
   return opened ? SALVO_SUCCESS : SALVO_ERROR_UNAVAILABLE;
 }
 
 static void *allocate_ordered(struct acc *acc, acc_stream *stream, int64_t bytes) {
   struct cuda *cuda = cuda_of(acc);
-  const struct visit visit = cuda_enter(cuda);
+  void *const previous = cuda_enter(&cuda->acc);
   void *handle = NULL;
   if (!granted(cuda,
                cudaMallocFromPoolAsync(&handle, (size_t)bytes, cuda->pool, (cudaStream_t)stream)))
     handle = NULL;
-  cuda_leave(cuda, visit);
+  cuda_leave(&cuda->acc, previous);
   return handle;
 }
 
@@ -170,5 +170,7 @@ const struct acc_backend acc_cuda = {.id = SALVO_BACKEND_CUDA,
                                      .load_blas = cuda_load_blas,
                                      .run_gemm = cuda_run_gemm,
                                      .address = cuda_address,
+                                     .enter = cuda_enter,
+                                     .leave = cuda_leave,
                                      .start_range = start_range,
                                      .stop_range = stop_range};

@@ -11,9 +11,12 @@ struct cuda {
   int number;
   cudaMemPool_t pool;
   struct blas *blas;
-  /* From the driver, which is not linked. A context is an opaque pointer, and 0 is success. */
+  void *context; /* the device's primary one */
+  /* From the driver, which is not linked. Its devices are ints, and 0 is success. */
   int (*get_context)(void **context);
   int (*set_context)(void *context);
+  int (*release_context)(int device);
+  int driver_device;
 };
 
 static inline struct cuda *cuda_of(struct acc *acc) {
@@ -24,14 +27,9 @@ static inline void *cuda_address(struct acc_memory memory) {
   return (char *)memory.handle + memory.offset;
 }
 
-/* What a thread had current before it made our device so. */
-struct visit {
-  int number;
-  void *context;
-};
-
-struct visit cuda_enter(struct cuda *cuda);
-void cuda_leave(struct cuda *cuda, struct visit visit);
+/* Make our context the thread's, and give it back the one that it had, or none. */
+void *cuda_enter(struct acc *acc);
+void cuda_leave(struct acc *acc, void *previous);
 
 /* Notes an error as the device's failure. Returns whether there was none. */
 bool cuda_check(struct cuda *cuda, cudaError_t error, const char *action);
@@ -43,9 +41,9 @@ bool cuda_try(cudaError_t error);
 /* One call of the runtime on our device. */
 #define CUDA_CALL(acc, action, call)                                                               \
   do {                                                                                             \
-    const struct visit visit = cuda_enter(cuda_of(acc));                                           \
+    void *const previous = cuda_enter(acc);                                                        \
     cuda_check(cuda_of(acc), call, action);                                                        \
-    cuda_leave(cuda_of(acc), visit);                                                               \
+    cuda_leave(acc, previous);                                                                     \
   } while (0)
 
 /* device.c */

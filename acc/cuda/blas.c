@@ -54,12 +54,12 @@ static salvo_status start(struct acc *acc, struct blas *blas) {
   TRY(find_functions(blas));
   blas->stream = acc->call->create_stream(acc);
   blas->event = acc->call->create_event(acc);
-  const struct visit visit = cuda_enter(cuda_of(acc));
+  void *const previous = cuda_enter(acc);
   void *handle = NULL;
   int code = blas->create(&handle);
   if (code == 0) blas->handle = handle;
   if (code == 0) code = blas->set_stream(handle, (cudaStream_t)blas->stream);
-  cuda_leave(cuda_of(acc), visit);
+  cuda_leave(acc, previous);
   if (code != 0) return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS did not start (status %d)", code);
   return SALVO_SUCCESS;
 }
@@ -78,9 +78,9 @@ salvo_status cuda_load_blas(struct acc *acc) {
 void cuda_unload_blas(struct cuda *cuda) {
   struct blas *blas = cuda->blas;
   if (!blas) return;
-  const struct visit visit = cuda_enter(cuda);
+  void *const previous = cuda_enter(&cuda->acc);
   if (blas->handle) blas->destroy(blas->handle);
-  cuda_leave(cuda, visit);
+  cuda_leave(&cuda->acc, previous);
   cuda->acc.call->destroy_event(&cuda->acc, blas->event);
   cuda->acc.call->destroy_stream(&cuda->acc, blas->stream);
   pthread_mutex_destroy(&blas->lock);
@@ -100,7 +100,7 @@ void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *g
   _Alignas(16) double one[2], beta[2];
   element_set(gemm->type, one, 0, salvo_real(1));
   element_set(gemm->type, beta, 0, salvo_real(gemm->overwrite ? 0 : 1));
-  const struct visit visit = cuda_enter(cuda);
+  void *const previous = cuda_enter(&cuda->acc);
   pthread_mutex_lock(&blas->lock);
   hand_over(acc, stream, blas->stream);
   const int code =
@@ -109,7 +109,7 @@ void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *g
                              gemm->n, beta, cuda_address(gemm->c), gemm->m);
   hand_over(acc, blas->stream, stream);
   pthread_mutex_unlock(&blas->lock);
-  cuda_leave(cuda, visit);
+  cuda_leave(&cuda->acc, previous);
   if (code != 0)
     acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", gemm->m, gemm->n,
              gemm->k, code);

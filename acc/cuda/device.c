@@ -21,21 +21,19 @@ bool cuda_check(struct cuda *cuda, cudaError_t error, const char *action) {
   return false;
 }
 
-struct visit cuda_enter(struct cuda *cuda) {
-  struct visit visit = {.number = cuda->number};
-  cuda->get_context(&visit.context);
-  cudaGetDevice(&visit.number);
-  if (visit.number != cuda->number || !visit.context)
-    cuda_check(cuda, cudaSetDevice(cuda->number), "become current");
-  return visit;
+/* The runtime works in whichever context is current. cudaSetDevice() would not do here: a thread
+ * that never used CUDA is said to be on device 0, and going back there would give every rank a
+ * context on it, of some hundred megabytes. */
+void *cuda_enter(struct acc *acc) {
+  const struct cuda *cuda = cuda_of(acc);
+  void *previous = NULL;
+  cuda->get_context(&previous);
+  if (previous != cuda->context) cuda->set_context(cuda->context);
+  return previous;
 }
 
-/* A thread that never used CUDA is said to be on device 0. Setting that device again would give
- * every rank a context there, of some hundred megabytes; such a thread gets none back instead. */
-void cuda_leave(struct cuda *cuda, struct visit visit) {
-  if (visit.number == cuda->number) return;
-  if (visit.context) cudaSetDevice(visit.number);
-  cuda->set_context(visit.context);
+void cuda_leave(struct acc *acc, void *previous) {
+  if (previous != cuda_of(acc)->context) cuda_of(acc)->set_context(previous);
 }
 
 salvo_status cuda_count(int *count) {
@@ -69,7 +67,7 @@ salvo_status cuda_describe(int number, struct acc_info *info) {
 }
 
 static salvo_status find_in_driver(const char *name, void *function) {
-  enum { CONTEXT_API_VERSION = 4000 };
+  enum { CONTEXT_API_VERSION = 12000 };
   void *address = NULL;
 #if CUDART_VERSION >= 12050
   const cudaError_t error = cudaGetDriverEntryPointByVersion(name, &address, CONTEXT_API_VERSION,
@@ -86,9 +84,17 @@ static salvo_status find_in_driver(const char *name, void *function) {
 static salvo_status start(struct cuda *cuda) {
   TRY(find_in_driver("cuCtxGetCurrent", &cuda->get_context));
   TRY(find_in_driver("cuCtxSetCurrent", &cuda->set_context));
-  /* The first visit creates the device's context. */
-  cuda_leave(cuda, cuda_enter(cuda));
-  if (acc_has_failed(&cuda->acc)) return FAIL(SALVO_ERROR_UNAVAILABLE, "%s", cuda->acc.failure);
+  int (*get_device)(int *device, int number) = NULL;
+  int (*retain_context)(void **context, int device) = NULL;
+  TRY(find_in_driver("cuDevicePrimaryCtxRelease", &cuda->release_context));
+  TRY(find_in_driver("cuDevicePrimaryCtxRetain", &retain_context));
+  TRY(find_in_driver("cuDeviceGet", &get_device));
+  int code = get_device(&cuda->driver_device, cuda->number);
+  if (code == 0) code = retain_context(&cuda->context, cuda->driver_device);
+  /* The driver and the runtime number their common errors alike. */
+  if (code != 0)
+    return FAIL(SALVO_ERROR_UNAVAILABLE, "CUDA device %d cannot be opened: %s (CUDA error %d)",
+                cuda->number, cudaGetErrorString((cudaError_t)code), code);
   return SALVO_SUCCESS;
 }
 
@@ -109,5 +115,6 @@ void cuda_close(struct acc *acc) {
   struct cuda *cuda = cuda_of(acc);
   cuda_unload_blas(cuda);
   if (cuda->pool) CUDA_CALL(acc, "destroy its memory pool", cudaMemPoolDestroy(cuda->pool));
+  cuda->release_context(cuda->driver_device);
   free(cuda);
 }

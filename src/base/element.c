@@ -19,6 +19,28 @@ const char *type_name(salvo_type type) {
   return names[type - SALVO_FLOAT];
 }
 
+salvo_status op_check(salvo_op op) {
+  if ((unsigned)op > SALVO_OP_CONJUGATE_TRANSPOSE)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_op", (int)op);
+  return SALVO_SUCCESS;
+}
+
+salvo_status scalar_round(salvo_type type, const char *name, salvo_scalar *scalar) {
+  if (!type_is_complex(type) && scalar->im != 0)
+    return FAIL(SALVO_ERROR_ARGUMENT, "%s has the imaginary part %g, but the matrices are real",
+                name, scalar->im);
+  if (!type_is_double(type))
+    *scalar = (salvo_scalar){(double)(float)scalar->re, (double)(float)scalar->im};
+  return SALVO_SUCCESS;
+}
+
+uint64_t scalar_fingerprint(uint64_t fingerprint, salvo_scalar scalar) {
+  const double values[2] = {scalar.re + 0.0, scalar.im + 0.0}; /* adding 0 turns -0 into 0 */
+  int64_t bits[2];
+  memcpy(bits, values, sizeof bits);
+  return fingerprint_add(fingerprint_add(fingerprint, bits[0]), bits[1]);
+}
+
 salvo_scalar element_get(salvo_type type, const void *values, int64_t index) {
   const int parts = type_parts(type);
   double part[2] = {0, 0};

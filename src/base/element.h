@@ -30,6 +30,18 @@ static inline bool scalar_equals(salvo_scalar scalar, double value) {
   return scalar.re == value && scalar.im == 0;
 }
 
+/* Rounds to the type's precision. A real type takes no imaginary part. */
+salvo_status scalar_round(salvo_type type, const char *name, salvo_scalar *scalar);
+
+uint64_t scalar_fingerprint(uint64_t fingerprint, salvo_scalar scalar);
+
+static inline salvo_scalar scalar_in_form(salvo_scalar x, int form) {
+  if (form & FORM_CONJUGATE) x.im = -x.im;
+  return form & FORM_NEGATE ? (salvo_scalar){-x.re, -x.im} : x;
+}
+
+salvo_status op_check(salvo_op op);
+
 salvo_scalar element_get(salvo_type type, const void *values, int64_t index);
 void element_set(salvo_type type, void *values, int64_t index, salvo_scalar value);
 

@@ -76,6 +76,13 @@ struct reading block_gauge(salvo_type type, enum gauge_kind kind, const void *x,
   return total;
 }
 
+salvo_status threshold_check(double eps) {
+  if (!isfinite(eps) || eps < 0)
+    return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
+                eps);
+  return SALVO_SUCCESS;
+}
+
 double norm_value(struct reading norm) {
   const uint64_t largest = magnitude_bits(norm.first);
   return largest >= INFINITE_BITS ? norm.first : sqrt(norm.second) / normaliser(largest);

@@ -19,6 +19,9 @@ static inline struct reading block_norm(salvo_type type, const void *values, int
 /* Adds a further part's reading to a total, which starts as zeros. */
 void reading_merge(enum gauge_kind kind, struct reading *total, struct reading part);
 
+/* Fails unless the threshold is finite, and 0 or more. */
+salvo_status threshold_check(double eps);
+
 /* The Frobenius norm. */
 double norm_value(struct reading norm);
 

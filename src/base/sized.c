@@ -27,6 +27,11 @@ salvo_status sized_import(void *ours, size_t our_size, const void *theirs, size_
   return SALVO_SUCCESS;
 }
 
+salvo_status sized_check(const void *theirs, size_t first_size) {
+  size_t size = 0;
+  return read_size(theirs, first_size, &size);
+}
+
 salvo_status sized_export(void *theirs, size_t first_size, const void *ours, size_t our_size) {
   size_t size = 0;
   TRY(read_size(theirs, first_size, &size));

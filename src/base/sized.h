@@ -11,6 +11,9 @@
 /* Fills `ours` from the caller's struct, which may be NULL, shorter, or longer with a zero tail. */
 salvo_status sized_import(void *ours, size_t our_size, const void *theirs, size_t first_size);
 
+/* Whether sized_export() would take it. */
+salvo_status sized_check(const void *theirs, size_t first_size);
+
 /* Copies as much of `ours` as the caller's struct holds, and leaves its `size` alone. */
 salvo_status sized_export(void *theirs, size_t first_size, const void *ours, size_t our_size);
 

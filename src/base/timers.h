@@ -20,6 +20,19 @@ enum timer {
   TIMER_ROUTE,
   TIMER_READ,
   TIMER_WRITE,
+  TIMER_COMBINE,
+  TIMER_SCALE,
+  TIMER_FILTER,
+  TIMER_DIAGONAL,
+  TIMER_REDUCE,
+  TIMER_VECTOR,
+  TIMER_CONVERT,
+  TIMER_LANCZOS,
+  TIMER_SQRT,
+  TIMER_INVERSE,
+  TIMER_SIGN,
+  TIMER_PURIFY,
+  TIMER_DENSITY,
   TIMER_HOST_ALLOC,
   TIMER_HOST_FREE,
   TIMER_PINNED_ALLOC,
@@ -45,7 +58,7 @@ struct timers {
     enum timer timer;
     bool announced;
     double start, nested_seconds;
-  } open[TIMER_COUNT]; /* no region nests in itself */
+  } open[TIMER_COUNT]; /* no nesting goes that deep */
   int depth;
   salvo_callback on_start, on_stop;
   void *user;
@@ -63,6 +76,11 @@ void timer_start_quietly(struct timers *timers, enum timer timer);
 
 /* Ends the innermost region and returns its seconds. */
 double timer_stop(struct timers *timers);
+
+bool timer_is_open(const struct timers *timers, enum timer timer);
+
+/* Seconds on a steady clock. */
+double timer_now(void);
 
 /* Times one statement. */
 #define TIMED(timers, timer, statement)                                                            \

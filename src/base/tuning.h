@@ -20,6 +20,9 @@
  * small molecule stays on one rank. */
 #define DISTRIBUTION_GRAIN 24
 
+/* A symmetric matrix's checkerboard has up to this many tiles for each rank along the grid. */
+#define SYMMETRY_TILES_PER_RANK 16
+
 /* Operands are cut along the summed index until a panel averages at most this. */
 #define PANEL_BYTES (128 * MIB)
 
@@ -48,7 +51,7 @@
  */
 #define XSMM_FEWEST_ROWS 192
 #define XSMM_MOST_ROWS 512
-#define BLAS_EDGE 48
+#define BLAS_EDGE 96
 #define BLAS_EDGE_WITH_AVX512 320
 
 /* Products in a CPU stack, which should stay in L2. */
@@ -56,6 +59,10 @@
 
 /* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
 #define CHUNK_BYTES (20 * KIB)
+
+/* A larger product is multiplied in strips of A, of at most this many columns. */
+#define LARGE_PRODUCT_BYTES (28 * KIB)
+#define STRIP_DEPTH 96
 
 /* How far ahead of the arithmetic the kernels prefetch operands. */
 #define PREFETCH_BYTES (8 * KIB)
@@ -80,9 +87,13 @@
 #define DEFAULT_PINNED_LIMIT (256 * MIB)
 #define LARGEST_PINNED_LIMIT (1024 * MIB)
 
-/* A thread fills one staging slot while its other is in flight. Tight limits shrink them. */
+/* A thread fills one staging slot while its other is in flight. Tight limits shrink them. With few
+ * threads, a batch must be large to fill a GPU, so slots grow fourfold while all together stay
+ * within the last size and that fraction of the operands. */
 #define SLOT_BYTES (512 * KIB)
 #define SMALLEST_SLOT_BYTES (4 * KIB)
+#define STAGING_BYTES (32 * MIB)
+#define DATA_PER_STAGING 16
 
 /* Panels average this fraction of the device limit, within these bounds. Each step reads and writes
  * C, so they are larger than on the CPU. */

@@ -19,8 +19,12 @@ void comm_close(struct comm *comm);
 /* Collectives, in place. */
 enum reduction { REDUCE_SUM, REDUCE_MAX };
 salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
-                                  int count);
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count);
+                                  int64_t count);
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+                               int64_t count);
+salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count);
+/* Bitwise or: each byte is 0 on all ranks but one. */
+salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes);
 salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root);
 
 /* Sends values[r] to rank r, and replaces it with what rank r sent. */
@@ -38,8 +42,9 @@ bool comm_takes_cuda_memory(const struct comm *comm);
 void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes);
 void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes);
 
-/* Lets started transfers advance: most MPIs move data only inside a call. */
-void comm_progress(struct comm *comm);
+/* Lets started transfers advance: most MPIs move data only inside a call. Returns whether all are
+ * done. */
+bool comm_progress(struct comm *comm);
 
 salvo_status comm_wait(struct comm *comm);
 

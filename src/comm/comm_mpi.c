@@ -94,21 +94,36 @@ static void forget(struct message *message) {
   if (message->type != MPI_BYTE) MPI_Type_free(&message->type);
 }
 
-static salvo_status reduce(struct comm *comm, enum reduction how, void *values, int count,
-                           MPI_Datatype type) {
-  if (!comm->transport) return SALVO_SUCCESS;
-  return checked(MPI_Allreduce(MPI_IN_PLACE, values, count, type,
-                               how == REDUCE_SUM ? MPI_SUM : MPI_MAX, comm->transport->comm),
-                 "reduce");
+/* In pieces, as MPI counts in ints and takes a buffer of the same size. */
+static salvo_status reduce(struct comm *comm, MPI_Op op, void *values, int64_t count,
+                           MPI_Datatype type, int64_t each) {
+  enum { PIECE = 1 << 22 };
+  for (int64_t done = 0; comm->transport && done < count; done += PIECE)
+    TRY(checked(MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * each,
+                              count - done < PIECE ? (int)(count - done) : PIECE, type, op,
+                              comm->transport->comm),
+                "reduce"));
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count) {
+  return reduce(comm, MPI_SUM, values, count, MPI_FLOAT, sizeof *values);
+}
+
+salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes) {
+  return reduce(comm, MPI_BOR, data, bytes, MPI_BYTE, 1);
 }
 
 salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
-                                  int count) {
-  return reduce(comm, how, values, count, MPI_INT64_T);
+                                  int64_t count) {
+  return reduce(comm, how == REDUCE_SUM ? MPI_SUM : MPI_MAX, values, count, MPI_INT64_T,
+                sizeof *values);
 }
 
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count) {
-  return reduce(comm, how, values, count, MPI_DOUBLE);
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+                               int64_t count) {
+  return reduce(comm, how == REDUCE_SUM ? MPI_SUM : MPI_MAX, values, count, MPI_DOUBLE,
+                sizeof *values);
 }
 
 salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
@@ -183,14 +198,15 @@ void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
   if (bytes > 0) start_transfer(comm->transport, peer, NULL, data, bytes);
 }
 
-void comm_progress(struct comm *comm) {
+bool comm_progress(struct comm *comm) {
   struct transport *transport = comm->transport;
-  if (!transport) return;
+  if (!transport) return true;
   for (int done = 1; done && transport->pending > 0; transport->pending -= done != 0) {
     done = 0;
     note(transport,
          MPI_Test(&transport->requests[transport->pending - 1], &done, MPI_STATUS_IGNORE));
   }
+  return transport->pending == 0;
 }
 
 salvo_status comm_wait(struct comm *comm) {

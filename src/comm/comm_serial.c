@@ -15,13 +15,24 @@ void comm_close(struct comm *comm) {
 }
 
 salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
-                                  int count) {
+                                  int64_t count) {
   (void)comm, (void)how, (void)values, (void)count;
   return SALVO_SUCCESS;
 }
 
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values, int count) {
+salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+                               int64_t count) {
   (void)comm, (void)how, (void)values, (void)count;
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count) {
+  (void)comm, (void)values, (void)count;
+  return SALVO_SUCCESS;
+}
+
+salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes) {
+  (void)comm, (void)data, (void)bytes;
   return SALVO_SUCCESS;
 }
 
@@ -55,8 +66,9 @@ void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
   (void)comm, (void)peer, (void)data, (void)bytes;
 }
 
-void comm_progress(struct comm *comm) {
+bool comm_progress(struct comm *comm) {
   (void)comm;
+  return true;
 }
 
 salvo_status comm_wait(struct comm *comm) {

@@ -29,7 +29,7 @@ static inline struct pool *context_pool(const salvo_context *context, int space)
   return (struct pool *)pools[space];
 }
 
-/* Tells the pools which multiplication is in progress, or 0. */
+/* Tells the pools which multiplication to put growth down to, or 0. */
 static inline void context_note_multiplication(salvo_context *context, int64_t number) {
   for (int space = 0; space < MEMORY_SPACES; space++)
     context_pool(context, space)->multiplication = number;

@@ -1,9 +1,10 @@
 #include "device/blocks.h"
 
 #include "base/threads.h"
+#include "base/tuning.h"
 
 static int threads_for(const struct device *device) {
-  return device ? device->staging.lanes_used : threads_wanted();
+  return device ? staging_threads(&device->staging) : threads_wanted();
 }
 
 /* The calling thread's lane, with a slot open. */
@@ -61,6 +62,20 @@ void mover_add_run(const struct mover *mover, struct move move, int64_t elements
 void mover_close(const struct mover *mover) {
   for (int i = 0; mover->device && i < mover->threads; i++)
     ship_moves(mover, &mover->device->staging.lanes[i]);
+}
+
+void move_array(struct device *device, salvo_type type, struct acc_memory to,
+                struct acc_memory from, int64_t elements, enum move_action action,
+                salvo_scalar scale) {
+  const int64_t element = type_bytes(type), share = PARALLEL_BYTES / element;
+  const struct mover mover = mover_open(device, type, to, from, scale);
+#pragma omp parallel for schedule(static) num_threads(mover.threads) if (elements > share)
+  for (int64_t first = 0; first < elements; first += share)
+    mover_add_run(
+        &mover,
+        (struct move){.to = first * element, .from = first * element, .action = (uint8_t)action},
+        min64(share, elements - first));
+  mover_close(&mover);
 }
 
 /* ---- Gauges ---- */

@@ -47,6 +47,11 @@ void mover_add_run(const struct mover *mover, struct move move, int64_t elements
 /* A device may not have finished, but does so before whatever is queued next. */
 void mover_close(const struct mover *mover);
 
+/* One move over a whole array. */
+void move_array(struct device *device, salvo_type type, struct acc_memory to,
+                struct acc_memory from, int64_t elements, enum move_action action,
+                salvo_scalar scale);
+
 struct gauger {
   struct device *device;
   int threads;

@@ -5,6 +5,8 @@
 #include "device/memory.h"
 #include "device/steps.h"
 
+#include <stdio.h>
+
 /* A row of blocks of C, each with the same two blocks of A. One array holds A, two columns of B,
  * and C. Its values are small integers, so every order of summation gives the same result. */
 enum { FIRST_K = 9, SECOND_K = 2, DEPTH = FIRST_K + SECOND_K, B_COLUMNS = 2 };
@@ -16,6 +18,7 @@ struct trial {
   struct acc_memory memory;
   char *expected, *found;
   struct batch batch;
+  char detail[128]; /* of the first failure */
 };
 
 static int64_t trial_elements(int64_t m, int64_t n) {
@@ -96,6 +99,9 @@ static bool engine_works(struct trial *trial, enum engine engine) {
       for (int windows = 0; works && windows < 2; windows++) {
         operands->uses_windows = windows;
         works = multiplies(trial, m, n);
+        if (!works)
+          snprintf(trial->detail, sizeof trial->detail, "wrong on tiles of %d x %d%s", m, n,
+                   windows ? " with a window" : "");
       }
   return works;
 }
@@ -150,17 +156,36 @@ static salvo_status run_trial(struct trial *trial, struct scope *scope, enum eng
   return SALVO_SUCCESS;
 }
 
-/* Its traffic is not counted. */
+/* A launch or a library call that was refused leaves the device as it was, and fails only this
+ * check. A fault shows again at the next wait. */
+static void conclude(struct trial *trial, enum engine engine) {
+  static const char *const names[ENGINES] = {"FMA kernels", "tensor-core kernels", "BLAS"};
+  struct device *device = trial->device;
+  char cause[MESSAGE_BYTES];
+  snprintf(cause, sizeof cause, "%s",
+           acc_has_failed(device->acc) ? device->acc->failure : trial->detail);
+  if (acc_has_failed(device->acc)) device->verdicts[trial->type][engine] = DISTRUSTED;
+  device->acc->failures = 0;
+  device->acc->call->finish(device->acc, device->main);
+  set_message("the %s for %s failed the self-check on %s (%.600s)", names[engine],
+              type_name(trial->type), device->info.name, cause);
+}
+
+/* Its traffic is not counted. After a bad verdict, the message says why. */
 static salvo_status check(struct device *device, salvo_type type, enum engine engine) {
   int64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
   for (int way = 0; way < DIRECTIONS; way++) {
     bytes[way] = device->bytes[way];
     value_bytes[way] = device->value_bytes[way];
   }
-  struct trial trial = {.device = device, .type = type, .element = type_bytes(type)};
+  struct trial trial = {
+      .device = device, .type = type, .element = type_bytes(type), .detail = "wrong values"};
   struct scope scope = scope_open(device->host, LABEL_WORK);
   salvo_status status = SALVO_SUCCESS;
   TIMED(device->timers, TIMER_DEVICE_CHECK, status = run_trial(&trial, &scope, engine));
+  if (status == SALVO_SUCCESS &&
+      (device->verdicts[type][engine] != TRUSTED || acc_has_failed(device->acc)))
+    conclude(&trial, engine);
   scope_close(&scope);
   for (int way = 0; way < DIRECTIONS; way++) {
     device->bytes[way] = bytes[way];
@@ -170,11 +195,7 @@ static salvo_status check(struct device *device, salvo_type type, enum engine en
 }
 
 static bool failed(const struct device *device, salvo_type type, enum engine engine) {
-  static const char *const names[ENGINES] = {"FMA kernels", "tensor-core kernels", "BLAS"};
-  if (device->verdicts[type][engine] == TRUSTED || acc_has_failed(device->acc)) return false;
-  set_message("the %s for %s failed the self-check on %s", names[engine], type_name(type),
-              device->info.name);
-  return true;
+  return device->verdicts[type][engine] != TRUSTED && !acc_has_failed(device->acc);
 }
 
 salvo_status device_check(struct device *device, salvo_type type) {
@@ -185,7 +206,9 @@ salvo_status device_check(struct device *device, salvo_type type) {
     if (failed(device, type, ENGINE_TENSOR))
       settings_warn(device->settings, "%s; trying the FMA kernels", salvo_error_message());
   }
-  if (verdicts[ENGINE_TENSOR] == TRUSTED || verdicts[ENGINE_FMA] != UNCHECKED) return SALVO_SUCCESS;
+  if (verdicts[ENGINE_TENSOR] == TRUSTED || verdicts[ENGINE_FMA] != UNCHECKED ||
+      acc_has_failed(device->acc))
+    return SALVO_SUCCESS;
   TRY(check(device, type, ENGINE_FMA));
   if (failed(device, type, ENGINE_FMA)) device_give_up(device, salvo_error_message());
   return SALVO_SUCCESS;

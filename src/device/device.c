@@ -134,15 +134,22 @@ salvo_status device_wait(struct device *device) {
 
 salvo_status device_begin(struct device *device, salvo_type type, int threads) {
   if (!device_is_usable(device)) return SALVO_SUCCESS;
+  if (device->feeds_mpi && !device->is_entered)
+    device->callers_device = device->acc->call->enter(device->acc);
+  device->is_entered = device->feeds_mpi;
   salvo_status status = staging_ensure(device, threads, 0);
   if (status == SALVO_ERROR_MEMORY) {
     device_make_room(device);
     status = staging_ensure(device, 1, 0);
   }
   if (status == SALVO_SUCCESS) status = device_check(device, type);
-  return acc_has_failed(device->acc) ? device_wait(device) : status;
+  if (!acc_has_failed(device->acc)) return status;
+  device_give_up(device, device->acc->failure);
+  return SALVO_SUCCESS;
 }
 
 void device_end(struct device *device) {
   if (device->allocator == SALVO_ALLOCATOR_DIRECT) device_release_buffers(device);
+  if (device->is_entered) device->acc->call->leave(device->acc, device->callers_device);
+  device->is_entered = false;
 }

@@ -24,7 +24,10 @@ struct device {
   bool is_given_up;
   char why_cpu[MESSAGE_BYTES]; /* without a device, or once it is given up */
   bool any_rank_has_one;
-  bool feeds_mpi; /* MPI is handed device memory */
+  bool
+      feeds_mpi; /* MPI is handed device memory, so the device is current throughout an operation */
+  bool is_entered;
+  void *callers_device;
 
   const struct settings *settings;
   struct timers *timers;
@@ -57,8 +60,9 @@ static inline bool device_is_usable(const struct device *device) {
 /* Warns, once, and leaves further work to the CPU. */
 void device_give_up(struct device *device, const char *reason);
 
-/* These bracket an operation. The first takes the staging memory and runs the self-check, after
- * which the device may be unusable. The second frees what the direct allocator does not keep. */
+/* These bracket an operation, also one that fails. The first takes the staging memory and runs the
+ * self-check, after which the device may be unusable; it fails only for lack of memory. Either may
+ * be repeated. */
 salvo_status device_begin(struct device *device, salvo_type type, int threads);
 void device_end(struct device *device);
 

@@ -91,7 +91,10 @@ salvo_status staging_ensure(struct device *device, int threads, int64_t bytes) {
   struct staging *staging = &device->staging;
   const int64_t budget = min64(device->pool.limit / 4, device->pinned.limit);
   const int64_t even = budget / 2 / threads / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
-  const int64_t usual = max64(min64(even, device->settings->slot_bytes), SMALLEST_SLOT_BYTES);
+  int64_t wanted = device->settings->slot_bytes;
+  while (8 * wanted * threads <= min64(staging->data_bytes / DATA_PER_STAGING, STAGING_BYTES))
+    wanted *= 4;
+  const int64_t usual = max64(min64(even, wanted), SMALLEST_SLOT_BYTES);
   const int64_t slot_bytes = round_up(max64(usual, bytes), SLOT_ALIGNMENT);
   const int slots = (int)max64(min64(budget / slot_bytes, 2 * (int64_t)threads), 1);
   const int slots_per_lane = slots > 1 ? 2 : 1, lanes = slots / slots_per_lane;

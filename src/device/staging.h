@@ -39,7 +39,14 @@ struct staging {
   struct region *on_device, *pinned;
   struct buffer pageable; /* where pinning fails */
   bool has_warned;
+  int64_t data_bytes; /* the largest operands so far, with which the slots grow */
+  bool
+      is_shared_out; /* the threads of a step have their lanes, so the first must do with its own */
 };
+
+static inline int staging_threads(const struct staging *staging) {
+  return staging->is_shared_out ? 1 : staging->lanes_used;
+}
 
 /* Provides slots of at least `bytes`, in a lane for each thread if the limits allow. */
 salvo_status staging_ensure(struct device *device, int threads, int64_t bytes);

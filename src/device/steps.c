@@ -4,6 +4,7 @@
 
 void device_start_step(struct device *device) {
   struct acc *acc = device->acc;
+  device->staging.is_shared_out = true;
   acc->call->record(acc, device->main, device->supplied);
   acc->call->stream_await(acc, device->join, device->supplied);
   acc->call->record(acc, device->join, device->go);
@@ -19,6 +20,7 @@ void device_stop_step(struct device *device, int parity) {
     acc->call->stream_await(acc, device->join, lane->finished);
   }
   acc->call->record(acc, device->join, device->finished[parity]);
+  device->staging.is_shared_out = false;
 }
 
 void device_follow_step(struct device *device, int parity) {

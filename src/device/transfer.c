@@ -15,7 +15,8 @@ static void upload_through_slots(struct device *device, struct acc_memory to, co
                                  int64_t bytes) {
   const struct staging *staging = &device->staging;
   const int64_t piece = staging->slot_bytes;
-#pragma omp parallel for schedule(static, 1) num_threads(staging->lanes_used) if (bytes > piece)
+#pragma omp parallel for schedule(static, 1)                                                       \
+    num_threads(staging_threads(staging)) if (bytes > piece)
   for (int64_t done = 0; done < bytes; done += piece) {
     struct slot *slot = lane_claim(device, &staging->lanes[thread_number()]);
     const int64_t length = min64(piece, bytes - done);
@@ -29,7 +30,7 @@ static void download_through_slots(struct device *device, void *to, struct acc_m
                                    int64_t bytes) {
   const struct staging *staging = &device->staging;
   const int64_t piece = staging->slot_bytes;
-#pragma omp parallel num_threads(staging->lanes_used) if (bytes > piece)
+#pragma omp parallel num_threads(staging_threads(staging)) if (bytes > piece)
   {
     struct lane *lane = &staging->lanes[thread_number()];
 #pragma omp for schedule(static, 1) nowait

@@ -3,15 +3,9 @@
 #include "io/parser.h"
 
 #include "base/number.h"
+#include "io/bytes.h"
 
-/* A Fortran sequential record, little-endian: length, row, column, value, length. */
-enum { RECORD_BYTES = 24, RECORD_LENGTH = 16, CP2K_LINE_WIDTH = 39 };
-
-static uint64_t little_endian(const char *bytes, int count) {
-  uint64_t value = 0;
-  for (int i = 0; i < count; i++) value |= (uint64_t)(unsigned char)bytes[i] << 8 * i;
-  return value;
-}
+enum { CP2K_LINE_WIDTH = 39 };
 
 static void note_position(struct parser *parser, int64_t row, int64_t col, struct entry *entry) {
   parser->description.rows = max64(parser->description.rows, row);
@@ -40,7 +34,7 @@ static salvo_status finish(struct parser *parser) {
   if (parser->any_below && !parser->any_above)
     parser->doubt =
         "read as a lower triangular matrix; only an upper triangle stands for a symmetric one";
-  file->mirror = parser->any_below ? MIRROR_NOTHING : MIRROR_EQUAL;
+  file->symmetry = parser->any_below ? SALVO_GENERAL : SALVO_SYMMETRIC;
   return parser->input.status;
 }
 
@@ -52,18 +46,17 @@ static salvo_status next_record(struct parser *parser, struct entry *entry) {
     return INPUT_FAIL(input, "record %" PRId64 ": the file ends after %" PRId64 " of its %d bytes",
                       number, bytes, RECORD_BYTES);
   const char *record = input_bytes(input);
-  if (little_endian(record, 4) != RECORD_LENGTH || little_endian(record + 20, 4) != RECORD_LENGTH)
+  if (int32_at(record) != RECORD_LENGTH || int32_at(record + 20) != RECORD_LENGTH)
     return INPUT_FAIL(input, "record %" PRId64 ": its length is not marked as %d", number,
                       RECORD_LENGTH);
-  const int32_t row = (int32_t)little_endian(record + 4, 4);
-  const int32_t col = (int32_t)little_endian(record + 8, 4);
+  const int32_t row = int32_at(record + 4);
+  const int32_t col = int32_at(record + 8);
   if (row < 1 || col < 1)
     return INPUT_FAIL(input, "record %" PRId64 ": (%d, %d) is not a position counted from 1",
                       number, row, col);
   note_position(parser, row, col, entry);
-  const uint64_t bits = little_endian(record + 12, 8);
   entry->value.im = 0;
-  memcpy(&entry->value.re, &bits, sizeof bits);
+  memcpy(&entry->value.re, record + 12, sizeof entry->value.re);
   input_skip(input, RECORD_BYTES);
   return SALVO_SUCCESS;
 }
@@ -102,8 +95,7 @@ static salvo_status next_line(struct parser *parser, struct entry *entry) {
 
 salvo_status csr_begin(struct parser *parser) {
   struct input *input = &parser->input;
-  const bool binary =
-      input_peek(input, 4) == 4 && little_endian(input_bytes(input), 4) == RECORD_LENGTH;
+  const bool binary = input_peek(input, 4) == 4 && int32_at(input_bytes(input)) == RECORD_LENGTH;
   parser->next = binary ? next_record : next_line;
   return input->status;
 }

@@ -44,39 +44,34 @@ static salvo_status deal_batches(struct entries *entries, struct parser *parser)
   return comm_broadcast(comm, &entries->description, sizeof entries->description, 0);
 }
 
-static salvo_status begin(struct parser *parser, const char *path) {
-  TRY(input_open(&parser->input, path));
-  return market_recognises(&parser->input) ? market_begin(parser) : csr_begin(parser);
-}
-
-salvo_status entries_load(struct entries *entries, salvo_context *context, const char *path) {
+salvo_status entries_load(struct entries *entries, salvo_context *context, struct parser *parser) {
   *entries = (struct entries){.context = context, .scope = scope_open(&context->host, LABEL_FILES)};
   entries->in_transit = scope_alloc(&entries->scope, batch_bytes(BATCH_ENTRIES), 1);
-  struct parser *parser =
-      context->comm.rank == 0 ? SCOPE_ZEROED(&entries->scope, struct parser, 1) : NULL;
-  salvo_status status =
-      comm_agree(&context->comm, parser ? begin(parser, path) : entries->scope.status);
-  if (status == SALVO_SUCCESS) status = deal_batches(entries, parser);
-  if (status == SALVO_SUCCESS && parser && parser->doubt)
-    settings_warn(&context->settings, "%s: %s", path, parser->doubt);
-  if (parser) input_close(&parser->input);
-  return status;
+  salvo_status status = entries->scope.status;
+  if (parser && status == SALVO_SUCCESS)
+    status = market_recognises(&parser->input) ? market_begin(parser) : csr_begin(parser);
+  TRY(comm_agree(&context->comm, status));
+  TRY(deal_batches(entries, parser));
+  if (parser && parser->doubt)
+    settings_warn(&context->settings, "%s: %s", parser->input.path, parser->doubt);
+  return SALVO_SUCCESS;
 }
 
 void entries_release(struct entries *entries) {
   scope_close(&entries->scope);
 }
 
-static salvo_status visit_batch(const struct batch *batch, enum reflection mirror,
+static salvo_status visit_batch(const struct batch *batch, salvo_symmetry symmetry,
                                 entry_visitor visit, void *state) {
   for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; entry++) {
     TRY(visit(entry, state));
-    if (mirror == MIRROR_NOTHING || entry->row == entry->col) continue;
-    const struct entry image = {entry->col,
-                                entry->row,
-                                {mirror == MIRROR_NEGATED ? -entry->value.re : entry->value.re,
-                                 mirror == MIRROR_EQUAL ? entry->value.im : -entry->value.im},
-                                entry->line};
+    if (symmetry == SALVO_GENERAL || entry->row == entry->col) continue;
+    const struct entry image = {
+        entry->col,
+        entry->row,
+        {symmetry == SALVO_ANTISYMMETRIC ? -entry->value.re : entry->value.re,
+         symmetry == SALVO_SYMMETRIC ? entry->value.im : -entry->value.im},
+        entry->line};
     TRY(visit(&image, state));
   }
   return SALVO_SUCCESS;
@@ -92,7 +87,7 @@ salvo_status entries_visit(const struct entries *entries, entry_visitor visit, v
     if (keeper == comm->rank) next_own = next_own->next;
     TRY(share_batch(comm, batch, keeper));
     if (status == SALVO_SUCCESS)
-      status = visit_batch(batch, entries->description.mirror, visit, state);
+      status = visit_batch(batch, entries->description.symmetry, visit, state);
   }
   return comm_agree(comm, status);
 }

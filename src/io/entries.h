@@ -23,8 +23,9 @@ struct entries {
   struct batch *in_transit;
 };
 
-/* Collective. Release the entries also after a failure. */
-salvo_status entries_load(struct entries *entries, salvo_context *context, const char *path);
+/* Collective. `parser` has its input open on rank 0, and is NULL elsewhere. Release the entries
+ * also after a failure. */
+salvo_status entries_load(struct entries *entries, salvo_context *context, struct parser *parser);
 void entries_release(struct entries *entries);
 
 /* Collective. Shows every entry to every rank, in the file's order, each followed by its mirror

@@ -26,10 +26,10 @@ static salvo_status read_choice(struct input *input, const char *what, const cha
 static salvo_status read_banner(struct parser *parser) {
   static const char *const objects[] = {"matrix"}, *const layouts[] = {"coordinate", "array"};
   static const char *const fields[] = {"complex", "pattern", "real", "double", "integer"};
-  static const char *const symmetries[] = {[MIRROR_NOTHING] = "general",
-                                           [MIRROR_EQUAL] = "symmetric",
-                                           [MIRROR_NEGATED] = "skew-symmetric",
-                                           [MIRROR_CONJUGATE] = "hermitian"};
+  static const char *const symmetries[] = {[SALVO_GENERAL] = "general",
+                                           [SALVO_SYMMETRIC] = "symmetric",
+                                           [SALVO_ANTISYMMETRIC] = "skew-symmetric",
+                                           [SALVO_HERMITIAN] = "hermitian"};
   struct input *input = &parser->input;
   /* The banner looks like a comment, so it is stepped over by hand. */
   for (input->line = 1; *input_bytes(input) != '%'; input_skip(input, 1))
@@ -45,7 +45,7 @@ static salvo_status read_banner(struct parser *parser) {
   parser->market.is_array = layout == 1;
   parser->market.is_pattern = field == 1;
   parser->description = (struct file_description){
-      .mirror = (enum reflection)symmetry, .is_complex = field == 0, .sums_repeats = true};
+      .symmetry = (salvo_symmetry)symmetry, .is_complex = field == 0, .sums_repeats = true};
   if (parser->market.is_array && parser->market.is_pattern)
     return INPUT_FAIL(input, "an array cannot be a pattern");
   return input_line_end(input);
@@ -53,8 +53,8 @@ static salvo_status read_banner(struct parser *parser) {
 
 /* An array with a symmetry lists its lower triangle, without the diagonal if that is zero. */
 static int32_t first_array_row(const struct parser *parser, int32_t col) {
-  const enum reflection mirror = parser->description.mirror;
-  return mirror == MIRROR_NOTHING ? 0 : col + (mirror == MIRROR_NEGATED);
+  const salvo_symmetry symmetry = parser->description.symmetry;
+  return symmetry == SALVO_GENERAL ? 0 : col + (symmetry == SALVO_ANTISYMMETRIC);
 }
 
 static salvo_status read_sizes(struct parser *parser) {
@@ -63,14 +63,14 @@ static salvo_status read_sizes(struct parser *parser) {
   if (!input_next_line(input)) return INPUT_FAIL(input, "the file ends before its line of sizes");
   TRY(input_integer(input, "the number of rows", 0, MAX_FILE_DIMENSION, &file->rows));
   TRY(input_integer(input, "the number of columns", 0, MAX_FILE_DIMENSION, &file->cols));
-  if (file->mirror != MIRROR_NOTHING && file->rows != file->cols)
+  if (file->symmetry != SALVO_GENERAL && file->rows != file->cols)
     return INPUT_FAIL(input, "a matrix with a symmetry cannot be %" PRId64 " x %" PRId64,
                       file->rows, file->cols);
   parser->market.row = first_array_row(parser, 0);
   const int64_t height = file->rows - parser->market.row;
   if (parser->market.is_array)
     parser->market.expected =
-        file->mirror == MIRROR_NOTHING ? height * file->cols : height * (height + 1) / 2;
+        file->symmetry == SALVO_GENERAL ? height * file->cols : height * (height + 1) / 2;
   else
     TRY(input_integer(input, "the number of entries", 0, INT64_MAX, &parser->market.expected));
   return input_line_end(input);
@@ -93,16 +93,16 @@ static salvo_status read_position(struct parser *parser, struct entry *entry) {
 }
 
 static salvo_status check_symmetry(struct parser *parser, const struct entry *entry) {
-  const enum reflection mirror = parser->description.mirror;
+  const salvo_symmetry symmetry = parser->description.symmetry;
   parser->any_above |= entry->row < entry->col;
   parser->any_below |= entry->row > entry->col;
-  if (mirror != MIRROR_NOTHING && parser->any_above && parser->any_below)
+  if (symmetry != SALVO_GENERAL && parser->any_above && parser->any_below)
     return INPUT_FAIL(&parser->input, "the header gives a symmetry, but there are entries on both "
                                       "sides of the diagonal");
   const bool is_zero = entry->value.re == 0 && entry->value.im == 0;
-  if (mirror == MIRROR_NEGATED && entry->row == entry->col && !is_zero)
+  if (symmetry == SALVO_ANTISYMMETRIC && entry->row == entry->col && !is_zero)
     return INPUT_FAIL(&parser->input, "a skew-symmetric matrix has zeros on its diagonal");
-  if (mirror == MIRROR_CONJUGATE && entry->row == entry->col && entry->value.im != 0)
+  if (symmetry == SALVO_HERMITIAN && entry->row == entry->col && entry->value.im != 0)
     parser->doubt = "the header says Hermitian, but the diagonal is not real";
   return SALVO_SUCCESS;
 }

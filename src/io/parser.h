@@ -12,13 +12,10 @@ struct entry {
   int64_t line; /* 0 in a binary file */
 };
 
-/* What an entry off the diagonal says about its mirror image. */
-enum reflection { MIRROR_NOTHING, MIRROR_EQUAL, MIRROR_NEGATED, MIRROR_CONJUGATE };
-
 /* Complete once all entries have been read. */
 struct file_description {
   int64_t rows, cols;
-  enum reflection mirror;
+  salvo_symmetry symmetry;
   bool is_complex;
   bool sums_repeats; /* otherwise an entry may appear only once */
 };

@@ -132,10 +132,27 @@ static salvo_status build(salvo_distribution *draft, const struct axis_arguments
     draft->fingerprint = fingerprint_add(draft->fingerprint, (int64_t)axis->size_fingerprint);
     draft->fingerprint = fingerprint_add(draft->fingerprint, (int64_t)axis->owner_fingerprint);
   }
+  const int64_t longer = max64(draft->grid->size[ROWS], draft->grid->size[COLS]);
+  const int64_t tiles = longer > 1 ? SYMMETRY_TILES_PER_RANK * longer : 1;
+  while (tiles << draft->tile_shift < draft->axis[ROWS].count) draft->tile_shift++;
   const int32_t rows = draft->axis[ROWS].largest, cols = draft->axis[COLS].largest;
   if ((int64_t)rows * cols > INT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE, "a block of %d x %d has more than %d elements", rows, cols,
                 INT32_MAX);
+  return SALVO_SUCCESS;
+}
+
+salvo_status axes_match(const struct axis *x, const char *x_words, const struct axis *y,
+                        const char *y_words) {
+  if (x->count != y->count || axis_elements(x) != axis_elements(y))
+    return FAIL(SALVO_ERROR_ARGUMENT,
+                "the %s (%" PRId64 " in %" PRId64 " blocks) do not match the %s (%" PRId64
+                " in %" PRId64 " blocks)",
+                x_words, axis_elements(x), x->count, y_words, axis_elements(y), y->count);
+  for (int64_t i = 0; x != y && i < x->count; i++)
+    if (x->size[i] != y->size[i])
+      return FAIL(SALVO_ERROR_ARGUMENT, "block %" PRId64 " has size %d in the %s, but %d in the %s",
+                  i, x->size[i], x_words, y->size[i], y_words);
   return SALVO_SUCCESS;
 }
 

@@ -30,11 +30,22 @@ struct salvo_distribution {
   int64_t references;
   struct axis axis[AXES];
   uint64_t fingerprint;
+  int tile_shift; /* see symmetry.h */
   struct scope memory;
 };
 
 static inline int64_t axis_elements(const struct axis *axis) {
   return axis->first[axis->count];
+}
+
+/* Fails, with these words for the two, unless they have the same block sizes. */
+salvo_status axes_match(const struct axis *x, const char *x_words, const struct axis *y,
+                        const char *y_words);
+
+static inline bool distribution_is_square(const salvo_distribution *distribution) {
+  const struct axis *axis = distribution->axis;
+  return axis[ROWS].count == axis[COLS].count &&
+         axis[ROWS].size_fingerprint == axis[COLS].size_fingerprint;
 }
 
 static inline int distribution_rank(const salvo_distribution *distribution, int64_t row,

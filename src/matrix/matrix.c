@@ -3,12 +3,15 @@
 
 #include "base/sized.h"
 #include "matrix/residence.h"
+#include "matrix/symmetry.h"
 
 static salvo_status build(salvo_distribution *distribution, const char *name, salvo_type type,
                           salvo_symmetry symmetry, salvo_matrix **result) {
   TRY(type_check(type));
+  TRY(symmetry_check(symmetry));
   if (symmetry != SALVO_GENERAL)
-    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_symmetry", (int)symmetry);
+    TRY(axes_match(&distribution->axis[ROWS], "rows of a matrix with a symmetry",
+                   &distribution->axis[COLS], "columns"));
   salvo_context *context = distribution->grid->context;
   const int64_t name_bytes = (int64_t)strlen(name) + 1;
   salvo_matrix *matrix =
@@ -44,6 +47,12 @@ salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *n
   return SALVO_SUCCESS;
 }
 
+salvo_status salvo_matrix_create_like(const salvo_matrix *model, const char *name,
+                                      salvo_matrix **matrix) {
+  REQUIRE_POINTER(model);
+  return salvo_matrix_create(model->distribution, name, model->type, model->symmetry, matrix);
+}
+
 void salvo_matrix_destroy(salvo_matrix *matrix) {
   if (!matrix) return;
   struct pool *pool = &matrix->context->host;
@@ -60,6 +69,17 @@ salvo_status salvo_matrix_clear(salvo_matrix *matrix) {
   storage_release(&matrix->storage, matrix->context);
   matrix->lost = false;
   return SALVO_SUCCESS;
+}
+
+void matrix_swap(salvo_matrix *a, salvo_matrix *b) {
+  salvo_distribution *distribution = a->distribution;
+  const salvo_type type = a->type;
+  const salvo_symmetry symmetry = a->symmetry;
+  const struct storage storage = a->storage;
+  a->distribution = b->distribution, b->distribution = distribution;
+  a->type = b->type, b->type = type;
+  a->symmetry = b->symmetry, b->symmetry = symmetry;
+  a->storage = b->storage, b->storage = storage;
 }
 
 salvo_status salvo_matrix_get_info(const salvo_matrix *matrix, salvo_matrix_info *info) {
@@ -105,11 +125,22 @@ static salvo_status check_position(const salvo_matrix *matrix, int64_t row, int6
   return SALVO_SUCCESS;
 }
 
+/* Turns a position into the stored one, and returns the form that leads from either block to the
+ * other. */
+static int find_stored(const salvo_matrix *matrix, int64_t *row, int64_t *col) {
+  if (matrix_stores(matrix, *row, *col)) return 0;
+  const int64_t mirrored_col = *row;
+  *row = *col;
+  *col = mirrored_col;
+  return matrix_mirror_form(matrix);
+}
+
 salvo_status salvo_matrix_block_owner(const salvo_matrix *matrix, int64_t row, int64_t col,
                                       int *rank) {
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(rank);
   TRY(check_position(matrix, row, col));
+  find_stored(matrix, &row, &col);
   *rank = distribution_rank(matrix->distribution, row, col);
   return SALVO_SUCCESS;
 }
@@ -126,11 +157,17 @@ static salvo_status enqueue(salvo_matrix *matrix, int64_t row, int64_t col, enum
     return FAIL(SALVO_ERROR_ARGUMENT,
                 "the values for block (%" PRId64 ", %" PRId64 ") of matrix \"%s\" are NULL", row,
                 col, matrix->name);
+  const int form = find_stored(matrix, &row, &col);
   const struct block_ref ref = {.row = (int32_t)row,
                                 .col = (int32_t)col,
                                 .key = distribution_rank(matrix->distribution, row, col),
                                 .tag = (uint8_t)change};
-  return queue_add(&matrix->queue, &matrix->context->host, ref, values, bytes);
+  void *copy = NULL;
+  TRY(queue_add(&matrix->queue, &matrix->context->host, ref, bytes, &copy));
+  const struct move move = {
+      .rows = axis[ROWS].size[row], .cols = axis[COLS].size[col], .form = (uint8_t)form};
+  if (bytes > 0) block_move(matrix->type, copy, values, &move, salvo_real(1));
+  return SALVO_SUCCESS;
 }
 
 salvo_status salvo_matrix_put_block(salvo_matrix *matrix, int64_t row, int64_t col,
@@ -182,6 +219,9 @@ salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t c
   TRY(gain_access(matrix, access));
   TRY(check_position(matrix, row, col));
   *block = describe(matrix, row, col);
+  const int form = find_stored(matrix, &row, &col);
+  block->op = form & SALVO_OP_CONJUGATE_TRANSPOSE;
+  block->negated = (form & FORM_NEGATE) != 0;
   if (distribution_rank(matrix->distribution, row, col) != matrix->context->comm.rank)
     return SALVO_SUCCESS;
   const struct axis *axis = matrix->distribution->axis;

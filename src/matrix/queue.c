@@ -55,8 +55,8 @@ static struct record *append(struct shard *shard, struct pool *pool, int64_t byt
   return record_at(chunk, chunk->used - bytes);
 }
 
-salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref,
-                       const void *values, int64_t bytes) {
+salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref, int64_t bytes,
+                       void **values) {
   /* Threads mostly work on different rows; a few columns together keep each on one lock. */
   const uint64_t hash = fingerprint_add(fingerprint_add(0, ref.row), ref.col / 16);
   struct shard *shard = &queue->shards[hash % QUEUE_SHARDS];
@@ -66,7 +66,7 @@ salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref 
   pthread_mutex_unlock(&shard->lock);
   if (!record) return SALVO_ERROR_MEMORY;
   *record = (struct record){.ref = ref, .bytes = record_bytes};
-  copy_bytes(record + 1, values, bytes);
+  *values = record + 1;
   record->ref.home = bytes > 0 ? HOME_STORED : HOME_NOWHERE;
   record->ref.offset = (int64_t)(uintptr_t)(record + 1);
   return SALVO_SUCCESS;

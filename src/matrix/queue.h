@@ -20,9 +20,10 @@ void queue_init(struct queue *queue);
 void queue_clear(struct queue *queue, struct pool *pool);
 void queue_destroy(struct queue *queue, struct pool *pool);
 
-/* Copies `bytes` of the values. The ref's tag is an enum change. Threads may add at once. */
-salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref,
-                       const void *values, int64_t bytes);
+/* Gives room for `bytes` of values, which the caller fills in. The ref's tag is an enum change.
+ * Threads may add at once. */
+salvo_status queue_add(struct queue *queue, struct pool *pool, struct block_ref ref, int64_t bytes,
+                       void **values);
 
 int64_t queue_length(const struct queue *queue);
 

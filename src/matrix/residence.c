@@ -52,11 +52,11 @@ static salvo_status to_device(salvo_matrix *matrix) {
   salvo_context *context = matrix->context;
   struct device *device = &context->device;
   residence_hold(context, (const salvo_matrix *[]){matrix}, 1);
-  TRY(device_begin(device, matrix->type, threads_wanted()));
-  if (!device_is_usable(device)) return SALVO_SUCCESS;
-  const salvo_status status = mirror_bring(&matrix->storage.values, context, device);
+  salvo_status status = device_begin(device, matrix->type, threads_wanted());
+  if (status == SALVO_SUCCESS && device_is_usable(device))
+    status = mirror_bring(&matrix->storage.values, context, device);
+  if (status == SALVO_SUCCESS && device_is_usable(device)) status = device_wait(device);
   device_end(device);
-  TRY(device_wait(device));
   return status;
 }
 

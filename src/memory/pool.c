@@ -47,7 +47,7 @@ void pool_init(struct pool *pool, struct backing backing, double resize_factor, 
 static void stop_system_timer(struct pool *pool) {
   const double seconds = timer_stop(pool->timers);
   pool->stats.system_seconds += seconds;
-  if (pool->multiplication) pool->seconds_in_multiplications += seconds;
+  if (timer_is_open(pool->timers, TIMER_MULTIPLY)) pool->seconds_in_multiplications += seconds;
 }
 
 static void note_reserved(struct pool *pool) {

@@ -60,7 +60,7 @@ struct pool {
   double resize_factor;
   int64_t limit;
   struct timers *timers;
-  int64_t multiplication;            /* the one in progress, or 0; set by the pool's owner */
+  int64_t multiplication; /* to which growth is put down, or 0; set by the pool's owner */
   double seconds_in_multiplications; /* of stats.system_seconds */
   int64_t slab_bytes;                /* what the limit applies to */
   pthread_mutex_t lock;              /* recursive; it also guards the timers in concurrent calls */

@@ -4,10 +4,13 @@
 #include "multiply/filter.h"
 #include "multiply/placement.h"
 #include "multiply/result.h"
+#include "multiply/sources.h"
 #include "multiply/step.h"
 
 static salvo_status build_panels(struct plan *plan) {
-  TRY(comm_agree(&plan->request.context->comm, placement_begin(plan)));
+  salvo_status status = placement_begin(plan);
+  if (status == SALVO_SUCCESS) status = sources_level(&plan->request, &plan->scope);
+  TRY(comm_agree(&plan->request.context->comm, status));
   TRY(slices_build(&plan->slices, &plan->request, &plan->scope));
   for (int side = 0; side < SIDES; side++)
     TRY(operand_build(&plan->operands[side], side, &plan->request, &plan->slices, &plan->scope));
@@ -50,7 +53,7 @@ static salvo_status run_steps(struct plan *plan, struct stepper *stepper) {
   struct cannon cannon = cannon_start(plan);
   stepper_begin(stepper);
   while (cannon_next(&cannon))
-    if (cannon.status == SALVO_SUCCESS) stepper_run(stepper, &cannon.step);
+    if (cannon.status == SALVO_SUCCESS) stepper_run(stepper, &cannon);
   stepper_end(stepper);
   return cannon.status;
 }
@@ -93,7 +96,7 @@ static salvo_status multiply(const struct request *request, int64_t *flop) {
   stepper_release(&stepper);
   storage_release(&plan.grown, context);
   for (int side = 0; side < SIDES; side++) operand_release(&plan.operands[side], context);
-  if (plan.request.device) device_end(plan.request.device);
+  device_end(&context->device);
   scope_close(&plan.scope);
   context_note_multiplication(context, 0);
   statistics->bytes_sent += context->comm.bytes_sent - before.bytes_sent;

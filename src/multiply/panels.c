@@ -87,9 +87,10 @@ static const void *values_in_place(const struct operand *operand, const struct r
   /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
   const bool gains_by_packing = operand->side == SIDE_B && request->sweeps && request->eps > 0;
   /* A device needs each row of A in one piece and in order, and packs at little cost. */
-  const bool usable = stored_as_needed && !gains_by_packing && !request->device &&
-                      operand->ring == 1 && operand->sources.received.bytes == 0 &&
-                      storage->elements <= UINT32_MAX &&
+  const bool usable = stored_as_needed &&
+                      request->operand[operand->side]->symmetry == SALVO_GENERAL &&
+                      !gains_by_packing && !request->device && operand->ring == 1 &&
+                      operand->sources.received.bytes == 0 && storage->elements <= UINT32_MAX &&
                       limit_is_whole(request->inner, request->inner_limit);
   return usable ? storage->values.host : NULL;
 }

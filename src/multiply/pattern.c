@@ -23,6 +23,8 @@ struct marks {
 struct column_set {
   uint64_t *words, *summary;
   int64_t word_count;
+  const struct request *symmetric; /* NULL unless C has a symmetry */
+  int64_t row;
 };
 
 static inline void set_add(struct column_set set, uint32_t word, uint64_t bits) {
@@ -30,7 +32,22 @@ static inline void set_add(struct column_set set, uint32_t word, uint64_t bits) 
   if (set.summary) set.summary[word / WORD_BITS] |= UINT64_C(1) << word % WORD_BITS;
 }
 
-static inline int64_t read_word(int64_t word, uint64_t bits, int32_t *cols) {
+/* Leaves the columns whose blocks a symmetric C stores. */
+static uint64_t keep_stored(const struct request *request, int64_t row, int64_t word,
+                            uint64_t bits) {
+  const int32_t i = request->outer[ROWS].global[row];
+  const int32_t *cols = request->outer[COLS].global + word * WORD_BITS;
+  const int first = __builtin_ctzll(bits), last = WORD_BITS - 1 - __builtin_clzll(bits);
+  if (columns_are_stored_alike(request, row, word * WORD_BITS + first, word * WORD_BITS + last))
+    return matrix_stores(request->c, i, cols[first]) ? bits : 0;
+  for (int bit = first; bit <= last; bit++)
+    bits &= ~((uint64_t)!matrix_stores(request->c, i, cols[bit]) << bit);
+  return bits;
+}
+
+static inline int64_t read_word(const struct column_set *set, int64_t word, int32_t *cols) {
+  uint64_t bits = set->words[word];
+  if (bits && set->symmetric) bits = keep_stored(set->symmetric, set->row, word, bits);
   int64_t count = 0;
   if (!cols) return bits & (bits - 1) ? __builtin_popcountll(bits) : bits != 0;
   for (; bits; bits &= bits - 1)
@@ -43,11 +60,11 @@ static inline int64_t read_word(int64_t word, uint64_t bits, int32_t *cols) {
 static int64_t set_read(struct column_set set, int32_t *cols) {
   int64_t count = 0;
   for (int64_t word = 0; !set.summary && word < set.word_count; word++)
-    count += read_word(word, set.words[word], cols ? cols + count : NULL);
+    count += read_word(&set, word, cols ? cols + count : NULL);
   for (int64_t group = 0; set.summary && group * WORD_BITS < set.word_count; group++) {
     for (uint64_t used = set.summary[group]; used; used &= used - 1) {
       const int64_t word = group * WORD_BITS + __builtin_ctzll(used);
-      count += read_word(word, set.words[word], cols ? cols + count : NULL);
+      count += read_word(&set, word, cols ? cols + count : NULL);
       set.words[word] = 0;
     }
     set.summary[group] = 0;
@@ -125,10 +142,12 @@ struct sets {
   uint64_t *words;
 };
 
-static struct column_set set_for(const struct sets *sets, int64_t row) {
+static struct column_set set_for(const struct sets *sets, const struct request *request,
+                                 int64_t row) {
   uint64_t *words = sets->words + (sets->per_row ? row : thread_number()) * sets->stride;
   return (struct column_set){words, sets->per_row ? NULL : words + sets->word_count,
-                             sets->word_count};
+                             sets->word_count,
+                             request->c->symmetry == SALVO_GENERAL ? NULL : request, row};
 }
 
 static salvo_status make_sets(const struct plan *plan, struct scope *scope, struct sets *sets) {
@@ -149,7 +168,7 @@ static void visit_rows(struct plan *plan, const struct marks *marks, const struc
   const bool lists = grown->col != NULL, forms = !lists || !sets->per_row;
 #pragma omp parallel for schedule(dynamic, 8) num_threads(plan->threads)
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
-    const struct column_set set = set_for(sets, row);
+    const struct column_set set = set_for(sets, request, row);
     if (forms && marks->rows) add_products(plan, marks, row, set);
     if (forms) add_old_blocks(request, row, set);
     if (lists)

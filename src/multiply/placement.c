@@ -15,13 +15,20 @@ static salvo_status bring_matrices(struct plan *plan, struct device *device) {
   return mirror_bring(matrix_values(plan->request.c), context, device);
 }
 
+static void hold_matrices(const struct request *request) {
+  residence_hold(
+      request->context,
+      (const salvo_matrix *[]){request->operand[SIDE_A], request->operand[SIDE_B], request->c}, 3);
+}
+
 salvo_status placement_begin(struct plan *plan) {
   struct request *request = &plan->request;
   salvo_context *context = request->context;
   struct device *device = &context->device;
-  residence_hold(
-      context,
-      (const salvo_matrix *[]){request->operand[SIDE_A], request->operand[SIDE_B], request->c}, 3);
+  hold_matrices(request);
+  const int64_t bytes = request->operand[SIDE_A]->storage.values.bytes +
+                        request->operand[SIDE_B]->storage.values.bytes;
+  device->staging.data_bytes = max64(device->staging.data_bytes, bytes);
   TRY(device_begin(device, request->type, plan->threads));
   if (!device_is_usable(device)) return bring_matrices(plan, NULL);
   request->device = device;
@@ -59,10 +66,16 @@ static salvo_status ensure_slots(const struct plan *plan, int threads) {
 static bool could_fit(const struct plan *plan) {
   const struct request *request = &plan->request;
   const salvo_matrix *a = request->operand[SIDE_A], *b = request->operand[SIDE_B];
-  int64_t bytes = supply_device_bytes(plan) + request->device->staging.on_device->used;
+  const bool keeps_old_c =
+      result_reads_old_values(request) && plan->result == &plan->grown && !c_is_an_operand(request);
+  int64_t bytes = supply_device_bytes(plan) +
+                  request->device->staging.slot_bytes * 2 * request->device->staging.lanes_used;
   if (plan->placement == RESIDENT)
-    bytes += (a->storage.elements + (b != a) * b->storage.elements + plan->result->elements) *
-             type_bytes(request->type);
+    bytes += a->storage.values.bytes + (b != a) * b->storage.values.bytes +
+             keeps_old_c * request->c->storage.values.bytes +
+             plan->operands[SIDE_A].sources.received.bytes +
+             plan->operands[SIDE_B].sources.received.bytes +
+             plan->result->elements * type_bytes(request->type);
   return bytes <= request->device->pool.limit;
 }
 
@@ -83,17 +96,26 @@ static salvo_status leave_device(struct plan *plan) {
   for (int side = 0; side < SIDES; side++)
     mirror_keep_only(&plan->operands[side].sources.received, context, NULL);
   residence_hold(context, NULL, 0);
-  return result_allocate(plan, NULL);
+  return SALVO_SUCCESS;
 }
 
 static salvo_status place_on_device(struct plan *plan) {
   const struct request *request = &plan->request;
   /* Blocks that limits cut are trimmed on the host. */
+  const bool may_reside =
+      window_is_whole(request) && limit_is_whole(request->inner, request->inner_limit);
   plan->placement = RESIDENT;
-  if (window_is_whole(request) && limit_is_whole(request->inner, request->inner_limit) &&
-      take_device_memory(plan, plan->threads) == SALVO_SUCCESS)
-    return SALVO_SUCCESS;
+  if (may_reside && take_device_memory(plan, plan->threads) == SALVO_SUCCESS) return SALVO_SUCCESS;
   TRY(leave_device(plan));
+  /* It is the gaps in old slabs that are in the way, so a fresh start lets this product and the
+   * next ones fit. */
+  if (may_reside && could_fit(plan) && !acc_has_failed(request->device->acc)) {
+    device_make_room(request->device);
+    hold_matrices(request);
+    if (take_device_memory(plan, plan->threads) == SALVO_SUCCESS) return SALVO_SUCCESS;
+    TRY(leave_device(plan));
+  }
+  TRY(result_allocate(plan, NULL));
   for (plan->placement = STREAMS_C; plan->placement <= STREAMS_ALL; plan->placement++)
     if (take_device_memory(plan, plan->threads) == SALVO_SUCCESS) return SALVO_SUCCESS;
   plan->placement = STREAMS_ALL;

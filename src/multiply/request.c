@@ -2,8 +2,6 @@
 
 #include "base/sized.h"
 
-#include <math.h>
-
 static const char *const side_letters[SIDES] = {"A", "B"};
 
 static salvo_status check_operand(struct request *request, int side) {
@@ -16,24 +14,9 @@ static salvo_status check_operand(struct request *request, int side) {
   if (operand->type != c->type)
     return FAIL(SALVO_ERROR_ARGUMENT, "%s (\"%s\") is %s, but C (\"%s\") is %s", letter,
                 operand->name, type_name(operand->type), c->name, type_name(c->type));
-  if ((unsigned)request->op[side] > SALVO_OP_CONJUGATE_TRANSPOSE)
-    return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_op", (int)request->op[side]);
+  TRY(op_check(request->op[side]));
   if (!type_is_complex(c->type)) request->op[side] &= SALVO_OP_TRANSPOSE;
   return matrix_check_assembled(operand);
-}
-
-static salvo_status match_sizes(const struct axis *x, const char *x_words, const struct axis *y,
-                                const char *y_words) {
-  if (x->count != y->count || axis_elements(x) != axis_elements(y))
-    return FAIL(SALVO_ERROR_ARGUMENT,
-                "the %s (%" PRId64 " in %" PRId64 " blocks) do not match the %s (%" PRId64
-                " in %" PRId64 " blocks)",
-                x_words, axis_elements(x), x->count, y_words, axis_elements(y), y->count);
-  for (int64_t i = 0; x != y && i < x->count; i++)
-    if (x->size[i] != y->size[i])
-      return FAIL(SALVO_ERROR_ARGUMENT, "block %" PRId64 " has size %d in the %s, but %d in the %s",
-                  i, x->size[i], x_words, y->size[i], y_words);
-  return SALVO_SUCCESS;
 }
 
 static salvo_status take_limit(const salvo_range *given, const struct axis *axis, const char *words,
@@ -46,13 +29,14 @@ static salvo_status take_limit(const salvo_range *given, const struct axis *axis
   return SALVO_SUCCESS;
 }
 
-static salvo_status round_scalar(salvo_type type, const char *name, salvo_scalar *scalar) {
-  if (!type_is_complex(type) && scalar->im != 0)
-    return FAIL(SALVO_ERROR_ARGUMENT, "%s has the imaginary part %g, but the matrices are real",
-                name, scalar->im);
-  if (!type_is_double(type))
-    *scalar = (salvo_scalar){(double)(float)scalar->re, (double)(float)scalar->im};
-  return SALVO_SUCCESS;
+static salvo_status check_symmetric_result(const struct request *request) {
+  const salvo_range *window = request->window;
+  if (request->c->symmetry == SALVO_GENERAL) return SALVO_SUCCESS;
+  if (window[ROWS].begin != window[COLS].begin || window[ROWS].end != window[COLS].end)
+    return FAIL(SALVO_ERROR_ARGUMENT,
+                "C (\"%s\") is %s, so its row and column limits must be equal", request->c->name,
+                symmetry_name(request->c->symmetry));
+  return symmetry_check_factor(request->c, "beta", request->beta);
 }
 
 static salvo_status check(struct request *request, const salvo_multiply_options *theirs) {
@@ -63,33 +47,25 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
   TRY(check_operand(request, SIDE_B));
   TRY(matrix_check_assembled(request->c));
   request->inner = operand_axis(request, SIDE_A, COLS);
-  TRY(match_sizes(operand_axis(request, SIDE_A, ROWS), "rows of op(A)", &request->outer[ROWS],
-                  "rows of C"));
-  TRY(match_sizes(operand_axis(request, SIDE_B, COLS), "columns of op(B)", &request->outer[COLS],
-                  "columns of C"));
-  TRY(match_sizes(request->inner, "columns of op(A)", operand_axis(request, SIDE_B, ROWS),
-                  "rows of op(B)"));
+  TRY(axes_match(operand_axis(request, SIDE_A, ROWS), "rows of op(A)", &request->outer[ROWS],
+                 "rows of C"));
+  TRY(axes_match(operand_axis(request, SIDE_B, COLS), "columns of op(B)", &request->outer[COLS],
+                 "columns of C"));
+  TRY(axes_match(request->inner, "columns of op(A)", operand_axis(request, SIDE_B, ROWS),
+                 "rows of op(B)"));
   TRY(take_limit(options.rows, &request->outer[ROWS], "row", &request->window[ROWS]));
   TRY(take_limit(options.cols, &request->outer[COLS], "column", &request->window[COLS]));
   TRY(take_limit(options.inner, request->inner, "inner", &request->inner_limit));
-  TRY(round_scalar(request->type, "alpha", &request->alpha));
-  TRY(round_scalar(request->type, "beta", &request->beta));
-  if (!isfinite(options.eps) || options.eps < 0)
-    return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
-                options.eps);
+  TRY(scalar_round(request->type, "alpha", &request->alpha));
+  TRY(scalar_round(request->type, "beta", &request->beta));
+  TRY(check_symmetric_result(request));
+  TRY(threshold_check(options.eps));
   request->sweeps = !request->context->device.any_rank_has_one &&
                     cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
                                        request->outer[COLS].typical, request->inner->typical);
   request->eps = options.eps;
   request->retain_sparsity = options.retain_sparsity != 0;
   return SALVO_SUCCESS;
-}
-
-static uint64_t fingerprint_of_reals(double first, double second) {
-  const double values[2] = {first + 0.0, second + 0.0}; /* adding 0 turns -0 into 0 */
-  int64_t bits[2];
-  memcpy(bits, values, sizeof bits);
-  return fingerprint_add(fingerprint_add(0, bits[0]), bits[1]);
 }
 
 static uint64_t fingerprint_of_range(salvo_range range) {
@@ -114,9 +90,9 @@ salvo_status request_complete(struct request *request, const salvo_multiply_opti
       {"the setting of the kernels", request->sweeps},
       {"op(A)", request->op[SIDE_A]},
       {"op(B)", request->op[SIDE_B]},
-      {"alpha", fingerprint_of_reals(request->alpha.re, request->alpha.im)},
-      {"beta", fingerprint_of_reals(request->beta.re, request->beta.im)},
-      {"the filter threshold", fingerprint_of_reals(request->eps, 0)},
+      {"alpha", scalar_fingerprint(0, request->alpha)},
+      {"beta", scalar_fingerprint(0, request->beta)},
+      {"the filter threshold", scalar_fingerprint(0, salvo_real(request->eps))},
       {"whether to retain sparsity", request->retain_sparsity},
       {"the row limits", fingerprint_of_range(request->window[ROWS])},
       {"the column limits", fingerprint_of_range(request->window[COLS])},

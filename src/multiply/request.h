@@ -2,7 +2,7 @@
 #ifndef SALVO_MULTIPLY_REQUEST_H
 #define SALVO_MULTIPLY_REQUEST_H
 
-#include "matrix/matrix.h"
+#include "matrix/symmetry.h"
 
 /* An operand's outer axis is the one that it shares with C: ROWS for A, COLS for B. Its panels
  * circulate along the grid's other axis. */
@@ -30,6 +30,7 @@ struct request {
   const struct axis *inner; /* for the sizes of the summed index */
   bool sweeps;              /* instead of stacks */
   struct device *device;    /* that multiplies on this rank, or NULL; set by placement_begin() */
+  int16_t *levels[SIDES];   /* of the stored blocks, with a filter; see filter.h */
 };
 
 /* What turns a block of op(B) into its form in a panel: stacks want it row-major. */
@@ -79,6 +80,17 @@ static inline enum overlap window_overlap(const struct request *request, int64_t
 static inline bool window_is_whole(const struct request *request) {
   return limit_is_whole(&request->outer[ROWS], request->window[ROWS]) &&
          limit_is_whole(&request->outer[COLS], request->window[COLS]);
+}
+
+/* Whether C's symmetry treats these two local columns of a local row, and all between, alike. */
+static inline bool columns_are_stored_alike(const struct request *request, int64_t row,
+                                            int64_t first, int64_t last) {
+  const int32_t *cols = request->outer[COLS].global;
+  const int32_t i = request->outer[ROWS].global[row];
+  const int shift = request->c->distribution->tile_shift;
+  return request->c->symmetry == SALVO_GENERAL ||
+         ((int64_t)cols[first] >> shift == (int64_t)cols[last] >> shift &&
+          (i <= cols[first]) == (i <= cols[last]));
 }
 
 static inline bool c_is_an_operand(const struct request *request) {

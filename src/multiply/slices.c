@@ -9,10 +9,11 @@ static salvo_status count_rounds(const struct request *request, int64_t *rounds)
   int64_t most[2] = {0, 0};
   for (int side = 0; side < SIDES; side++) {
     const struct storage *storage = &request->operand[side]->storage;
+    const int images = request->operand[side]->symmetry == SALVO_GENERAL ? 1 : 2;
     const int panels = grid->period / grid->size[ring_axis(side)];
     const int64_t rows = max64(request->outer[ROWS].count / grid->size[ROWS], 1);
-    most[PANEL_ELEMENTS] = max64(most[PANEL_ELEMENTS], storage->elements / panels);
-    most[BLOCKS_PER_ROW] = max64(most[BLOCKS_PER_ROW], storage->blocks / panels / rows);
+    most[PANEL_ELEMENTS] = max64(most[PANEL_ELEMENTS], images * storage->elements / panels);
+    most[BLOCKS_PER_ROW] = max64(most[BLOCKS_PER_ROW], images * storage->blocks / panels / rows);
   }
   TRY(comm_reduce_integers(&request->context->comm, REDUCE_MAX, most, COUNT_OF(most)));
   /* Each step visits every row, so rounds beyond the blocks in a row would cost more than they do.

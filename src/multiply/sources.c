@@ -1,6 +1,7 @@
 #include "multiply/sources.h"
 
 #include "base/tuning.h"
+#include "matrix/listing.h"
 #include "matrix/residence.h"
 #include "multiply/filter.h"
 
@@ -30,9 +31,9 @@ static struct device *reading_place(int side, const struct request *request) {
   return request->operand[side]->storage.values.device ? request->device : NULL;
 }
 
-/* While there is a ref for each stored block, in order. */
-static salvo_status set_levels(struct ref_list *list, int side, const struct request *request) {
+static salvo_status find_levels(int16_t *levels, int side, const struct request *request) {
   const struct storage *storage = &request->operand[side]->storage;
+  const int64_t element = type_bytes(request->type);
   struct device *device = reading_place(side, request);
   struct pool *pool = &request->context->host;
   struct reading *norms = NULL;
@@ -43,36 +44,38 @@ static salvo_status set_levels(struct ref_list *list, int side, const struct req
   }
 #pragma omp parallel for schedule(static) if (storage->values.bytes >= PARALLEL_BYTES)
   for (int64_t i = 0; i < storage->blocks; i++)
-    list->refs[i].level =
-        short_level(norms ? norms[i]
-                          : block_norm(request->type, ref_values(list, &list->refs[i]),
-                                       storage_block_elements(storage, i)));
+    levels[i] = short_level(norms ? norms[i]
+                                  : block_norm(request->type, storage_values(storage, i, element),
+                                               storage_block_elements(storage, i)));
   host_free(pool, norms);
   return SALVO_SUCCESS;
 }
 
-static salvo_status list_stored(struct ref_list *list, int side, const struct request *request,
+salvo_status sources_level(struct request *request, struct scope *scope) {
+  for (int side = 0; request->eps > 0 && side < SIDES; side++) {
+    if (side == SIDE_B && request->operand[SIDE_B] == request->operand[SIDE_A]) {
+      request->levels[SIDE_B] = request->levels[SIDE_A];
+      break;
+    }
+    request->levels[side] = SCOPE_NEW(scope, int16_t, request->operand[side]->storage.blocks);
+    TRY(scope->status);
+    TRY(find_levels(request->levels[side], side, request));
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status list_blocks(struct ref_list *list, int side, const struct request *request,
                                 const struct slices *slices) {
   const salvo_matrix *matrix = request->operand[side];
-  const struct storage *storage = &matrix->storage;
-  const struct axis *axis = matrix->distribution->axis;
-  const bool transposed = request->op[side] & SALVO_OP_TRANSPOSE;
-  const int64_t element = type_bytes(request->type);
-  TRY(refs_create(&request->context->host, storage->blocks, matrix_values(matrix), list));
-#pragma omp parallel for schedule(static) if (storage->blocks >= PARALLEL_BLOCKS)
-  for (int64_t row = 0; row < axis[ROWS].local_count; row++)
-    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
-         blocks.begin++) {
-      const int32_t i = axis[ROWS].global[row], j = axis[COLS].global[storage->col[blocks.begin]];
-      struct block_ref ref = {.row = transposed ? j : i,
-                              .col = transposed ? i : j,
-                              .tag = (uint8_t)request->op[side],
-                              .offset = storage->offset[blocks.begin] * element};
-      if (request->context->comm.size > 1) ref.key = holder(&ref, side, request, slices);
-      list->refs[blocks.begin] = ref;
-    }
-  if (request->eps > 0) TRY(set_levels(list, side, request));
+  const struct listing listing = {.form = (int)request->op[side],
+                                  .mirror_form = matrix_mirror_form(matrix),
+                                  .levels = request->levels[side]};
+  TRY(matrix_list_blocks(matrix, listing, list));
   drop_outside_limits(list, side, request);
+  if (request->context->comm.size == 1) return SALVO_SUCCESS;
+#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < list->count; i++)
+    list->refs[i].key = holder(&list->refs[i], side, request, slices);
   return SALVO_SUCCESS;
 }
 
@@ -80,6 +83,6 @@ salvo_status sources_collect(struct ref_list *list, int side, const struct reque
                              const struct slices *slices) {
   const struct block_shapes shapes = {operand_axis(request, side, ROWS)->size,
                                       operand_axis(request, side, COLS)->size, request->type};
-  return refs_route(request->context, list_stored(list, side, request, slices), list, shapes,
+  return refs_route(request->context, list_blocks(list, side, request, slices), list, shapes,
                     reading_place(side, request));
 }

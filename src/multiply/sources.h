@@ -4,6 +4,9 @@
 
 #include "multiply/slices.h"
 
+/* Sets the request's levels. */
+salvo_status sources_level(struct request *request, struct scope *scope);
+
 /* Collective. Lists the blocks within the limits whose panels this rank holds. Rows and columns are
  * those of op(A) or op(B); each tag is the form that is still to be applied to the values. */
 salvo_status sources_collect(struct ref_list *list, int side, const struct request *request,

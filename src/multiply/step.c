@@ -129,7 +129,15 @@ static void set_operands(const struct plan *plan, const struct step *step, struc
   operands->c = mirror_memory(c, operands->streams_c ? NULL : plan->request.device);
 }
 
-static void run_tasks(struct stepper *stepper, const struct step *step) {
+static void do_chores(struct worker *worker, struct cannon *cannon) {
+  while (worker->may_call_mpi && cannon_has_chores(cannon)) {
+    batch_finish(&worker->batch);
+    cannon_do_chores(cannon);
+  }
+}
+
+static void run_tasks(struct stepper *stepper, struct cannon *cannon) {
+  const struct step *step = &cannon->step;
   const struct plan *plan = stepper->plan;
   const int64_t rows = plan->request.outer[ROWS].local_count, strips = stepper->strips.count;
   const int64_t wanted = stepper->threads > 1 ? stepper->threads * TASKS_PER_THREAD : 1;
@@ -144,15 +152,19 @@ static void run_tasks(struct stepper *stepper, const struct step *step) {
   {
     struct worker *worker = &stepper->workers[thread_number()];
     set_operands(plan, step, worker);
+    do_chores(worker, cannon);
 #pragma omp for schedule(dynamic) nowait
-    for (int64_t task = 0; task < down * across; task++)
+    for (int64_t task = 0; task < down * across; task++) {
       run_task(stepper, worker, step->slice, share(rows, down, task % down),
                share(strips, across, task / down));
+      do_chores(worker, cannon);
+    }
     if (plan->request.device) batch_finish(&worker->batch);
   }
 }
 
-void stepper_run(struct stepper *stepper, const struct step *step) {
+void stepper_run(struct stepper *stepper, struct cannon *cannon) {
+  const struct step *step = &cannon->step;
   const struct plan *plan = stepper->plan;
   struct timers *timers = &plan->request.context->timers;
   struct device *device = plan->request.device;
@@ -162,7 +174,7 @@ void stepper_run(struct stepper *stepper, const struct step *step) {
     return;
   TIMED(timers, TIMER_STRIPS, strips_index(&stepper->strips, plan, step->slice));
   if (device) device_start_step(device);
-  TIMED(timers, TIMER_STACKS, run_tasks(stepper, step));
+  TIMED(timers, TIMER_STACKS, run_tasks(stepper, cannon));
   if (device) device_stop_step(device, (int)(step->number % 2));
 }
 

@@ -21,9 +21,9 @@ void stepper_release(struct stepper *stepper);
 void stepper_begin(struct stepper *stepper);
 void stepper_end(struct stepper *stepper);
 
-/* Adds the product of a step's panels to the result, and keeps transfers moving meanwhile. A device
- * may still be at work when this returns. */
-void stepper_run(struct stepper *stepper, const struct step *step);
+/* Adds the product of the current step's panels to the result, and keeps transfers moving
+ * meanwhile. A device may still be at work when this returns. */
+void stepper_run(struct stepper *stepper, struct cannon *cannon);
 
 /* Adds the work of all steps to the context's statistics, and returns its flops. */
 int64_t stepper_record(const struct stepper *stepper);

@@ -6,7 +6,9 @@ enum { AHEAD_VALUES = 2, AHEAD_INDEX = 4, AHEAD_SEGMENT = 6 };
 salvo_status sweeper_init(struct sweeper *sweeper, const struct plan *plan, struct tally *tally,
                           struct scope *scope) {
   const int64_t cols = plan->request.outer[COLS].local_count;
-  *sweeper = (struct sweeper){plan, SCOPE_ZEROED(scope, struct sweep_target, cols), tally};
+  *sweeper =
+      (struct sweeper){plan, SCOPE_ZEROED(scope, struct sweep_target, cols), tally,
+                       SCOPE_NEW(scope, struct panel_block, plan->operands[SIDE_B].longest_row)};
   return scope->status;
 }
 
@@ -59,6 +61,19 @@ static const int64_t *segment_ahead(const struct row_strip *work, const struct p
   return strip_segment(work, exists ? a[distance].col : work->strip->first_row);
 }
 
+/* Where C lacks many of the products' blocks, picking out the others first is cheaper than the
+ * kernel's mispredicted branches. */
+static void keep_wanted(const struct sweeper *sweeper, struct sweep *sweep) {
+  struct panel_block *next = sweeper->wanted;
+  for (const struct panel_block *b = sweep->first; b < sweep->end && b->level > sweep->cutoff;
+       b++) {
+    *next = *b;
+    next += sweeper->targets[b->col].columns > 0;
+  }
+  sweep->first = sweeper->wanted;
+  sweep->end = next;
+}
+
 int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
                     const struct cpu_operands *operands) {
   const struct plan *plan = sweeper->plan;
@@ -78,6 +93,10 @@ int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
 
   const struct panel_block *panel_end = panel->blocks + panel_block_count(panel);
   const struct panel_block *end = panel->blocks + panel->row_start[work->row + 1];
+  const bool lacks_blocks =
+      plan->request.retain_sparsity ||
+      !columns_are_stored_alike(&plan->request, work->row, work->strip->first_col,
+                                work->strip->end_col - 1);
   int64_t flop = 0;
   int32_t untallied_k = -1;
   for (const struct panel_block *a = panel->blocks + panel->row_start[work->row]; a < end; a++) {
@@ -92,6 +111,7 @@ int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
     sweep.first = b_index + segment[0];
     sweep.end = b_index + segment[1];
     sweep.cutoff = plan->floors[work->row] - a->level;
+    if (lacks_blocks) keep_wanted(sweeper, &sweep);
     if (sweep.first == sweep.end || sweep.first->level <= sweep.cutoff) continue;
     const int32_t k = member[a->col];
     if (untallied_k >= 0 && inner->size[k] != sweep.k) flop += tally(sweeper, work, untallied_k);

@@ -8,6 +8,7 @@ struct sweeper {
   const struct plan *plan;
   struct sweep_target *targets; /* by local column; none has columns outside sweeper_add() */
   struct tally *tally;
+  struct panel_block *wanted; /* see keep_wanted() */
 };
 
 salvo_status sweeper_init(struct sweeper *sweeper, const struct plan *plan, struct tally *tally,

@@ -93,16 +93,15 @@ static int set_stream(void *handle, cudaStream_t stream) {
   return 0;
 }
 
-typedef void (*function)(void);
-
-static const struct symbol {
-  const char *name;
-  function address;
-} symbols[] = {
-    {"cublasCreate_v2", (function)create},        {"cublasDestroy_v2", (function)destroy},
-    {"cublasSetStream_v2", (function)set_stream}, {"cublasSgemm_v2", (function)sgemm},
-    {"cublasDgemm_v2", (function)dgemm},          {"cublasCgemm_v2", (function)cgemm},
-    {"cublasZgemm_v2", (function)zgemm},          {"cublasDgemmBatched", (function)dgemm_batched}};
+static const struct sim_symbol symbols[] = {{"cublasCreate_v2", (sim_function)create},
+                                            {"cublasDestroy_v2", (sim_function)destroy},
+                                            {"cublasSetStream_v2", (sim_function)set_stream},
+                                            {"cublasSgemm_v2", (sim_function)sgemm},
+                                            {"cublasDgemm_v2", (sim_function)dgemm},
+                                            {"cublasCgemm_v2", (sim_function)cgemm},
+                                            {"cublasZgemm_v2", (sim_function)zgemm},
+                                            {"cublasDgemmBatched", (sim_function)dgemm_batched},
+                                            {NULL, NULL}};
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 void *__real_dlopen(const char *path, int flags);
@@ -117,10 +116,6 @@ void *__wrap_dlopen(const char *path, int flags) {
 }
 
 void *__wrap_dlsym(void *library, const char *name) {
-  if (library != symbols) return __real_dlsym(library, name);
-  void *address = NULL;
-  for (int i = 0; i < COUNT_OF(symbols); i++)
-    if (strcmp(name, symbols[i].name) == 0) memcpy(&address, &symbols[i].address, sizeof address);
-  return address;
+  return library == symbols ? sim_look_up(symbols, name) : __real_dlsym(library, name);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

@@ -25,6 +25,17 @@ cudaError_t sim_unlock(cudaError_t error);
 int sim_current_device(void);
 extern cudaError_t sim_sticky_error;
 
+bool sim_has_context(int device); /* as the calling thread's current one */
+
+typedef void (*sim_function)(void);
+
+struct sim_symbol {
+  const char *name; /* NULL ends a table */
+  sim_function address;
+};
+
+void *sim_look_up(const struct sim_symbol *symbol, const char *name);
+
 /* Whether a countdown strikes now. */
 static inline bool sim_strikes(int64_t *countdown) {
   return *countdown > 0 && --*countdown == 0;

@@ -16,6 +16,8 @@ static void *reachable(const void *address, int bytes) {
   if (allocation && allocation->kind != PINNED) {
     if (!sim.gpu_aware_mpi) sim_abort("device memory is handed to an MPI that cannot take it");
     if (allocation->kind == ORDERED) sim_abort("stream-ordered memory is handed to MPI");
+    if (!sim_has_context(allocation->device))
+      sim_abort("MPI is handed memory of a device that is not current");
     sim_counters.mpi_device_bytes += bytes;
     address = allocation->alias + ((const char *)address - allocation->address);
   }

@@ -134,6 +134,17 @@ cudaError_t cudaSetDevice(int device) {
   return sim_unlock(cudaSuccess);
 }
 
+void *sim_look_up(const struct sim_symbol *symbol, const char *name) {
+  void *address = NULL;
+  while (symbol->name && strcmp(symbol->name, name) != 0) symbol++;
+  memcpy(&address, &symbol->address, sizeof address);
+  return address;
+}
+
+bool sim_has_context(int device) {
+  return *context() == &sim_counters.has_context[device];
+}
+
 static int get_context(void **current) {
   *current = *context();
   return 0;
@@ -144,15 +155,34 @@ static int set_context(void *current) {
   return 0;
 }
 
+static int get_device(int *device, int number) {
+  *device = number;
+  return 0;
+}
+
+static int retain_context(void **primary, int device) {
+  sim_counters.has_context[device] = true;
+  *primary = &sim_counters.has_context[device];
+  return 0;
+}
+
+/* The runtime has a reference of its own. */
+static int release_context(int device) {
+  return !sim_counters.has_context[device];
+}
+
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
                                              unsigned cudaVersion, unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus) {
-  int (*const get)(void **) = get_context;
-  int (*const set)(void *) = set_context;
+  static const struct sim_symbol symbols[] = {
+      {"cuCtxGetCurrent", (sim_function)get_context},
+      {"cuCtxSetCurrent", (sim_function)set_context},
+      {"cuDeviceGet", (sim_function)get_device},
+      {"cuDevicePrimaryCtxRetain", (sim_function)retain_context},
+      {"cuDevicePrimaryCtxRelease", (sim_function)release_context},
+      {NULL, NULL}};
   (void)cudaVersion, (void)flags;
-  *funcPtr = NULL;
-  if (strcmp(symbol, "cuCtxGetCurrent") == 0) memcpy(funcPtr, &get, sizeof get);
-  if (strcmp(symbol, "cuCtxSetCurrent") == 0) memcpy(funcPtr, &set, sizeof set);
+  *funcPtr = sim_look_up(symbols, symbol);
   if (driverStatus)
     *driverStatus = *funcPtr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
   return cudaSuccess;

@@ -58,6 +58,26 @@ struct dense *dense_random(const struct blocking *rows, const struct blocking *c
   return dense;
 }
 
+double complex mirrored(double complex value, salvo_symmetry symmetry) {
+  if (symmetry == SALVO_HERMITIAN || symmetry == SALVO_ANTIHERMITIAN) value = conj(value);
+  /* Adding zeros gives a zero of one sign, for comparing bits. */
+  return (symmetry == SALVO_ANTISYMMETRIC || symmetry == SALVO_ANTIHERMITIAN ? -value : value) +
+         (0.0 + 0.0 * I);
+}
+
+struct dense *dense_mirror(struct dense *dense, salvo_symmetry symmetry) {
+  dense->symmetry = symmetry;
+  if (symmetry == SALVO_GENERAL) return dense;
+  FOR_BLOCKS(dense, i, j) * presence(dense, i, j) = *presence(dense, min64(i, j), max64(i, j));
+  for (int64_t c = 0; c < extent(&dense->cols); c++) {
+    *value_at(dense, c, c) =
+        (*value_at(dense, c, c) + mirrored(*value_at(dense, c, c), symmetry)) / 2;
+    for (int64_t r = 0; r < c; r++)
+      *value_at(dense, c, r) = mirrored(*value_at(dense, r, c), symmetry);
+  }
+  return dense;
+}
+
 struct dense *dense_apply(const struct dense *dense, salvo_op op) {
   const bool turns = op == SALVO_OP_TRANSPOSE || op == SALVO_OP_CONJUGATE_TRANSPOSE;
   const bool conjugates = op == SALVO_OP_CONJUGATE || op == SALVO_OP_CONJUGATE_TRANSPOSE;
@@ -148,11 +168,12 @@ salvo_matrix *dense_to_matrix(const struct dense *dense, salvo_context *context,
                               bool scramble) {
   salvo_distribution *distribution = distribute(dense, context, scramble);
   salvo_matrix *matrix = NULL;
-  OK(salvo_matrix_create(distribution, "model", type, SALVO_GENERAL, &matrix));
+  OK(salvo_matrix_create(distribution, "model", type, dense->symmetry, &matrix));
   salvo_distribution_destroy(distribution);
   FOR_BLOCKS(dense, i, j) {
     const bool is_mine = random_below(salvo_context_ranks(context)) == salvo_context_rank(context);
-    if (is_mine && *presence(dense, i, j)) put(dense, i, j, type, matrix);
+    const bool is_named = dense->symmetry == SALVO_GENERAL || i == j || (i < j) == (i * j % 3 == 0);
+    if (is_mine && is_named && *presence(dense, i, j)) put(dense, i, j, type, matrix);
   }
   OK(salvo_matrix_assemble(matrix));
   return matrix;
@@ -166,23 +187,28 @@ struct dense *dense_from_matrix(salvo_matrix *matrix, salvo_context *context) {
   const struct blocking rows = blocking_of(layout.block_rows, layout.row_sizes, MAX_TEST_BLOCKS);
   const struct blocking cols = blocking_of(layout.block_cols, layout.col_sizes, MAX_TEST_BLOCKS);
   struct dense *dense = dense_empty(&rows, &cols);
+  dense->symmetry = info.symmetry;
   int64_t *holders = allocate(rows.count * cols.count, sizeof *holders);
   for (int64_t index = 0; index < info.local_blocks; index++) {
     salvo_block block;
     OK(salvo_matrix_block_at(matrix, index, SALVO_READ, &block));
+    const bool has_image = info.symmetry != SALVO_GENERAL && block.row != block.col;
     holders[block.row + block.col * rows.count]++;
+    if (has_image) holders[block.col + block.row * rows.count]++;
     int64_t next = 0;
     FOR_BLOCK(dense, block.row, block.col, r, c) {
       double *parts = (double *)value_at(dense, r, c);
       for (int p = 0; p < parts_of(info.type); p++, next++)
         parts[p] =
             is_single(info.type) ? ((float *)block.values)[next] : ((double *)block.values)[next];
+      if (has_image) *value_at(dense, c, r) = mirrored(*value_at(dense, r, c), info.symmetry);
+      if (info.symmetry != SALVO_GENERAL) *value_at(dense, r, c) += 0.0 + 0.0 * I;
     }
   }
   /* Summed as integers, so that every bit arrives. */
   OK(comm_reduce_integers(&context->comm, REDUCE_SUM, (int64_t *)dense->values,
-                          (int)(2 * extent(&rows) * extent(&cols))));
-  OK(comm_reduce_integers(&context->comm, REDUCE_SUM, holders, (int)(rows.count * cols.count)));
+                          2 * extent(&rows) * extent(&cols)));
+  OK(comm_reduce_integers(&context->comm, REDUCE_SUM, holders, rows.count * cols.count));
   for (int64_t i = 0; i < rows.count * cols.count; i++) {
     CHECK(holders[i] <= 1);
     dense->present[i] = holders[i];

@@ -23,6 +23,7 @@ struct dense {
   struct blocking rows, cols;
   double complex *values; /* column-major; zero in absent blocks */
   bool *present;
+  salvo_symmetry symmetry; /* of the matrices that are made from it; both triangles are here */
 };
 
 static inline int64_t extent(const struct blocking *blocking) {
@@ -47,12 +48,20 @@ static inline bool *presence(const struct dense *dense, int64_t block_row, int64
   for (int64_t j = 0; (j) < (dense)->cols.count; (j)++)                                            \
     for (int64_t i = 0; (i) < (dense)->rows.count; (i)++)
 
+#define FOR_ELEMENTS(dense, i, j, r, c) FOR_BLOCKS(dense, i, j) FOR_BLOCK(dense, i, j, r, c)
+
 struct dense *dense_empty(const struct blocking *rows, const struct blocking *cols);
 void dense_free(struct dense *dense);
 
 /* Each block is present with that percentage, and scaled by up to 2^-octaves. */
 struct dense *dense_random(const struct blocking *rows, const struct blocking *cols,
                            salvo_type type, int percent, int octaves);
+
+/* What a symmetry makes of an element at the mirrored position. */
+double complex mirrored(double complex value, salvo_symmetry symmetry);
+
+/* Gives it the symmetry, from its upper triangle. */
+struct dense *dense_mirror(struct dense *dense, salvo_symmetry symmetry);
 
 struct dense *dense_apply(const struct dense *dense, salvo_op op);
 double dense_block_norm(const struct dense *dense, int64_t i, int64_t j);

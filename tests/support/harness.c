@@ -1,7 +1,9 @@
 #include "support/harness.h"
 
 #include "base/threads.h"
+#include "base/tuning.h"
 #include "matrix/matrix.h"
+#include "support/backend.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -69,6 +71,25 @@ salvo_memory_stats host_memory(const salvo_context *context) {
   salvo_memory_stats stats = {.size = sizeof stats};
   OK(salvo_context_get_memory(context, SALVO_MEMORY_HOST, &stats));
   return stats;
+}
+
+salvo_context *varied_context(void) {
+  salvo_context *context = NULL;
+  for (salvo_status status = SALVO_ERROR_UNAVAILABLE; status != SALVO_SUCCESS;) {
+    salvo_context_options options = {0};
+    backend_vary(&options);
+    status = try_context(&options, &context);
+    CHECK(status == SALVO_SUCCESS || status == SALVO_ERROR_UNAVAILABLE);
+  }
+  if (one_in(2)) context->settings.slot_bytes = SMALLEST_SLOT_BYTES;
+  return context;
+}
+
+void close_clean(salvo_context *context) {
+  OK(salvo_context_trim(context));
+  for (int space = 0; space < MEMORY_SPACES; space++)
+    assert_int_equal(context_pool(context, space)->stats.reserved, 0);
+  OK(salvo_context_destroy(context));
 }
 
 void leave_on_device(salvo_matrix *matrix) {

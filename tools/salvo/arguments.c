@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,32 +53,78 @@ static enum outcome check_writable(const char *path) {
   return error ? COMPLAIN(BAD_INPUT, "%s: cannot create: %s", path, strerror(error)) : SUCCEEDED;
 }
 
-static enum outcome set_option(const struct syntax *syntax, const char *name, const char *value,
-                               struct arguments *arguments) {
-  const bool is_eps = strcmp(name, "--eps") == 0, is_repeat = strcmp(name, "--repeat") == 0;
-  const char **path = NULL;
-  if (strcmp(name, "--json") == 0) path = &arguments->json;
-  if (strcmp(name, "--blocks") == 0 && (syntax->takes & TAKES_BLOCKS)) path = &arguments->blocks;
-  if ((strcmp(name, "-o") == 0 || strcmp(name, "--output") == 0) && (syntax->takes & TAKES_OUTPUT))
-    path = &arguments->output;
-  if (!path && !is_eps && !is_repeat)
+static bool read_word(const char *text, const char *const *words, int *index) {
+  for (*index = 0; words[*index]; ++*index)
+    if (strcasecmp(text, words[*index]) == 0) return true;
+  return false;
+}
+
+enum option { JSON, EPS, REPEAT, BLOCKS, OUTPUT, FORMAT, SYMMETRIC, OCCUPIED, METHOD, IMAGE };
+
+static const struct spelling {
+  const char *name;
+  enum option option;
+  int taken_with;
+  const char *expected;
+} spellings[] = {
+    {"--json", JSON, TAKES_JSON, ""},
+    {"--eps", EPS, TAKES_PRODUCT, "a number of 0 or more"},
+    {"--repeat", REPEAT, TAKES_PRODUCT, "a whole number from 1 to 2147483647"},
+    {"--blocks", BLOCKS, TAKES_BLOCKS, ""},
+    {"-o", OUTPUT, TAKES_OUTPUT, ""},
+    {"--output", OUTPUT, TAKES_OUTPUT, ""},
+    {"--format", FORMAT, TAKES_FORMAT, "mtx, dbcsr, csr or csr-binary"},
+    {"--symmetric", SYMMETRIC, TAKES_SYMMETRIC, "no value"},
+    {"--occupied", OCCUPIED, TAKES_DENSITY, "a whole number of occupied states, 0 or more"},
+    {"--method", METHOD, TAKES_DENSITY, "trs4, tc2 or sign"},
+    {"--image", IMAGE, TAKES_IMAGE, ""}};
+
+static bool set_option(enum option option, const char *value, struct arguments *arguments) {
+  static const char *const formats[] = {"mtx", "dbcsr", "csr", "csr-binary", NULL};
+  static const char *const methods[] = {"trs4", "tc2", "sign", NULL};
+  switch (option) {
+  case EPS:
+    return read_real(value, &arguments->eps) && isfinite(arguments->eps) && arguments->eps >= 0;
+  case REPEAT:
+    return read_integer(value, &arguments->repeats) && arguments->repeats >= 1 &&
+           arguments->repeats <= INT32_MAX;
+  case OCCUPIED:
+    return read_integer(value, &arguments->occupied) && arguments->occupied >= 0;
+  case FORMAT:
+    return read_word(value, formats, &arguments->format);
+  case METHOD:
+    return read_word(value, methods, &arguments->method);
+  case SYMMETRIC:
+    return arguments->symmetric = !*value;
+  default:
+    *(option == JSON     ? &arguments->json
+      : option == BLOCKS ? &arguments->blocks
+      : option == IMAGE  ? &arguments->image
+                         : &arguments->output) = value;
+    return true;
+  }
+}
+
+/* Moves `words` on to the option's value, if that is a word of its own. */
+static enum outcome take_option(const struct syntax *syntax, char ***words,
+                                struct arguments *arguments) {
+  char *name = **words, *equals = strchr(name, '=');
+  if (equals) *equals = '\0';
+  const struct spelling *known = spellings, *end = spellings + sizeof spellings / sizeof *spellings;
+  while (known < end && (strcmp(known->name, name) != 0 || !(syntax->takes & known->taken_with)))
+    known++;
+  if (known == end)
     return COMPLAIN(BAD_INPUT, "%s has no option %s; see salvo --help", syntax->command, name);
-  if (!value || (path && strncmp(value, "--", 2) == 0))
-    return COMPLAIN(BAD_INPUT, "%s needs a value", name);
-  if (path) *path = value;
-  if (is_eps &&
-      (!read_real(value, &arguments->eps) || !isfinite(arguments->eps) || arguments->eps < 0))
-    return COMPLAIN(BAD_INPUT, "--eps is \"%s\"; expected a number of 0 or more", value);
-  if (is_repeat && (!read_integer(value, &arguments->repeats) || arguments->repeats < 1 ||
-                    arguments->repeats > INT32_MAX))
-    return COMPLAIN(BAD_INPUT, "--repeat is \"%s\"; expected a whole number from 1 to %d", value,
-                    INT32_MAX);
+  const char *value = equals ? equals + 1 : known->option == SYMMETRIC ? "" : *++*words;
+  if (!value || strncmp(value, "--", 2) == 0) return COMPLAIN(BAD_INPUT, "%s needs a value", name);
+  if (!set_option(known->option, value, arguments))
+    return COMPLAIN(BAD_INPUT, "%s is \"%s\"; expected %s", name, value, known->expected);
   return SUCCEEDED;
 }
 
 enum outcome parse_arguments(const struct syntax *syntax, char **words,
                              struct arguments *arguments) {
-  *arguments = (struct arguments){0};
+  *arguments = (struct arguments){.occupied = -1, .format = -1};
   int files = 0;
   for (; *words; words++) {
     char *word = *words;
@@ -86,19 +133,19 @@ enum outcome parse_arguments(const struct syntax *syntax, char **words,
         return COMPLAIN(BAD_INPUT, "%s takes %s, so \"%s\" is one too many", syntax->command,
                         syntax->files_text, word);
       arguments->files[files++] = word[0] == '-' ? "/dev/stdin" : word;
+      if (files == syntax->files && (syntax->takes & WRITES_LAST_FILE)) arguments->output = word;
       continue;
     }
-    char *equals = strchr(word, '=');
-    if (equals) *equals = '\0';
-    STEP(set_option(syntax, word, equals ? equals + 1 : words[1], arguments));
-    words += !equals;
+    STEP(take_option(syntax, &words, arguments));
   }
   if (files < syntax->files)
     return COMPLAIN(BAD_INPUT, "%s needs %s; see salvo --help", syntax->command,
                     syntax->files_text);
-  if (arguments->output && strcmp(arguments->output, "-") == 0)
-    return COMPLAIN(BAD_INPUT, "-o needs the name of a file or a pipe");
+  if ((arguments->output && strcmp(arguments->output, "-") == 0) ||
+      (arguments->image && strcmp(arguments->image, "-") == 0))
+    return COMPLAIN(BAD_INPUT, "the output needs the name of a file or a pipe");
   if (arguments->json && strcmp(arguments->json, "/dev/stdout") == 0) arguments->json = "-";
   STEP(check_writable(arguments->output));
+  STEP(check_writable(arguments->image));
   return check_writable(arguments->json);
 }

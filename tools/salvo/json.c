@@ -3,12 +3,10 @@
 #include "run.h"
 #include "world.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct json {
   char text[1 << 15]; /* several times what the fixed tables can fill */
@@ -131,19 +129,6 @@ static void add_run(struct json *json, const struct run *run) {
   add_timers(json, run->context, counters.timers);
 }
 
-/* Returns 0 or an errno, and leaves no part of a file behind. */
-static int save(const struct json *json, const char *path) {
-  const bool to_stdout = strcmp(path, "-") == 0;
-  FILE *file = to_stdout ? stdout : fopen(path, "w");
-  if (!file) return errno;
-  const bool written = fputs(json->text, file) >= 0;
-  if ((to_stdout ? fflush(file) : fclose(file)) == 0 && written) return 0;
-  const int error = errno;
-  struct stat info;
-  if (!to_stdout && lstat(path, &info) == 0 && S_ISREG(info.st_mode)) remove(path);
-  return error;
-}
-
 enum outcome write_json(const struct run *run, const struct result *results, int count) {
   const char *path = run->arguments.json;
   if (!path) return SUCCEEDED;
@@ -153,7 +138,5 @@ enum outcome write_json(const struct run *run, const struct result *results, int
   add_run(&json, run);
   close_object(&json);
   append(&json, "\n");
-  int error = world_is_root() ? save(&json, path) : 0;
-  world_broadcast(&error, sizeof error);
-  return error ? COMPLAIN(FAILED, "%s: cannot write: %s", path, strerror(error)) : SUCCEEDED;
+  return save_file(path, json.text, strlen(json.text));
 }

@@ -12,18 +12,34 @@ static const char usage[] =
     "Usage:\n"
     "  salvo perf FILE [--eps E] [--repeat N] [--json FILE]\n"
     "      Runs the product that one of DBCSR's .perf files describes, and checks it.\n"
-    "  salvo multiply A B [--blocks FILE] [--eps E] [--repeat N] [-o OUT] [--json FILE]\n"
-    "      Multiplies two matrix files: Matrix Market, or CP2K's .csr in any of its forms.\n"
+    "  salvo multiply A B [--blocks FILE] [--eps E] [--symmetric] [--repeat N] [-o OUT] [--json "
+    "FILE]\n"
+    "      Multiplies two matrix files.\n"
+    "  salvo density H S --occupied N [--blocks FILE] [--eps E] [--method M] [--repeat N] [-o "
+    "OUT]\n"
+    "                [--json FILE]\n"
+    "      Computes the density matrix P, without a spin factor.\n"
+    "  salvo info FILE [--blocks FILE] [--image OUT.png] [--json FILE]\n"
+    "      Describes a matrix file, and can draw its blocks, shaded by norm.\n"
+    "  salvo convert IN OUT [--blocks FILE] [--format F]\n"
     "  salvo devices\n"
     "      Lists what this build has, and the devices that it finds.\n"
     "  salvo --help | --version\n"
     "\n"
     "Options:\n"
-    "  --blocks FILE     block sizes of the rows and columns (default: 8 x 8 blocks)\n"
+    "  --blocks FILE     block sizes of the rows and columns (default: the file's, or 8 x 8)\n"
     "  --eps E           filter threshold: each block is within 2 E of the exact one (default: 0)\n"
-    "  --repeat N        multiply N times, and report the median time\n"
-    "  -o, --output OUT  write the product in Matrix Market format\n"
+    "  --symmetric       assert that the product is symmetric or Hermitian, and compute half of "
+    "it\n"
+    "  --occupied N      the number of occupied orbitals\n"
+    "  --method M        trs4 (default), tc2 or sign\n"
+    "  --repeat N        repeat the product or the purification, and report the median time\n"
+    "  -o, --output OUT  write the result\n"
+    "  --format F        of the output: mtx, dbcsr, csr or csr-binary (default: by its ending, "
+    "which\n"
+    "                    is .dbcsr, .dm, .csr or .binary.csr; otherwise Matrix Market)\n"
     "  --json FILE       write results, timers and memory figures as JSON; - is standard output\n"
+    "Matrix files are Matrix Market, CP2K's .csr or DBCSR's binary format, told apart by content.\n"
     "An input may be a pipe, or - for standard input.\n"
     "\n"
     "Environment:\n"
@@ -38,14 +54,20 @@ static const char usage[] =
     "                          most bytes per rank, as in 512M or 4G\n"
     "  SALVO_REPORT            where the report goes: off, stdout (default), stderr or a path\n"
     "\n"
-    "Exit status: 0 success, 1 a failed check, 2 bad input, 3 out of memory or another failure.";
+    "Exit status: 0 success, 1 a failed check or no convergence, 2 bad input, 3 any other failure.";
+
+enum { ON_TWO_MATRICES = TAKES_JSON | TAKES_PRODUCT | TAKES_BLOCKS | TAKES_OUTPUT | TAKES_FORMAT };
 
 static const struct command {
   struct syntax syntax;
   enum outcome (*run)(struct run *run);
 } commands[] = {
-    {{"perf", 1, "one .perf file", 0}, command_perf},
-    {{"multiply", 2, "two matrix files", TAKES_BLOCKS | TAKES_OUTPUT}, command_multiply},
+    {{"perf", 1, "one .perf file", TAKES_JSON | TAKES_PRODUCT}, command_perf},
+    {{"multiply", 2, "two matrix files", ON_TWO_MATRICES | TAKES_SYMMETRIC}, command_multiply},
+    {{"density", 2, "the files of H and S", ON_TWO_MATRICES | TAKES_DENSITY}, command_density},
+    {{"info", 1, "one matrix file", TAKES_JSON | TAKES_BLOCKS | TAKES_IMAGE}, command_info},
+    {{"convert", 2, "an input and an output file", TAKES_BLOCKS | TAKES_FORMAT | WRITES_LAST_FILE},
+     command_convert},
 };
 
 static enum outcome run_command(const struct command *command, char **words) {
@@ -53,12 +75,16 @@ static enum outcome run_command(const struct command *command, char **words) {
   STEP(parse_arguments(&command->syntax, words, &run.arguments));
   const bool json_on_stdout = run.arguments.json && strcmp(run.arguments.json, "-") == 0;
   if (json_on_stdout) say_on_stderr();
-  CALL(world_create_context(NULL, &run.context));
+  const bool multiplies = command->syntax.takes & TAKES_PRODUCT;
+  const salvo_context_options options = {
+      .size = sizeof options, .backend = multiplies ? SALVO_BACKEND_AUTO : SALVO_BACKEND_CPU};
+  CALL(world_create_context(&options, &run.context));
   enum outcome outcome = command->run(&run);
 
-  /* By default there is a report, except after bad input, whose one message it would bury. */
+  /* By default multiplications get a report, except after bad input, whose one message it would
+   * bury. */
   const char *setting = getenv("SALVO_REPORT");
-  bool reports = (!setting || !*setting) && outcome != BAD_INPUT;
+  bool reports = multiplies && (!setting || !*setting) && outcome != BAD_INPUT;
   world_broadcast(&reports, sizeof reports);
   const enum outcome reported =
       reports ? outcome_of(salvo_context_report(run.context, json_on_stdout ? "stderr" : "stdout"))

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SQUARES, SCALED_SQUARES, WEIGHTED, TRACE, TRACE_IMAG, SUMS };
+enum { SQUARES, WEIGHTED, TRACE, TRACE_IMAG, SUMS };
 
 static salvo_scalar element(const salvo_block *block, salvo_type type, int64_t row, int64_t col) {
   const float *floats = block->values;
@@ -21,30 +21,29 @@ static salvo_scalar element(const salvo_block *block, salvo_type type, int64_t r
   }
 }
 
-static double largest_part(const salvo_block *block, salvo_type type, double largest) {
+double block_norm(const salvo_block *block, salvo_type type) {
+  long double squares = 0;
   for (int64_t i = 0; i < (int64_t)block->rows * block->cols; i++) {
     const salvo_scalar x = element(block, type, i, 0);
-    if (fabs(x.re) > largest) largest = fabs(x.re);
-    if (fabs(x.im) > largest) largest = fabs(x.im);
+    squares += (long double)x.re * x.re + (long double)x.im * x.im;
   }
-  return largest;
+  return (double)sqrtl(squares);
 }
 
 /* ln(r c) is ln r + ln c, so a block needs a logarithm per row and column, not per element. */
-static void add_block(const salvo_block *block, salvo_type type, double scale, long double *sums) {
+static void add_block(const salvo_block *block, salvo_type type, long double *sums) {
   for (int64_t col = 0; col < block->cols; col++) {
-    double total = 0, squares = 0, scaled_squares = 0;
+    double total = 0, squares = 0;
     for (int64_t row = 0; row < block->rows; row++) {
       const salvo_scalar x = element(block, type, row, col);
       total += x.re;
       squares += x.re * x.re + x.im * x.im;
-      scaled_squares += (scale * x.re) * (scale * x.re) + (scale * x.im) * (scale * x.im);
       if (block->first_row + row != block->first_col + col) continue;
       sums[TRACE] += x.re;
       sums[TRACE_IMAG] += x.im;
     }
     sums[SQUARES] += squares;
-    sums[SCALED_SQUARES] += scaled_squares;
+
     sums[WEIGHTED] += total * log((double)(block->first_col + col + 1));
   }
   for (int64_t row = 0; row < block->rows; row++) {
@@ -58,25 +57,20 @@ struct measures measure(salvo_matrix *matrix) {
   salvo_matrix_info info = {.size = sizeof info};
   salvo_matrix_get_info(matrix, &info);
   salvo_block block;
-  double largest = 0;
-  for (int64_t i = 0; i < info.local_blocks; i++) {
-    salvo_matrix_block_at(matrix, i, SALVO_READ, &block);
-    largest = largest_part(&block, info.type, largest);
-  }
-  world_max(&largest, 1);
-  const double scale = isnormal(largest) ? ldexp(1, -ilogb(largest)) : 1;
-
   long double local[SUMS] = {0};
   for (int64_t i = 0; i < info.local_blocks; i++) {
     salvo_matrix_block_at(matrix, i, SALVO_READ, &block);
-    add_block(&block, info.type, scale, local);
+    add_block(&block, info.type, local);
   }
   double sums[SUMS];
   for (int i = 0; i < SUMS; i++) sums[i] = (double)local[i];
   world_sum(sums, SUMS);
-  return (struct measures){.squares = sums[SQUARES],
-                           .frobenius = sqrt(sums[SCALED_SQUARES]) / scale,
-                           .weighted = sums[WEIGHTED],
-                           .trace = sums[TRACE],
-                           .trace_imag = sums[TRACE_IMAG]};
+  return (struct measures){sums[SQUARES], sums[WEIGHTED], {sums[TRACE], sums[TRACE_IMAG]}};
+}
+
+void say_trace(const salvo_matrix *matrix, salvo_scalar trace) {
+  if (is_complex(matrix))
+    say("trace         %.15g %+.15gi", trace.re, trace.im);
+  else
+    say("trace         %.15g", trace.re);
 }

@@ -23,8 +23,14 @@ PRINTF_LIKE(1) void print_error(const char *format, ...);
 static inline enum outcome outcome_of(salvo_status status) {
   if (status == SALVO_SUCCESS) return SUCCEEDED;
   const bool is_bad_input = status == SALVO_ERROR_ARGUMENT || status == SALVO_ERROR_FILE ||
-                            status == SALVO_ERROR_UNAVAILABLE || status == SALVO_ERROR_TOO_LARGE;
-  return COMPLAIN(is_bad_input ? BAD_INPUT : FAILED, "%s", salvo_error_message());
+                            status == SALVO_ERROR_UNAVAILABLE || status == SALVO_ERROR_TOO_LARGE ||
+                            status == SALVO_ERROR_NOT_POSITIVE_DEFINITE ||
+                            status == SALVO_ERROR_OCCUPATION;
+  const bool has_no_answer = status == SALVO_ERROR_NOT_CONVERGED || status == SALVO_ERROR_NO_GAP;
+  return COMPLAIN(is_bad_input    ? BAD_INPUT
+                  : has_no_answer ? CHECK_FAILED
+                                  : FAILED,
+                  "%s", salvo_error_message());
 }
 
 #define STEP(call)                                                                                 \

@@ -16,21 +16,27 @@ static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static enum outcome repeat(struct run *run, const struct product_call *call, int64_t repeats,
+static double flop_so_far(const salvo_context *context) {
+  salvo_counters counters = {.size = sizeof counters};
+  salvo_context_get_counters(context, &counters);
+  world_sum(&counters.flop, 1);
+  return counters.flop;
+}
+
+static enum outcome repeat(struct run *run, const struct timed_work *timed, int64_t repeats,
                            double *seconds) {
+  const double flop = flop_so_far(run->context);
   for (int64_t i = 0; i < repeats; i++) {
-    if (i > 0 && call->restore) STEP(call->restore(run, call->state));
+    if (i > 0 && timed->restore) STEP(timed->restore(run, timed->state));
     world_barrier();
     const double start = now();
-    CALL(salvo_multiply(call->op_a, call->op_b, call->alpha, run->a, run->b, call->beta, run->c,
-                        &call->options, &run->flop));
+    STEP(timed->work(run, timed->state));
     seconds[i] = now() - start;
   }
-  STEP(agree(salvo_matrix_place(run->c, SALVO_MEMORY_HOST)));
+  if (run->flop == 0) run->flop = (int64_t)((flop_so_far(run->context) - flop) / (double)repeats);
   world_max(seconds, (int)repeats);
   qsort(seconds, (size_t)repeats, sizeof *seconds, ascending);
   run->seconds = (seconds[(repeats - 1) / 2] + seconds[repeats / 2]) / 2;
-  say_matrix("C", run->c);
   say("flop          %" PRId64, run->flop);
   say("seconds       %.6f (median of %" PRId64 "; %.6f to %.6f)", run->seconds, repeats, seconds[0],
       seconds[repeats - 1]);
@@ -38,24 +44,29 @@ static enum outcome repeat(struct run *run, const struct product_call *call, int
   return SUCCEEDED;
 }
 
-enum outcome time_product(struct run *run, const struct product_call *call, int64_t repeats) {
+enum outcome time_repeats(struct run *run, const struct timed_work *timed, int64_t repeats) {
   double *seconds = calloc((size_t)repeats, sizeof *seconds);
   const enum outcome outcome = world_all(seconds != NULL)
-                                   ? repeat(run, call, repeats, seconds)
+                                   ? repeat(run, timed, repeats, seconds)
                                    : COMPLAIN(FAILED, "no memory for %" PRId64 " timings", repeats);
   free(seconds);
   return outcome;
 }
 
-void say_matrix(const char *letter, salvo_matrix *matrix) {
-  salvo_matrix_info info = {.size = sizeof info};
-  salvo_distribution_info layout = {.size = sizeof layout};
-  salvo_matrix_get_info(matrix, &info);
-  salvo_distribution_get_info(info.distribution, &layout);
-  double blocks = (double)info.local_blocks;
-  world_sum(&blocks, 1);
-  const double places = (double)layout.block_rows * (double)layout.block_cols;
-  say("%-13s %" PRId64 " x %" PRId64 " in %" PRId64 " x %" PRId64 " blocks, %.0f present (%.3g %%)",
-      letter, layout.rows, layout.cols, layout.block_rows, layout.block_cols, blocks,
-      places > 0 ? 100 * blocks / places : 0);
+static enum outcome multiply(struct run *run, void *state) {
+  const struct product_call *call = state;
+  return outcome_of(salvo_multiply(call->op_a, call->op_b, call->alpha, run->a, run->b, call->beta,
+                                   run->c, &call->options, &run->flop));
+}
+
+static enum outcome restore(struct run *run, void *state) {
+  const struct product_call *call = state;
+  return call->restore ? call->restore(run, call->state) : SUCCEEDED;
+}
+
+enum outcome time_product(struct run *run, const struct product_call *call, int64_t repeats) {
+  STEP(time_repeats(run, &(struct timed_work){multiply, restore, (void *)call}, repeats));
+  STEP(agree(salvo_matrix_place(run->c, SALVO_MEMORY_HOST)));
+  say_matrix("C", run->c);
+  return SUCCEEDED;
 }

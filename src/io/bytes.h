@@ -1,0 +1,19 @@
+/* Binary files are little-endian, as is every machine that salvo builds on. */
+#ifndef SALVO_IO_BYTES_H
+#define SALVO_IO_BYTES_H
+
+#include "base/util.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "binary files need their bytes swapped here");
+
+static inline int32_t int32_at(const char *bytes) {
+  int32_t value = 0;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+/* A binary .csr file's Fortran record: length, row, column, value, length. */
+enum { RECORD_BYTES = 24, RECORD_LENGTH = 16 };
+
+#endif

@@ -1,0 +1,98 @@
+/* Each rank writes its own blocks as one of the file's ranks; with a symmetry, as upper blocks. */
+#include "io/dbcsr.h"
+#include "io/writers.h"
+#include "matrix/listing.h"
+
+struct dbcsr_writer {
+  const salvo_matrix *matrix;
+  struct funnel *funnel;
+  struct ref_list blocks; /* by global row and column */
+  int64_t *row_start;
+  void *turned; /* room for one block */
+};
+
+static void write_int32(struct funnel *funnel, int64_t value) {
+  funnel_write(funnel, &(int32_t){(int32_t)value}, sizeof(int32_t));
+}
+
+static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope *scope) {
+  const salvo_matrix *matrix = writer->matrix;
+  const struct axis *axis = matrix->distribution->axis;
+  struct ref_list *list = &writer->blocks;
+  if (max64(matrix->storage.blocks, matrix->storage.elements) >= INT32_MAX)
+    return FAIL(SALVO_ERROR_TOO_LARGE,
+                "DBCSR's format takes up to %d elements from a rank, not %" PRId64
+                "; use more ranks",
+                INT32_MAX - 1, matrix->storage.elements);
+  writer->row_start = SCOPE_NEW(scope, int64_t, axis[ROWS].count + 1);
+  writer->turned = scope_alloc(
+      scope,
+      matrix->symmetry == SALVO_GENERAL ? 0 : (int64_t)axis[ROWS].largest * axis[COLS].largest,
+      type_bytes(matrix->type));
+  TRY(scope->status);
+  TRY(matrix_list_blocks(matrix, (struct listing){0}, list));
+  for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
+    if (matrix->symmetry != SALVO_GENERAL && ref->row > ref->col)
+      *ref = ref_in_form(*ref, matrix_mirror_form(matrix));
+    ref->key = ref->row;
+  }
+  TRY(refs_group(scope->pool, list, axis[ROWS].count, writer->row_start));
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].col;
+  return refs_sort_groups(scope->pool, list, axis[ROWS].count, writer->row_start);
+}
+
+static void write_header(const salvo_matrix *matrix, struct funnel *funnel) {
+  const struct axis *axis = matrix->distribution->axis;
+  char name[DBCSR_NAME_BYTES + 1];
+  snprintf(name, sizeof name, "%-*.*s", DBCSR_NAME_BYTES, DBCSR_NAME_BYTES, matrix->name);
+  /* DBCSR knows the Hermitian kinds only for complex types. */
+  const bool is_plain = !type_is_complex(matrix->type) && matrix->symmetry >= SALVO_HERMITIAN;
+  funnel_write(funnel, DBCSR_MAGIC, DBCSR_MAGIC_BYTES);
+  funnel_write(funnel, name, DBCSR_NAME_BYTES);
+  funnel_write(funnel, &DBCSR_SYMMETRY_LETTERS[matrix->symmetry - (is_plain ? 2 : 0)], 1);
+  write_int32(funnel, funnel->comm->size);
+  write_int32(funnel, dbcsr_type_code(matrix->type));
+  for (int which = 0; which < AXES; which++) write_int32(funnel, axis[which].count);
+  for (int which = 0; which < AXES; which++)
+    funnel_write(funnel, axis[which].size, axis[which].count * SIZEOF(int32_t));
+}
+
+static void write_sections(const struct dbcsr_writer *writer) {
+  const salvo_matrix *matrix = writer->matrix;
+  const struct axis *axis = matrix->distribution->axis;
+  const struct block_ref *first = writer->blocks.refs, *end = first + writer->blocks.count;
+  struct funnel *funnel = writer->funnel;
+  write_int32(funnel, matrix->storage.blocks);
+  write_int32(funnel, matrix->storage.elements);
+  funnel_end_round(funnel);
+
+  for (int64_t row = 0; row <= axis[ROWS].count; row++) write_int32(funnel, writer->row_start[row]);
+  for (const struct block_ref *ref = first; ref < end; ref++) write_int32(funnel, ref->col + 1);
+  int64_t offset = 1;
+  for (const struct block_ref *ref = first; ref < end; ref++) {
+    write_int32(funnel, offset);
+    offset += (int64_t)axis[ROWS].size[ref->row] * axis[COLS].size[ref->col];
+  }
+  funnel_end_round(funnel);
+
+  for (const struct block_ref *ref = first; ref < end; ref++) {
+    const struct move move = {
+        .rows = axis[ROWS].size[ref->row], .cols = axis[COLS].size[ref->col], .form = ref->tag};
+    const void *values = ref_values(&writer->blocks, ref);
+    if (move.form) block_move(matrix->type, writer->turned, values, &move, salvo_real(1));
+    funnel_write(funnel, move.form ? writer->turned : values,
+                 type_bytes(matrix->type) * move.rows * move.cols);
+  }
+  funnel_end_round(funnel);
+}
+
+salvo_status dbcsr_write(const salvo_matrix *matrix, struct funnel *funnel) {
+  struct scope scope = scope_open(&matrix->context->host, LABEL_FILES);
+  struct dbcsr_writer writer = {.matrix = matrix, .funnel = funnel};
+  const salvo_status status = comm_agree(funnel->comm, list_upper_blocks(&writer, &scope));
+  if (status == SALVO_SUCCESS && funnel->comm->rank == 0) write_header(matrix, funnel);
+  if (status == SALVO_SUCCESS) write_sections(&writer);
+  refs_release(matrix->context, &writer.blocks);
+  scope_close(&scope);
+  return status;
+}

@@ -1,0 +1,27 @@
+#ifndef SALVO_MATRIX_LISTING_H
+#define SALVO_MATRIX_LISTING_H
+
+#include "matrix/matrix.h"
+
+struct listing {
+  int form;        /* of the matrix that is listed */
+  int mirror_form; /* unless 0, each block off the diagonal is also listed as its image in this form
+                    */
+  bool mirrors_diagonal; /* then those on it are too */
+  const int16_t *levels; /* by stored block; may be NULL */
+};
+
+/* The ref to the same values, taken in that form. */
+static inline struct block_ref ref_in_form(struct block_ref ref, int form) {
+  const int32_t row = ref.row;
+  if (form & FORM_TRANSPOSE) ref.row = ref.col, ref.col = row;
+  ref.tag = (uint8_t)form;
+  return ref;
+}
+
+/* Lists this rank's blocks, images first. A ref has its position in the listed matrix, and its tag
+ * is the form that turns the stored values into that block. */
+salvo_status matrix_list_blocks(const salvo_matrix *matrix, struct listing listing,
+                                struct ref_list *list);
+
+#endif

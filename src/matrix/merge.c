@@ -1,0 +1,61 @@
+#include "matrix/merge.h"
+
+#include "base/tuning.h"
+
+salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribution) {
+  struct pool *pool = &distribution->grid->context->host;
+  const struct axis *axis = distribution->axis;
+  struct ref_list *list = &merge->list;
+  merge->row_start = host_alloc(pool, LABEL_WORK, axis[ROWS].local_count + 1, SIZEOF(int64_t));
+  if (!merge->row_start) return SALVO_ERROR_MEMORY;
+#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[ROWS].local[list->refs[i].row];
+  TRY(refs_group(pool, list, axis[ROWS].local_count, merge->row_start));
+#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[COLS].local[list->refs[i].col];
+  return refs_sort_groups(pool, list, axis[ROWS].local_count, merge->row_start);
+}
+
+void merge_release(struct merge *merge, salvo_context *context) {
+  refs_release(context, &merge->list);
+  host_free(&context->host, merge->row_start);
+  merge->row_start = NULL;
+}
+
+/* Counts a row's columns, and lists them unless `cols` is NULL. */
+static int64_t merge_columns(const struct merge *merge, const struct storage *old,
+                             enum pattern pattern, int64_t row, int32_t *cols) {
+  const struct block_ref *ref = merge_row(merge, row), *end = merge_row(merge, row + 1);
+  salvo_range stored = pattern == PATTERN_OF_REFS ? (salvo_range){0, 0} : storage_row(old, row);
+  int64_t count = 0;
+  while (stored.begin < stored.end || ref < end) {
+    const int32_t stored_col = stored.begin < stored.end ? old->col[stored.begin] : INT32_MAX;
+    const int32_t ref_col = ref < end ? ref->key : INT32_MAX;
+    const int32_t col = ref_col < stored_col ? ref_col : stored_col;
+    stored.begin += col == stored_col;
+    while (ref < end && ref->key == col) ref++;
+    if (pattern == PATTERN_INTERSECTION && stored_col != ref_col) continue;
+    if (cols) cols[count] = col;
+    count++;
+  }
+  return count;
+}
+
+salvo_status merge_pattern(const struct merge *merge, const salvo_matrix *matrix,
+                           enum pattern pattern, bool may_stay, struct storage *grown) {
+  const struct storage *old = &matrix->storage;
+  const int64_t rows = matrix->distribution->axis[ROWS].local_count;
+  TRY(storage_begin(grown, matrix->distribution));
+  int64_t blocks = 0;
+#pragma omp parallel for schedule(dynamic, 16) reduction(+ : blocks) if (merge->list.count + old->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < rows; row++)
+    blocks += grown->row_start[row] = merge_columns(merge, old, pattern, row, NULL);
+  if (may_stay && pattern != PATTERN_OF_REFS && blocks == old->blocks) return SALVO_SUCCESS;
+
+  TRY(storage_allocate_index(grown, matrix->distribution));
+#pragma omp parallel for schedule(dynamic, 16) if (blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < rows; row++)
+    merge_columns(merge, old, pattern, row, grown->col + grown->row_start[row]);
+  storage_set_offsets(grown, matrix->distribution);
+  return SALVO_SUCCESS;
+}

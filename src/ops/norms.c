@@ -1,0 +1,105 @@
+#include "base/tuning.h"
+#include "ops/operation.h"
+
+#include <math.h>
+
+/* The bits of a magnitude order like it, with NaNs on top, which MPI's maximum would drop. */
+static int64_t bits_of(double magnitude) {
+  int64_t bits = 0;
+  memcpy(&bits, &magnitude, sizeof bits);
+  return bits & INT64_MAX;
+}
+
+static salvo_status largest_on_any_rank(struct comm *comm, int64_t bits, double *largest) {
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, &bits, 1));
+  memcpy(largest, &bits, sizeof bits);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status frobenius(struct operation *operation, const salvo_matrix *matrix,
+                              double *norm) {
+  const struct storage *storage = &matrix->storage;
+  struct reading *norms = SCOPE_NEW(&operation->scope, struct reading, storage->blocks);
+  TRY(operation_begin(operation, operation->scope.status, FOLLOWS_VALUES));
+  storage_gauge_norms(storage, matrix->type, operation->device, norms);
+  TRY(operation_finish(operation, NULL));
+  struct reading ours = {0, 0}, all = {0, 0};
+  for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++) {
+    const int64_t diagonal =
+        matrix->symmetry == SALVO_GENERAL ? -1 : matrix_diagonal_block(matrix, row);
+    struct reading in_row = {0, 0};
+    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
+         blocks.begin++) {
+      if (matrix->symmetry != SALVO_GENERAL && blocks.begin != diagonal)
+        norms[blocks.begin].second *= 2;
+      reading_merge(GAUGE_NORM, &in_row, norms[blocks.begin]);
+    }
+    reading_merge(GAUGE_NORM, &ours, in_row);
+  }
+  /* Merging into the largest magnitude brings all ranks' squares to one scale. */
+  TRY(largest_on_any_rank(&operation->context->comm, bits_of(ours.first), &all.first));
+  reading_merge(GAUGE_NORM, &all, ours);
+  TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, &all.second, 1));
+  *norm = norm_value(all);
+  return SALVO_SUCCESS;
+}
+
+static double magnitude(salvo_type type, const void *values, int64_t index) {
+  const salvo_scalar x = element_get(type, values, index);
+  return x.im == 0 ? fabs(x.re) : isnan(x.re) || isnan(x.im) ? (double)NAN : hypot(x.re, x.im);
+}
+
+static salvo_status largest_element(struct operation *operation, const salvo_matrix *matrix,
+                                    double *norm) {
+  const struct storage *storage = &matrix->storage;
+  TRY(operation_begin(operation, SALVO_SUCCESS, NEEDS_HOST));
+  int64_t largest = 0;
+#pragma omp parallel for schedule(static)                                                          \
+    reduction(max                                                                                  \
+              : largest) if (storage->values.bytes >= PARALLEL_BYTES)
+  for (int64_t i = 0; i < storage->elements; i++)
+    largest = max64(largest, bits_of(magnitude(matrix->type, storage->values.host, i)));
+  return largest_on_any_rank(&operation->context->comm, largest, norm);
+}
+
+/* Of a general matrix. */
+static salvo_status largest_row_sum(struct operation *operation, const salvo_matrix *matrix,
+                                    double *norm) {
+  const struct axis *rows = &matrix->distribution->axis[ROWS];
+  double *sums = SCOPE_ZEROED(&operation->scope, double, axis_elements(rows));
+  TRY(operation_begin(operation, operation->scope.status, NEEDS_HOST));
+#pragma omp parallel for schedule(dynamic, 4) if (matrix->storage.values.bytes >= PARALLEL_BYTES)
+  for (int64_t row = 0; row < rows->local_count; row++)
+    for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;
+         blocks.begin++) {
+      const salvo_block block = matrix_block(matrix, row, blocks.begin);
+      for (int64_t j = 0; j < block.cols; j++)
+        for (int64_t i = 0; i < block.rows; i++)
+          sums[block.first_row + i] += magnitude(matrix->type, block.values, i + j * block.rows);
+    }
+  TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, sums, axis_elements(rows)));
+  int64_t largest = 0;
+  for (int64_t i = 0; i < axis_elements(rows); i++) largest = max64(largest, bits_of(sums[i]));
+  return largest_on_any_rank(&operation->context->comm, largest, norm);
+}
+
+salvo_status salvo_matrix_norm(const salvo_matrix *matrix, salvo_norm which, double *norm) {
+  REQUIRE_POINTER(matrix);
+  REQUIRE_POINTER(norm);
+  salvo_matrix *expanded = NULL;
+  if (which == SALVO_NORM_GERSHGORIN && matrix->symmetry != SALVO_GENERAL)
+    TRY(create_expanded(SALVO_OP_NONE, matrix, &expanded));
+  struct operation operation =
+      operation_open(TIMER_REDUCE, expanded ? expanded : matrix, NULL, NULL);
+  operation.arguments = which;
+  const salvo_status status =
+      which == SALVO_NORM_FROBENIUS ? frobenius(&operation, matrix, norm)
+      : which == SALVO_NORM_MAX     ? largest_element(&operation, matrix, norm)
+      : which == SALVO_NORM_GERSHGORIN
+          ? largest_row_sum(&operation, operation.matrices[0], norm)
+          : operation_begin(&operation,
+                            FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_norm", (int)which),
+                            NEEDS_NO_VALUES);
+  salvo_matrix_destroy(expanded);
+  return operation_close(&operation, status);
+}

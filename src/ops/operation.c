@@ -1,0 +1,123 @@
+#include "ops/operation.h"
+
+#include "base/threads.h"
+
+struct operation operation_open(enum timer timer, const salvo_matrix *first,
+                                const salvo_matrix *second, const salvo_matrix *third) {
+  salvo_context *context = first->context;
+  timer_start(&context->timers, timer);
+  return (struct operation){.context = context,
+                            .matrices = {first, second, third},
+                            .timer = timer,
+                            .scope = scope_open(&context->host, LABEL_WORK)};
+}
+
+static salvo_status bring_all(struct operation *operation, struct device *device) {
+  for (int i = 0; i < MOST_MATRICES; i++)
+    if (operation->matrices[i])
+      TRY(mirror_bring(matrix_values(operation->matrices[i]), operation->context, device));
+  return SALVO_SUCCESS;
+}
+
+salvo_status operation_leave_device(struct operation *operation) {
+  operation->device = NULL;
+  return bring_all(operation, NULL);
+}
+
+salvo_status check_target(const salvo_matrix *operand, const salvo_matrix *target) {
+  if (target->context != operand->context)
+    return FAIL(SALVO_ERROR_ARGUMENT, "matrices \"%s\" and \"%s\" belong to different contexts",
+                operand->name, target->name);
+  return matrix_check_assembled(target);
+}
+
+static salvo_status settle(struct operation *operation, enum preference preference) {
+  salvo_context *context = operation->context;
+  const salvo_matrix *first = operation->matrices[0];
+  bool wants_device = preference == PREFERS_DEVICE;
+  for (int i = 0; i < MOST_MATRICES; i++) {
+    const salvo_matrix *matrix = operation->matrices[i];
+    if (!matrix) continue;
+    TRY(check_target(first, matrix));
+    wants_device |= preference == FOLLOWS_VALUES && matrix->storage.values.device;
+  }
+  if (preference == NEEDS_NO_VALUES) return SALVO_SUCCESS;
+  residence_hold(context, operation->matrices, MOST_MATRICES);
+  context_note_multiplication(context, context->statistics.multiplies);
+  if (wants_device && device_is_usable(&context->device)) {
+    operation->device = &context->device;
+    if (device_begin(operation->device, first->type, threads_wanted()) == SALVO_SUCCESS &&
+        device_is_usable(operation->device) &&
+        bring_all(operation, operation->device) == SALVO_SUCCESS)
+      return SALVO_SUCCESS;
+  }
+  return operation_leave_device(operation);
+}
+
+salvo_status operation_begin(struct operation *operation, salvo_status status,
+                             enum preference preference) {
+  uint64_t serials = 0;
+  for (int i = 0; i < MOST_MATRICES; i++)
+    serials = fingerprint_add(serials,
+                              operation->matrices[i] ? (int64_t)operation->matrices[i]->serial : 0);
+  const struct fact facts[] = {{"which operation to do", operation->timer},
+                               {"the operation's matrices", serials},
+                               {"the operation's arguments", operation->arguments}};
+  if (status == SALVO_SUCCESS) status = settle(operation, preference);
+  return comm_agree_on(&operation->context->comm, status, facts, COUNT_OF(facts));
+}
+
+salvo_status agree_on_matrices(const salvo_matrix *first, const salvo_matrix *second,
+                               const salvo_matrix *third, uint64_t arguments, salvo_status status) {
+  struct operation operation = {.context = first->context,
+                                .matrices = {first, second, third},
+                                .timer = TIMER_COUNT,
+                                .arguments = arguments};
+  return operation_begin(&operation, status, NEEDS_NO_VALUES);
+}
+
+salvo_status operation_finish(struct operation *operation, salvo_matrix *result) {
+  salvo_context *context = operation->context;
+  if (!context->device.any_rank_has_one) return SALVO_SUCCESS;
+  const salvo_status status = comm_agree(
+      &context->comm, operation->device ? device_wait(operation->device) : SALVO_SUCCESS);
+  if (result && status != SALVO_SUCCESS) result->lost = true;
+  return status;
+}
+
+salvo_status operation_close(struct operation *operation, salvo_status status) {
+  device_end(&operation->context->device);
+  scope_close(&operation->scope);
+  context_note_multiplication(operation->context, 0);
+  timer_stop(&operation->context->timers);
+  return status;
+}
+
+salvo_status check_conformity(salvo_op op, const salvo_matrix *from, const salvo_matrix *to) {
+  static const char *const words[2][AXES] = {{"operand's rows", "operand's columns"},
+                                             {"result's rows", "result's columns"}};
+  TRY(op_check(op));
+  if (from->type != to->type)
+    return FAIL(SALVO_ERROR_ARGUMENT, "matrix \"%s\" is %s, but \"%s\" is %s", from->name,
+                type_name(from->type), to->name, type_name(to->type));
+  for (int which = 0; which < AXES; which++) {
+    const int source = op & SALVO_OP_TRANSPOSE ? 1 - which : which;
+    if (axes_match(&from->distribution->axis[source], words[0][source],
+                   &to->distribution->axis[which], words[1][which]) != SALVO_SUCCESS)
+      return FAIL(SALVO_ERROR_ARGUMENT, "matrices \"%s\" and \"%s\": %s", from->name, to->name,
+                  salvo_error_message());
+  }
+  return SALVO_SUCCESS;
+}
+
+salvo_status check_square(const salvo_matrix *matrix) {
+  const struct axis *axis = matrix->distribution->axis;
+  if (axes_match(&axis[ROWS], "rows", &axis[COLS], "columns") != SALVO_SUCCESS)
+    return FAIL(SALVO_ERROR_ARGUMENT, "matrix \"%s\" must be square, block by block: %s",
+                matrix->name, salvo_error_message());
+  return SALVO_SUCCESS;
+}
+
+salvo_status check_array(const void *array, int64_t elements, const char *name) {
+  return array || elements == 0 ? SALVO_SUCCESS : FAIL(SALVO_ERROR_ARGUMENT, "`%s` is NULL", name);
+}

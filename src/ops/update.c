@@ -1,0 +1,171 @@
+#include "ops/update.h"
+
+#include "base/tuning.h"
+
+static salvo_status list_for(const salvo_matrix *from, struct listing listing,
+                             const salvo_matrix *layout, struct ref_list *list) {
+  TRY(matrix_list_blocks(from, listing, list));
+  if (layout->symmetry == SALVO_GENERAL && layout->context->comm.size == 1) return SALVO_SUCCESS;
+  int64_t kept = 0;
+  for (const struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
+    if (!matrix_stores(layout, ref->row, ref->col)) continue;
+    list->refs[kept] = *ref;
+    list->refs[kept++].key = distribution_rank(layout->distribution, ref->row, ref->col);
+  }
+  list->count = kept;
+  return SALVO_SUCCESS;
+}
+
+static salvo_status leave_device(struct operation *operation, struct merge *merge) {
+  TRY(operation_leave_device(operation));
+  return mirror_bring(&merge->list.received, operation->context, NULL);
+}
+
+static salvo_status receive(struct operation *operation, const salvo_matrix *layout,
+                            struct merge *merge) {
+  TRY(merge_sort(merge, layout->distribution));
+  if (mirror_bring(&merge->list.received, operation->context, operation->device) == SALVO_SUCCESS)
+    return SALVO_SUCCESS;
+  return leave_device(operation, merge);
+}
+
+salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
+                          struct listing listing, const salvo_matrix *layout, struct merge *merge) {
+  const struct axis *axis = layout->distribution->axis;
+  /* Then the stored blocks are the very ones that the layout stores. */
+  if (from->symmetry != SALVO_GENERAL && layout->symmetry != SALVO_GENERAL &&
+      !listing.mirrors_diagonal && !(listing.form & FORM_TRANSPOSE) &&
+      from->distribution->tile_shift == layout->distribution->tile_shift)
+    listing.mirror_form = 0;
+  TRY(refs_route(operation->context, list_for(from, listing, layout, &merge->list), &merge->list,
+                 (struct block_shapes){axis[ROWS].size, axis[COLS].size, layout->type},
+                 operation->device));
+  return comm_agree(&operation->context->comm, receive(operation, layout, merge));
+}
+
+struct updating {
+  struct operation *operation;
+  struct merge *merge;
+  struct update update;
+  salvo_matrix *target;
+  struct storage grown, *result;
+  bool *has_value;
+};
+
+static salvo_status prepare(struct updating *updating) {
+  struct operation *operation = updating->operation;
+  salvo_matrix *target = updating->target;
+  struct storage *grown = &updating->grown;
+  const bool is_its_own_source = updating->merge->list.stored == &target->storage.values;
+  TRY(merge_pattern(updating->merge, target, updating->update.pattern, !is_its_own_source, grown));
+  updating->result = grown->offset ? grown : &target->storage;
+  updating->has_value = SCOPE_ZEROED(&operation->scope, bool, updating->result->blocks);
+  TRY(operation->scope.status);
+  if (!grown->offset || storage_allocate_values(grown, operation->context, target->type,
+                                                operation->device) == SALVO_SUCCESS)
+    return SALVO_SUCCESS;
+  TRY(leave_device(operation, updating->merge));
+  return storage_allocate_values(grown, operation->context, target->type, NULL);
+}
+
+static struct move move_to(const struct updating *updating, int64_t row, int64_t block) {
+  const struct axis *axis = updating->target->distribution->axis;
+  return (struct move){.to = updating->result->offset[block] * type_bytes(updating->target->type),
+                       .rows = axis[ROWS].local_size[row],
+                       .cols = axis[COLS].local_size[updating->result->col[block]]};
+}
+
+static struct mover open_mover(const struct updating *updating, struct acc_memory from,
+                               salvo_scalar scale) {
+  struct device *device = updating->operation->device;
+  return mover_open(device, updating->target->type,
+                    mirror_memory(&updating->result->values, device), from, scale);
+}
+
+static void carry_old_blocks(const struct updating *updating) {
+  const struct storage *old = &updating->target->storage, *result = updating->result;
+  const salvo_scalar beta = updating->update.beta;
+  const struct mover mover =
+      open_mover(updating, mirror_memory(&old->values, updating->operation->device), beta);
+  const bool changes = old != result || !scalar_equals(beta, 1);
+#pragma omp parallel for schedule(dynamic, 4)                                                      \
+    num_threads(mover.threads) if (old->values.bytes >= PARALLEL_BYTES)
+  for (int64_t row = 0; row < updating->target->distribution->axis[ROWS].local_count; row++) {
+    salvo_range stored = storage_row(old, row);
+    for (salvo_range blocks = storage_row(result, row); blocks.begin < blocks.end; blocks.begin++) {
+      while (stored.begin < stored.end && old->col[stored.begin] < result->col[blocks.begin])
+        stored.begin++;
+      if (stored.begin == stored.end || old->col[stored.begin] != result->col[blocks.begin])
+        continue;
+      struct move move = move_to(updating, row, blocks.begin);
+      move.from = old->offset[stored.begin] * type_bytes(mover.type);
+      if (changes) mover_add(&mover, move);
+      updating->has_value[blocks.begin] = true;
+    }
+  }
+  mover_close(&mover);
+}
+
+/* A pass has one source and at most one ref for each block, so its moves are independent. Returns
+ * whether it met a second ref for any. */
+static bool apply_refs(const struct updating *updating, enum home home, bool seconds) {
+  const struct merge *merge = updating->merge;
+  const struct storage *result = updating->result;
+  const struct mover mover =
+      open_mover(updating, refs_memory(&merge->list, home, updating->operation->device),
+                 home == HOME_NOWHERE ? salvo_real(0) : updating->update.alpha);
+  int has_seconds = 0;
+#pragma omp parallel for schedule(dynamic, 4) num_threads(mover.threads)                           \
+    reduction(|                                                                                    \
+              : has_seconds) if (result->values.bytes >= PARALLEL_BYTES)
+  for (int64_t row = 0; row < updating->target->distribution->axis[ROWS].local_count; row++) {
+    salvo_range blocks = storage_row(result, row);
+    const struct block_ref *first = merge_row(merge, row), *end = merge_row(merge, row + 1);
+    for (const struct block_ref *ref = first; ref < end; ref++) {
+      const bool is_second = ref > first && ref[-1].key == ref->key;
+      has_seconds |= is_second;
+      while (blocks.begin < blocks.end && result->col[blocks.begin] < ref->key) blocks.begin++;
+      if (ref->home != home || is_second != seconds || blocks.begin == blocks.end ||
+          result->col[blocks.begin] != ref->key)
+        continue;
+      const bool has_value = updating->has_value[blocks.begin];
+      struct move move = move_to(updating, row, blocks.begin);
+      move.from = ref->offset;
+      move.form = ref->tag;
+      move.action = (uint8_t)(home == HOME_NOWHERE ? MOVE_FILL
+                              : has_value          ? updating->update.action
+                                                   : MOVE_SET);
+      if (home != HOME_NOWHERE || !has_value) mover_add(&mover, move);
+      updating->has_value[blocks.begin] = true;
+    }
+  }
+  mover_close(&mover);
+  return has_seconds;
+}
+
+static void apply(struct updating *updating) {
+  struct operation *operation = updating->operation;
+  const struct ref_list *list = &updating->merge->list;
+  mirror_keep_only(&updating->result->values, operation->context, operation->device);
+  if (updating->update.pattern != PATTERN_OF_REFS) carry_old_blocks(updating);
+  bool has_seconds = true;
+  for (int seconds = 0; has_seconds && seconds < 2; seconds++) {
+    has_seconds = apply_refs(updating, list->stored ? HOME_STORED : HOME_NOWHERE, seconds);
+    if (list->received.bytes > 0) apply_refs(updating, HOME_RECEIVED, seconds);
+  }
+  if (updating->result != &updating->grown) return;
+  const struct storage old = updating->target->storage;
+  updating->target->storage = updating->grown;
+  updating->grown = old;
+}
+
+salvo_status update_matrix(struct operation *operation, salvo_status status, struct merge *merge,
+                           struct update update, salvo_matrix *target) {
+  struct updating updating = {
+      .operation = operation, .merge = merge, .update = update, .target = target};
+  status =
+      comm_agree(&operation->context->comm, status == SALVO_SUCCESS ? prepare(&updating) : status);
+  if (status == SALVO_SUCCESS) apply(&updating);
+  storage_release(&updating.grown, operation->context);
+  return status;
+}

@@ -1,0 +1,28 @@
+/* Brings blocks to a matrix's stored positions, and combines them with what is there. */
+#ifndef SALVO_OPS_UPDATE_H
+#define SALVO_OPS_UPDATE_H
+
+#include "matrix/listing.h"
+#include "matrix/merge.h"
+#include "ops/operation.h"
+
+/* Collective. Lists the blocks of `from` that `layout` would store, on the ranks that would,
+ * sorted. Their values end up where the operation is, which may have had to move to the host. */
+salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
+                          struct listing listing, const salvo_matrix *layout, struct merge *merge);
+
+/* target = beta target, and then the action with alpha times each ref. A block that had no value is
+ * set instead of added to. Up to two refs may have one position, and a ref without values is zeros.
+ */
+struct update {
+  enum pattern pattern;
+  salvo_scalar alpha, beta;
+  enum move_action action;
+};
+
+/* Collective. It leaves the work queued, so end with operation_finish(). `status` is how making the
+ * sorted refs went. */
+salvo_status update_matrix(struct operation *operation, salvo_status status, struct merge *merge,
+                           struct update update, salvo_matrix *target);
+
+#endif

@@ -1,0 +1,29 @@
+/* Vectors that are whole on every rank, and lie where an operation's matrix does. */
+#ifndef SALVO_OPS_VECTOR_H
+#define SALVO_OPS_VECTOR_H
+
+#include "device/batch.h"
+#include "ops/operation.h"
+
+/* For products of a general matrix, the operation's first, with vectors. A block row is one block
+ * of a stack, so they run on the kernels of the multiplication. */
+struct applier {
+  struct operation *operation;
+  struct device *engine; /* that runs the stacks, also when the values must be streamed to it */
+  int threads;
+  struct batch *batches;
+  struct product *products;
+  int64_t stride; /* between the threads' products */
+  struct mirror *vectors;
+  int vector_count;
+};
+
+/* Collective; it begins the operation. The vectors that do not exist yet are created, with room for
+ * either dimension, and all are brought to the matrix. Release them also after a failure. */
+salvo_status applier_begin(struct applier *applier, struct operation *operation,
+                           salvo_status status, struct mirror *vectors, int count);
+
+/* Collective. y = A x, where the two are different vectors. */
+salvo_status applier_run(struct applier *applier, const struct mirror *x, struct mirror *y);
+
+#endif

@@ -1,0 +1,139 @@
+/* Purification: polynomials that drive the eigenvalues of X = (highest - H) / width to 0 and 1,
+ * chosen so that the trace goes to the number of occupied states.
+ *
+ * A step is a number gamma. From 0 to 6 it is TRS4's x^2 (4 x - 3 x^2 + gamma (1 - x)^2); below
+ * that x^2, and above it 2 x - x^2, which are TC2's only two. */
+#include "solvers/projector.h"
+
+enum { SQUARE = -1, MCWEENY = 3, MOST_GAMMA = 6, FOLD = 7, MOST_STEPS = 1024 };
+
+struct purification {
+  struct solver *solver;
+  const struct projection *projection;
+  salvo_matrix *x, *square, *error; /* the error is X - X X */
+  struct convergence convergence;
+  double trace;
+  bool is_settled; /* every eigenvalue is near 0 or 1, and the right number near 1 */
+  bool was_settled;
+  int steps;
+  double gammas[MOST_STEPS];
+};
+
+static double apply_step(double gamma, double x) {
+  if (gamma < 0) return x * x;
+  return gamma > MOST_GAMMA ? x * (2 - x) : x * x * (x * (4 - 3 * x) + gamma * (1 - x) * (1 - x));
+}
+
+/* The eigenvalue of the first X that the steps so far take to this one. Each is monotonic. */
+static double origin_of(const struct purification *p, double value) {
+  double below = 0, above = 1;
+  for (int halving = 0; halving < 50; halving++) {
+    double x = (below + above) / 2;
+    for (int step = 0; step < p->steps; step++) x = apply_step(p->gammas[step], x);
+    *(x < value ? &below : &above) = (below + above) / 2;
+  }
+  return below;
+}
+
+static double fermi_energy(const struct purification *p) {
+  const struct spectrum *spectrum = &p->projection->spectrum;
+  return spectrum->upper_bound -
+         origin_of(p, 0.5) * (spectrum->upper_bound - spectrum->lower_bound);
+}
+
+/* Tr(3 X^2 - 2 X^3) is within 4 residual^2 of the number of eigenvalues near 1. */
+static salvo_status check_settled(struct purification *p) {
+  double error_trace = 0, overlap = 0;
+  p->was_settled = p->is_settled;
+  p->is_settled = false;
+  if (p->convergence.residual >= SETTLED && !p->convergence.is_done) return SALVO_SUCCESS;
+  TRY(real_trace(p->error, &error_trace));
+  TRY(real_dot(p->error, p->x, &overlap));
+  p->is_settled = fabs(p->trace + 2 * overlap - error_trace - p->projection->occupied) < 0.5;
+  return SALVO_SUCCESS;
+}
+
+/* Once settled, the trace's error is noise, and must not choose the step. */
+static salvo_status choose_tc2(struct purification *p, double *gamma) {
+  const double previous = p->convergence.previous;
+  double square_trace = 0;
+  if (p->is_settled && p->was_settled) {
+    *gamma = p->gammas[p->steps - 1] < 0 ? FOLD : SQUARE;
+    p->convergence.bound = 4.5 * previous * previous; /* over the two steps */
+    return SALVO_SUCCESS;
+  }
+  TRY(real_trace(p->square, &square_trace));
+  const double occupied = p->projection->occupied;
+  *gamma =
+      fabs(square_trace - occupied) < fabs(2 * p->trace - square_trace - occupied) ? SQUARE : FOLD;
+  return SALVO_SUCCESS;
+}
+
+static salvo_status choose_trs4(struct purification *p, double *gamma) {
+  const double weight = p->convergence.residual * p->convergence.residual; /* Tr(X^2 (I - X)^2) */
+  double fourth = 0, mixed = 0;
+  if (p->is_settled) {
+    *gamma = MCWEENY;
+    p->convergence.bound = 4 * weight;
+    return SALVO_SUCCESS;
+  }
+  TRY(real_dot(p->square, p->square, &fourth));
+  TRY(real_dot(p->square, p->error, &mixed));
+  const double missing = p->projection->occupied - fourth - 4 * mixed;
+  *gamma = missing <= 0 ? SQUARE : missing >= MOST_GAMMA * weight ? FOLD : missing / weight;
+  return SALVO_SUCCESS;
+}
+
+static salvo_status take_step(struct purification *p, double gamma) {
+  p->gammas[p->steps++] = gamma;
+  if (gamma < 0) return salvo_matrix_swap(p->x, p->square);
+  if (gamma > MOST_GAMMA) {
+    TRY(salvo_matrix_add(salvo_real(1), p->error, salvo_real(1), p->x));
+    return p->solver->options.eps > 0 ? salvo_matrix_filter(p->x, p->solver->options.eps)
+                                      : SALVO_SUCCESS;
+  }
+  /* As a correction to X, whose small factor lets the filter skip most products near the end:
+   * X + (X - X X) ((3 - gamma) X X + (gamma - 1) X - I). */
+  TRY(salvo_matrix_add(salvo_real(gamma - 1), p->x, salvo_real(MCWEENY - gamma), p->square));
+  TRY(affine(1, p->square, -1, p->square));
+  return solver_multiply(p->solver, 1, p->error, p->square, 1, p->x);
+}
+
+static salvo_status iterate(struct purification *p) {
+  struct solver *solver = p->solver;
+  for (;;) {
+    TRY(solver_multiply(solver, 1, p->x, p->x, 0, p->square));
+    TRY(salvo_matrix_copy(p->x, p->error));
+    TRY(salvo_matrix_add(salvo_real(-1), p->square, salvo_real(1), p->error));
+    TRY(real_trace(p->x, &p->trace));
+    TRY(solver_judge(solver, &p->convergence, p->error, p->x));
+    if (p->convergence.has_diverged || p->steps == MOST_STEPS)
+      return FAIL(SALVO_ERROR_NOT_CONVERGED, "%s diverges with the filter %g", p->convergence.stage,
+                  solver->options.eps);
+    TRY(check_settled(p));
+    solver->result.chemical_potential = fermi_energy(p);
+    if (p->is_settled && p->convergence.is_done) return SALVO_SUCCESS;
+    /* Steps this steep would split a level by its noise, and give one of many projectors. */
+    if (!p->is_settled &&
+        origin_of(p, 1 - SETTLED) - origin_of(p, SETTLED) < gap_resolution(solver) / 2)
+      return fail_without_gap(solver, p->projection, fermi_energy(p));
+    double gamma = 0;
+    TRY(solver->options.method == SALVO_METHOD_TC2 ? choose_tc2(p, &gamma)
+                                                   : choose_trs4(p, &gamma));
+    TRY(take_step(p, gamma));
+  }
+}
+
+salvo_status project_by_purifying(struct solver *solver, const struct projection *projection) {
+  const struct spectrum *spectrum = &projection->spectrum;
+  const double width = spectrum->upper_bound - spectrum->lower_bound;
+  struct purification p = {.solver = solver,
+                           .projection = projection,
+                           .x = projection->x,
+                           .convergence = convergence_start(
+                               solver->options.method == SALVO_METHOD_TC2 ? "tc2" : "trs4")};
+  TRY(solver_matrix(solver, SALVO_HERMITIAN, &p.square));
+  TRY(solver_matrix(solver, SALVO_HERMITIAN, &p.error));
+  TRY(affine(-1 / width, p.x, spectrum->upper_bound / width, p.x));
+  return iterate(&p);
+}

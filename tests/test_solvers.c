@@ -1,0 +1,266 @@
+/* The solvers, on matrices that are built from known eigenvalues and random eigenvectors. */
+#include "support/dense.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { BLOCKS = 8, N = 24, OCCUPIED = 9, MOST_MODELS = 16 };
+
+struct bench {
+  salvo_context *context;
+  salvo_type type;
+  struct dense *vectors;
+  struct dense *models[MOST_MODELS];
+  int count;
+  salvo_solver_options options;
+  salvo_solver_result result;
+  int64_t reports;
+};
+
+static struct dense *new_model(struct bench *b) {
+  const struct blocking m = blocking_of(BLOCKS, (const int32_t[]){4, 1, 5, 2}, 4);
+  CHECK(b->count < MOST_MODELS);
+  struct dense *model = b->models[b->count++] = dense_empty(&m, &m);
+  FOR_BLOCKS(model, i, j) * presence(model, i, j) = true;
+  return model;
+}
+
+/* A unitary matrix, from rotations. */
+static struct dense *random_vectors(struct bench *b) {
+  struct dense *q = new_model(b);
+  for (int i = 0; i < N; i++) *value_at(q, i, i) = 1;
+  for (int turn = 0; turn < 4 * N; turn++) {
+    const int64_t i = random_below(N), j = (i + 1 + random_below(N - 1)) % N;
+    const double angle = 3 * random_signed();
+    const double complex sine =
+        sin(angle) * (b->type == SALVO_DOUBLE ? 1 : cexp(3 * I * random_signed()));
+    for (int r = 0; r < N; r++) {
+      const double complex x = *value_at(q, r, i), y = *value_at(q, r, j);
+      *value_at(q, r, i) = cos(angle) * x + sine * y;
+      *value_at(q, r, j) = cos(angle) * y - conj(sine) * x;
+    }
+  }
+  return q;
+}
+
+/* left diag(values^power) right^H. */
+static struct dense *compose(struct bench *b, const struct dense *left, const double *values,
+                             double power, const struct dense *right) {
+  struct dense *model = new_model(b);
+  FOR_ELEMENTS(model, i, j, r, c)
+  for (int k = 0; k < N; k++)
+    *value_at(model, r, c) +=
+        *value_at(left, r, k) * pow(values[k], power) * conj(*value_at(right, c, k));
+  return model;
+}
+
+static salvo_matrix *hermitian_input(struct bench *b, struct dense *model) {
+  dense_mirror(model, SALVO_HERMITIAN)->symmetry = one_in(3) ? SALVO_GENERAL : SALVO_HERMITIAN;
+  return dense_to_matrix(model, b->context, b->type, one_in(2));
+}
+
+static salvo_matrix *with_eigenvalues(struct bench *b, const double *values) {
+  return hermitian_input(b, compose(b, b->vectors, values, 1, b->vectors));
+}
+
+static salvo_matrix *new_result(struct bench *b) {
+  return hermitian_input(b, new_model(b));
+}
+
+static void expect(struct bench *b, salvo_matrix *matrix, const struct dense *wanted,
+                   double tolerance) {
+  struct dense *found = dense_from_matrix(matrix, b->context);
+  double error = 0, size = 0;
+  FOR_ELEMENTS(wanted, i, j, r, c) {
+    error = hypot(error, cabs(*value_at(found, r, c) - *value_at(wanted, r, c)));
+    size = hypot(size, cabs(*value_at(wanted, r, c)));
+  }
+  if (!(error <= tolerance * size))
+    FAIL_TEST("off by %g of %g, with the filter %g", error, size, b->options.eps);
+  dense_free(found);
+}
+
+static void count_reports(const salvo_progress *progress, void *user) {
+  CHECK(progress->iteration >= 1 && progress->occupancy >= 0 && progress->occupancy <= 1 &&
+        progress->seconds >= 0);
+  ((struct bench *)user)->reports++;
+}
+
+static void run(void **state) {
+  for (int i = 0; i < 4; i++) {
+    seed_random((uint64_t)i + 50);
+    struct bench b = {.context = varied_context(),
+                      .type = i % 2 ? SALVO_COMPLEX_DOUBLE : SALVO_DOUBLE};
+    b.options =
+        (salvo_solver_options){.eps = i / 2 ? 1e-8 : 0, .on_progress = count_reports, .user = &b};
+    b.vectors = random_vectors(&b);
+    (*(void (**)(struct bench *)) * state)(&b);
+    while (b.count-- > 0) dense_free(b.models[b.count]);
+    OK(salvo_context_destroy(b.context));
+  }
+}
+
+/* What rounding and the filter allow, for a problem that magnifies errors this much. */
+static double accuracy(const struct bench *b, double condition) {
+  return condition * (1e-14 + 4 * b->options.eps);
+}
+
+static void spread(double *values, double first, double ratio) {
+  for (int i = 0; i < N; i++) values[i] = first * pow(ratio, i / (N - 1.0));
+}
+
+static void bounds_enclose_the_spectrum_closely(struct bench *b) {
+  double values[N];
+  for (int i = 0; i < N; i++) values[i] = -3e20 + 1e20 * sqrt(i);
+  OK(salvo_spectral_bounds(with_eigenvalues(b, values), &b->options, &b->result));
+  CHECK(b->result.lowest <= values[0] && b->result.lowest > values[0] - 1e18);
+  CHECK(b->result.highest >= values[N - 1] && b->result.highest < values[N - 1] + 1e18);
+  CHECK(b->result.iterations == b->reports && b->result.residual <= 1e-3);
+  OK(salvo_spectral_bounds(new_result(b), NULL, &b->result));
+  CHECK(b->result.lowest == 0 && b->result.highest == 0);
+}
+
+static void roots_are_right_at_any_scale(struct bench *b) {
+  double values[N];
+  spread(values, one_in(2) ? 1e-30 : 1e10, 1e3);
+  salvo_matrix *a = with_eigenvalues(b, values), *root = new_result(b),
+               *inverse_root = new_result(b);
+  OK(salvo_sqrt(a, root, inverse_root, &b->options, &b->result));
+  expect(b, root, compose(b, b->vectors, values, 0.5, b->vectors), accuracy(b, 30));
+  expect(b, inverse_root, compose(b, b->vectors, values, -0.5, b->vectors), accuracy(b, 1e3));
+  CHECK(b->result.iterations == b->reports && b->reports < 14 &&
+        b->result.residual < accuracy(b, 1e3));
+  b->options.tolerance = 0.05;
+  OK(salvo_sqrt(a, NULL, a, &b->options, &b->result));
+  CHECK(b->result.iterations < b->reports / 2.0 && b->result.residual <= 0.05);
+}
+
+static void inverses_are_right_for_any_regular_matrix(struct bench *b) {
+  double values[N];
+  spread(values, 5e3, 100);
+  salvo_matrix *inverse = new_result(b), *a = with_eigenvalues(b, values);
+  struct dense *wanted = compose(b, b->vectors, values, -1, b->vectors);
+  OK(salvo_inverse(a, inverse, &b->options, &b->result));
+  expect(b, inverse, wanted, accuracy(b, 100));
+  b->options.use_guess = 1;
+  OK(salvo_matrix_scale(inverse, salvo_real(1.001)));
+  OK(salvo_inverse(a, inverse, &b->options, &b->result));
+  expect(b, inverse, wanted, accuracy(b, 100));
+  CHECK(b->result.iterations <= 6);
+  OK(salvo_matrix_scale(inverse, salvo_real(3)));
+  FAILS(salvo_inverse(a, inverse, &b->options, NULL), SALVO_ERROR_NOT_CONVERGED,
+        "guess is too far");
+  b->options.use_guess = 0;
+
+  values[3] = -values[3];
+  OK(salvo_inverse(with_eigenvalues(b, values), inverse, &b->options, NULL));
+  expect(b, inverse, compose(b, b->vectors, values, -1, b->vectors), accuracy(b, 1e3));
+  const struct dense *others = random_vectors(b);
+  a = dense_to_matrix(compose(b, b->vectors, values, 1, others), b->context, b->type, true);
+  OK(salvo_inverse(a, a, &b->options, NULL));
+  expect(b, a, compose(b, others, values, -1, b->vectors), accuracy(b, 1e3));
+}
+
+static void the_sign_is_right(struct bench *b) {
+  double values[N], signs[N];
+  spread(values, 1e-2, 300);
+  for (int i = 0; i < N; i++) values[i] *= signs[i] = one_in(2) ? -1 : 1;
+  salvo_matrix *sign = new_result(b);
+  OK(salvo_sign(with_eigenvalues(b, values), sign, &b->options, &b->result));
+  expect(b, sign, compose(b, b->vectors, signs, 1, b->vectors), accuracy(b, 300));
+  CHECK(b->result.iterations < 16);
+}
+
+struct pencil {
+  salvo_matrix *h, *s;
+  struct dense *orbitals;
+};
+
+/* With orbitals C = U D^-1 V^H, S = U D^2 U^H and H = (S C) E (S C)^H. */
+static struct pencil make_pencil(struct bench *b, const double *energies) {
+  double scales[N];
+  spread(scales, 0.3, 6);
+  const struct dense *v = random_vectors(b), *duals = compose(b, b->vectors, scales, 1, v);
+  salvo_matrix *h = hermitian_input(b, compose(b, duals, energies, 1, duals));
+  salvo_matrix *s = hermitian_input(b, compose(b, b->vectors, scales, 2, b->vectors));
+  return (struct pencil){h, s, compose(b, b->vectors, scales, -1, v)};
+}
+
+static void each_method_gives_the_density_matrix(struct bench *b) {
+  double energies[N], filling[N];
+  for (int i = 0; i < N; i++) {
+    filling[i] = i < OCCUPIED;
+    energies[i] = i < OCCUPIED ? -1 + 0.05 * i : -0.55 + 0.02 * (i - OCCUPIED) * (i - OCCUPIED);
+  }
+  const struct pencil pencil = make_pencil(b, energies);
+  const struct dense *wanted = compose(b, pencil.orbitals, filling, 1, pencil.orbitals);
+  salvo_matrix *p = new_result(b), *inverse_root = new_result(b);
+  OK(salvo_sqrt(pencil.s, NULL, inverse_root, &b->options, NULL));
+  for (b->options.method = SALVO_METHOD_TRS4; b->options.method <= SALVO_METHOD_SIGN;
+       b->options.method++) {
+    const bool reuses = b->options.method != SALVO_METHOD_TC2;
+    OK(salvo_matrix_clear(p));
+    OK(salvo_density_matrix(pencil.h, reuses ? NULL : pencil.s, reuses ? inverse_root : NULL,
+                            OCCUPIED, p, &b->options, &b->result));
+    expect(b, p, wanted, accuracy(b, 100));
+    CHECK(b->result.chemical_potential > -0.6 && b->result.chemical_potential < -0.55 &&
+          b->result.residual < accuracy(b, 100));
+  }
+  b->options.method = SALVO_METHOD_TRS4;
+  OK(salvo_density_matrix(pencil.h, pencil.s, inverse_root, 0, p, &b->options, NULL));
+  expect(b, p, new_model(b), 0);
+  OK(salvo_density_matrix(pencil.h, pencil.s, inverse_root, N, p, &b->options, NULL));
+  expect(b, p, compose(b, pencil.orbitals, filling, 0, pencil.orbitals), accuracy(b, 100));
+}
+
+static void what_has_no_answer_gets_a_status_and_no_result(struct bench *b) {
+  double values[N];
+  for (int i = 0; i < N; i++) values[i] = i == OCCUPIED ? OCCUPIED - 1 : i;
+  salvo_matrix *singular = with_eigenvalues(b, values), *p = new_result(b);
+  for (b->options.method = SALVO_METHOD_SIGN; b->options.method > SALVO_METHOD_TRS4;
+       b->options.method--)
+    if (b->type == SALVO_DOUBLE)
+      FAILS(salvo_density_matrix(singular, NULL, NULL, OCCUPIED, p, &b->options, NULL),
+            SALVO_ERROR_NO_GAP, "no gap above the lowest 9");
+  FAILS(salvo_density_matrix(singular, NULL, NULL, OCCUPIED, p, &b->options, &b->result),
+        SALVO_ERROR_NO_GAP, "near the energy 8,");
+  FAILS(salvo_density_matrix(p, NULL, NULL, OCCUPIED, p, &b->options, NULL), SALVO_ERROR_NO_GAP,
+        "no gap");
+  FAILS(salvo_density_matrix(singular, NULL, NULL, N + 1, p, NULL, NULL), SALVO_ERROR_OCCUPATION,
+        "25 states");
+  FAILS(salvo_density_matrix(singular, NULL, NULL, -1, p, NULL, NULL), SALVO_ERROR_OCCUPATION,
+        "-1 states");
+  FAILS(salvo_density_matrix(singular, singular, NULL, 3, p, &b->options, NULL),
+        SALVO_ERROR_NOT_POSITIVE_DEFINITE, "not positive definite");
+  FAILS(salvo_inverse(singular, p, &b->options, NULL), SALVO_ERROR_SINGULAR, "singular");
+  FAILS(salvo_sign(singular, p, &b->options, NULL), SALVO_ERROR_NO_GAP, "has no sign");
+  values[0] = -1e-3;
+  FAILS(salvo_sqrt(with_eigenvalues(b, values), p, NULL, &b->options, NULL),
+        SALVO_ERROR_NOT_POSITIVE_DEFINITE, "not positive definite");
+  FAILS(salvo_sign(dense_to_matrix(b->vectors, b->context, b->type, false), p, NULL, NULL),
+        SALVO_ERROR_ARGUMENT, "is not");
+  values[0] = NAN;
+  FAILS(salvo_sign(with_eigenvalues(b, values), p, NULL, NULL), SALVO_ERROR_ARGUMENT, "NaN");
+  b->options.max_iterations = 2;
+  FAILS(salvo_density_matrix(singular, NULL, NULL, 3, p, &b->options, &b->result),
+        SALVO_ERROR_NOT_CONVERGED, "in 2 iterations");
+  CHECK(b->result.iterations == 2);
+  expect(b, p, new_model(b), 0);
+}
+
+#define SOLVER_TEST(check)                                                                         \
+  {                                                                                                \
+#check, run, NULL, NULL, &(void (*)(struct bench *)) {                                         \
+      check                                                                                        \
+    }                                                                                              \
+  }
+
+int main(void) {
+  const struct CMUnitTest tests[] = {SOLVER_TEST(bounds_enclose_the_spectrum_closely),
+                                     SOLVER_TEST(roots_are_right_at_any_scale),
+                                     SOLVER_TEST(inverses_are_right_for_any_regular_matrix),
+                                     SOLVER_TEST(the_sign_is_right),
+                                     SOLVER_TEST(each_method_gives_the_density_matrix),
+                                     SOLVER_TEST(what_has_no_answer_gets_a_status_and_no_result)};
+  return RUN_TESTS(tests);
+}

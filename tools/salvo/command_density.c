@@ -1,0 +1,79 @@
+#include "run.h"
+
+#include <inttypes.h>
+
+struct cycle {
+  salvo_matrix *inverse_root;
+  salvo_solver_options options;
+  salvo_solver_result result;
+};
+
+static void say_progress(const salvo_progress *progress, void *user) {
+  (void)user;
+  say("%-5s %3" PRId64 "     residual %9.3e   occupancy %6.2f %%   %8.3f s", progress->stage,
+      progress->iteration, progress->residual, 100 * progress->occupancy, progress->seconds);
+}
+
+/* Each cycle starts as the first does, without the P of the one before. */
+static enum outcome forget_result(struct run *run, void *state) {
+  (void)state;
+  return agree(salvo_matrix_clear(run->c));
+}
+
+static enum outcome purify(struct run *run, void *state) {
+  struct cycle *cycle = state;
+  return outcome_of(salvo_density_matrix(run->a, NULL, cycle->inverse_root, run->arguments.occupied,
+                                         run->c, &cycle->options, &cycle->result));
+}
+
+static enum outcome prepare(struct run *run, struct cycle *cycle) {
+  const struct arguments *arguments = &run->arguments;
+  STEP(read_pair(run->context, arguments, false, &run->a, &run->b));
+  const struct facts h = inspect(run->a), s = inspect(run->b);
+  if (h.layout.rows != h.layout.cols || s.layout.rows != s.layout.cols)
+    return COMPLAIN(BAD_INPUT, "%s is not square",
+                    arguments->files[h.layout.rows == h.layout.cols]);
+  if (arguments->occupied > h.layout.rows)
+    return COMPLAIN(BAD_INPUT, "%" PRId64 " states cannot be occupied: %s has %" PRId64,
+                    arguments->occupied, arguments->files[0], h.layout.rows);
+  say_matrix("H", run->a);
+  say_matrix("S", run->b);
+  CALL(salvo_matrix_create(h.info.distribution, "S^(-1/2)", h.info.type, SALVO_HERMITIAN,
+                           &cycle->inverse_root));
+  CALL(salvo_matrix_create(h.info.distribution, "P", h.info.type, SALVO_HERMITIAN, &run->c));
+  return outcome_of(salvo_sqrt(run->b, NULL, cycle->inverse_root, &cycle->options, NULL));
+}
+
+enum outcome command_density(struct run *run) {
+  const struct arguments *arguments = &run->arguments;
+  if (arguments->occupied < 0)
+    return COMPLAIN(BAD_INPUT, "density needs --occupied N; see salvo --help");
+  struct cycle cycle = {.options = {.size = sizeof cycle.options,
+                                    .eps = arguments->eps,
+                                    .on_progress = say_progress,
+                                    .method = (salvo_method)arguments->method},
+                        .result = {.size = sizeof cycle.result}};
+  STEP(prepare(run, &cycle));
+  STEP(time_repeats(run, &(struct timed_work){purify, forget_result, &cycle},
+                    arguments->repeats ? arguments->repeats : 1));
+
+  salvo_scalar trace_ps, trace_ph;
+  double frobenius = 0;
+  CALL(salvo_matrix_dot(run->c, run->b, &trace_ps));
+  CALL(salvo_matrix_dot(run->c, run->a, &trace_ph));
+  CALL(salvo_matrix_norm(run->c, SALVO_NORM_FROBENIUS, &frobenius));
+  say_matrix("P", run->c);
+  say("iterations    %" PRId64 " (residual %.3e)", cycle.result.iterations, cycle.result.residual);
+  say("mu            %.6g", cycle.result.chemical_potential);
+  say("Tr(PS)        %.15g", trace_ps.re);
+  say("Tr(PH)        %.15g", trace_ph.re);
+  say("frobenius     %.15g", frobenius);
+  if (arguments->output) STEP(write_matrix(run->c, arguments->output, arguments));
+  const struct result results[] = {{"trace_ps", trace_ps.re},
+                                   {"trace_ph", trace_ph.re},
+                                   {"frobenius", frobenius},
+                                   {"iterations", (double)cycle.result.iterations},
+                                   {"residual", cycle.result.residual},
+                                   {"chemical_potential", cycle.result.chemical_potential}};
+  return write_json(run, results, sizeof results / sizeof *results);
+}

@@ -1,0 +1,32 @@
+/* Reading, describing and writing the matrices that commands work on. All of it is collective. */
+#ifndef SALVO_COMMAND_MATRICES_H
+#define SALVO_COMMAND_MATRICES_H
+
+#include "arguments.h"
+
+struct facts {
+  salvo_matrix_info info;
+  salvo_distribution_info layout;
+};
+
+struct facts inspect(const salvo_matrix *matrix);
+bool is_complex(const salvo_matrix *matrix);
+const char *symmetry_word(salvo_symmetry symmetry);
+
+/* Reads the command's two files into one type, of double precision. Where the second could have the
+ * first's blocks, it gets them. */
+enum outcome read_pair(salvo_context *context, const struct arguments *arguments, bool expand,
+                       salvo_matrix **first, salvo_matrix **second);
+
+/* Reads its first file as it is, but for --blocks. */
+enum outcome read_one(salvo_context *context, const struct arguments *arguments,
+                      salvo_matrix **matrix);
+
+/* In the format that --format, or else the path's ending, names. */
+enum outcome write_matrix(const salvo_matrix *matrix, const char *path,
+                          const struct arguments *arguments);
+
+/* Says how large and how full a matrix is. */
+void say_matrix(const char *letter, salvo_matrix *matrix);
+
+#endif
