@@ -36,7 +36,7 @@ static void require(bool condition) {
 static struct region *send(const void *data, int64_t bytes) {
   struct region *region = NULL;
   require(device_acquire(device, LABEL_WORK, bytes, &region) == SALVO_SUCCESS);
-  device_upload(device, region_memory(region), data, bytes);
+  device_upload(device, LABEL_WORK, region_memory(region), data, bytes);
   return region;
 }
 

@@ -56,19 +56,25 @@ static void finish(struct acc *acc, acc_stream *stream) {
   if (planted != HOST_READS_EARLY) real->finish(acc, stream);
 }
 
-/* The fault is planted after the self-check, which would otherwise find it first. */
-static bool attempt(enum schedule schedule) {
+/* Waiting for a slot often happens to cover for another wait, so each fault meets several kinds of
+ * product. */
+enum { IN_STEPS = 1, AVOIDS_SLOTS = 2, KINDS = 4 };
+
+/* The fault is planted after the self-check, which would otherwise find it first. One thread makes
+ * it repeatable. */
+static bool attempt(enum schedule schedule, int kind) {
+  use_threads(1);
   struct rig rig;
   sim.schedule = schedule;
-  /* Waiting for slots happens to cover for these two, so they run unpinned and unfiltered. */
-  const bool avoids_slots = planted == HOST_READS_EARLY || planted == MAIN_OVERTAKES_STACKS;
-  sim.refuses_pinning = avoids_slots;
+  sim.refuses_pinning = kind & AVOIDS_SLOTS;
   rig_open(&rig, (salvo_context_options){0}, SALVO_DOUBLE, 16, 12);
-  rig.context->settings.panel_bytes = 30 * KIB;
+  if (kind & IN_STEPS) rig.context->settings.panel_bytes = 30 * KIB;
   rig.context->settings.device_blas_edge = 12;
   rig.context->settings.window_reuse = 0;
-  if (avoids_slots) rig.eps = 0;
-  OK(rig_multiply(&rig));
+  if (kind & AVOIDS_SLOTS) rig.eps = 0;
+  /* With other operands, lest the panels be right from the start. */
+  OK(salvo_multiply(SALVO_OP_TRANSPOSE, SALVO_OP_TRANSPOSE, salvo_real(1), rig.matrices[0],
+                    rig.matrices[1], salvo_real(0), rig.matrices[2], NULL, NULL));
   rig.matrices[2] = dense_to_matrix(rig.c, rig.context, SALVO_DOUBLE, false);
 
   device = &rig.context->device;
@@ -84,18 +90,24 @@ static bool attempt(enum schedule schedule) {
   return is_right;
 }
 
-static bool is_caught(enum schedule schedule) {
+static bool goes_wrong(enum schedule schedule, int kind) {
   fflush(stdout);
   const pid_t child = fork();
   if (child == 0) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (planted != NOTHING) close(STDERR_FILENO);
     alarm(20);
-    _exit(!attempt(schedule));
+    _exit(!attempt(schedule, kind));
   }
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) abort();
   return status != 0;
+}
+
+static bool is_caught(enum schedule schedule) {
+  int kind = 0;
+  while (kind < KINDS && !goes_wrong(schedule, kind)) kind++;
+  return kind < KINDS;
 }
 
 int main(void) {

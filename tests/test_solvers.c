@@ -132,7 +132,7 @@ static void roots_are_right_at_any_scale(struct bench *b) {
         b->result.residual < accuracy(b, 1e3));
   b->options.tolerance = 0.05;
   OK(salvo_sqrt(a, NULL, a, &b->options, &b->result));
-  CHECK(b->result.iterations < b->reports / 2.0 && b->result.residual <= 0.05);
+  CHECK(2 * b->result.iterations < b->reports && b->result.residual <= 0.05);
 }
 
 static void inverses_are_right_for_any_regular_matrix(struct bench *b) {

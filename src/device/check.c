@@ -29,11 +29,13 @@ static void start(struct trial *trial, int64_t elements) {
   for (int64_t i = 0; i < elements; i++)
     element_set(trial->type, trial->expected, i,
                 (salvo_scalar){(double)(i * 7 % 11 + 1), (double)(i * 5 % 13 - 14)});
-  device_upload(trial->device, trial->memory, trial->expected, elements * trial->element);
+  device_upload(trial->device, LABEL_VECTORS, trial->memory, trial->expected,
+                elements * trial->element);
 }
 
 static bool agrees(struct trial *trial, int64_t elements) {
-  device_download(trial->device, trial->found, trial->memory, elements * trial->element);
+  device_download(trial->device, LABEL_VECTORS, trial->found, trial->memory,
+                  elements * trial->element);
   return memcmp(trial->found, trial->expected, (size_t)(elements * trial->element)) == 0;
 }
 
@@ -173,11 +175,7 @@ static void conclude(struct trial *trial, enum engine engine) {
 
 /* Its traffic is not counted. After a bad verdict, the message says why. */
 static salvo_status check(struct device *device, salvo_type type, enum engine engine) {
-  int64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
-  for (int way = 0; way < DIRECTIONS; way++) {
-    bytes[way] = device->bytes[way];
-    value_bytes[way] = device->value_bytes[way];
-  }
+  const int64_t before[DIRECTIONS] = {device->bytes[TO_DEVICE], device->bytes[FROM_DEVICE]};
   struct trial trial = {
       .device = device, .type = type, .element = type_bytes(type), .detail = "wrong values"};
   struct scope scope = scope_open(device->host, LABEL_WORK);
@@ -187,10 +185,7 @@ static salvo_status check(struct device *device, salvo_type type, enum engine en
       (device->verdicts[type][engine] != TRUSTED || acc_has_failed(device->acc)))
     conclude(&trial, engine);
   scope_close(&scope);
-  for (int way = 0; way < DIRECTIONS; way++) {
-    device->bytes[way] = bytes[way];
-    device->value_bytes[way] = value_bytes[way];
-  }
+  for (int way = 0; way < DIRECTIONS; way++) device->bytes[way] = before[way];
   return status;
 }
 

@@ -69,8 +69,11 @@ void slot_upload(struct device *device, const struct slot *slot, acc_stream *str
 void slot_download(struct device *device, const struct slot *slot, acc_stream *stream,
                    int64_t offset, int64_t bytes);
 
-/* Copy matrix values on the main stream. Both are done with the host memory when they return. */
-void device_upload(struct device *device, struct acc_memory to, const void *from, int64_t bytes);
-void device_download(struct device *device, void *to, struct acc_memory from, int64_t bytes);
+/* Copy on the main stream; all but vectors count as matrix values. Both are done with the host
+ * memory when they return. */
+void device_upload(struct device *device, enum label label, struct acc_memory to, const void *from,
+                   int64_t bytes);
+void device_download(struct device *device, enum label label, void *to, struct acc_memory from,
+                     int64_t bytes);
 
 #endif

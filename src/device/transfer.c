@@ -47,7 +47,8 @@ static void download_through_slots(struct device *device, void *to, struct acc_m
   }
 }
 
-void device_upload(struct device *device, struct acc_memory to, const void *from, int64_t bytes) {
+void device_upload(struct device *device, enum label label, struct acc_memory to, const void *from,
+                   int64_t bytes) {
   if (bytes == 0) return;
   timer_start_quietly(device->timers, TIMER_UPLOAD);
   if (has_pinned_slots(&device->staging)) {
@@ -58,10 +59,11 @@ void device_upload(struct device *device, struct acc_memory to, const void *from
   }
   timer_stop(device->timers);
   device->bytes[TO_DEVICE] += bytes;
-  device->value_bytes[TO_DEVICE] += bytes;
+  if (label != LABEL_VECTORS) device->value_bytes[TO_DEVICE] += bytes;
 }
 
-void device_download(struct device *device, void *to, struct acc_memory from, int64_t bytes) {
+void device_download(struct device *device, enum label label, void *to, struct acc_memory from,
+                     int64_t bytes) {
   if (bytes == 0) return;
   timer_start_quietly(device->timers, TIMER_DOWNLOAD);
   if (has_pinned_slots(&device->staging)) {
@@ -72,5 +74,5 @@ void device_download(struct device *device, void *to, struct acc_memory from, in
   }
   timer_stop(device->timers);
   device->bytes[FROM_DEVICE] += bytes;
-  device->value_bytes[FROM_DEVICE] += bytes;
+  if (label != LABEL_VECTORS) device->value_bytes[FROM_DEVICE] += bytes;
 }

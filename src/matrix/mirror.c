@@ -20,7 +20,7 @@ static salvo_status bring_to_host(struct mirror *mirror, salvo_context *context)
   if (mirror->host || !mirror->device) return SALVO_SUCCESS;
   void *host = host_alloc(&context->host, mirror->label, mirror->bytes, 1);
   if (!host) return SALVO_ERROR_MEMORY;
-  device_download(device, host, region_memory(mirror->device), mirror->bytes);
+  device_download(device, mirror->label, host, region_memory(mirror->device), mirror->bytes);
   const salvo_status status = device_wait(device);
   /* Threads that look up blocks read this pointer without the lock. */
   if (status == SALVO_SUCCESS)
@@ -34,7 +34,7 @@ salvo_status mirror_bring(struct mirror *mirror, salvo_context *context, struct 
   if (!device) return bring_to_host(mirror, context);
   if (mirror->device || !mirror->host) return SALVO_SUCCESS;
   TRY(device_acquire(device, mirror->label, mirror->bytes, &mirror->device));
-  device_upload(device, region_memory(mirror->device), mirror->host, mirror->bytes);
+  device_upload(device, mirror->label, region_memory(mirror->device), mirror->host, mirror->bytes);
   return SALVO_SUCCESS;
 }
 

@@ -16,16 +16,12 @@ struct slab {
 };
 
 const char *label_name(enum label label) {
-  static const char *const names[LABEL_COUNT] = {[LABEL_HANDLES] = "handles",
-                                                 [LABEL_VALUES] = "matrix values",
-                                                 [LABEL_INDEX] = "matrix index",
-                                                 [LABEL_QUEUED] = "queued blocks",
-                                                 [LABEL_PANELS] = "panels",
-                                                 [LABEL_STACKS] = "stacks",
-                                                 [LABEL_WORK] = "working arrays",
-                                                 [LABEL_FILES] = "file entries",
-                                                 [LABEL_STAGING] =
-                                                     "staging for stacks and indices"};
+  static const char *const names[LABEL_COUNT] = {
+      [LABEL_HANDLES] = "handles",     [LABEL_VALUES] = "matrix values",
+      [LABEL_INDEX] = "matrix index",  [LABEL_QUEUED] = "queued blocks",
+      [LABEL_PANELS] = "panels",       [LABEL_STACKS] = "stacks",
+      [LABEL_WORK] = "working arrays", [LABEL_VECTORS] = "vectors",
+      [LABEL_FILES] = "file entries",  [LABEL_STAGING] = "staging for stacks and indices"};
   return names[label];
 }
 

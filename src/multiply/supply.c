@@ -112,7 +112,8 @@ const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, bo
     if (mpi_place(plan))
       device_wait(device);
     else if (device)
-      device_download(device, sent.handle, packed, panel_bytes(plan, &plan->operands[side], slice));
+      device_download(device, LABEL_PANELS, sent.handle, packed,
+                      panel_bytes(plan, &plan->operands[side], slice));
   }
   return address_for_mpi(sent, mpi_place(plan));
 }
@@ -130,7 +131,7 @@ static void upload(const struct plan *plan, int side, int64_t step, int64_t slic
   struct device *device = using_place(plan);
   if (!device) return;
   device_follow_step(device, (int)(step % 2));
-  device_upload(device, step_memory(plan, side, step, device),
+  device_upload(device, LABEL_PANELS, step_memory(plan, side, step, device),
                 step_memory(plan, side, step, NULL).handle,
                 panel_bytes(plan, &plan->operands[side], slice));
 }

@@ -25,7 +25,7 @@ static salvo_status bring_vectors(struct applier *applier) {
        vector++)
     TRY(vector->host || vector->device
             ? mirror_bring(vector, operation->context, operation->device)
-            : mirror_create(vector, operation->context, operation->device, LABEL_WORK, length,
+            : mirror_create(vector, operation->context, operation->device, LABEL_VECTORS, length,
                             type_bytes(matrix->type)));
   if (!applier->engine) return SALVO_SUCCESS;
   const struct batch_operands operands = batch_operands(applier);
@@ -137,7 +137,7 @@ static salvo_status sum_over_ranks(struct applier *applier, struct mirror *y) {
   TRY(type_is_double(matrix->type) ? comm_reduce_reals(comm, REDUCE_SUM, y->host, reals)
                                    : comm_sum_floats(comm, y->host, reals));
   if (operation->device)
-    device_upload(operation->device, region_memory(y->device), y->host, y->bytes);
+    device_upload(operation->device, LABEL_VECTORS, region_memory(y->device), y->host, y->bytes);
   return SALVO_SUCCESS;
 }
 
@@ -187,7 +187,7 @@ static salvo_status multiply(struct operation *operation, struct mirror *vectors
   if (status == SALVO_SUCCESS) status = scalar_round(type, "alpha", &alpha);
   if (status == SALVO_SUCCESS) status = scalar_round(type, "beta", &beta);
   if (status == SALVO_SUCCESS)
-    status = mirror_create(&vectors[X], context, NULL, LABEL_WORK, cols, type_bytes(type));
+    status = mirror_create(&vectors[X], context, NULL, LABEL_VECTORS, cols, type_bytes(type));
   if (status == SALVO_SUCCESS) copy_bytes(vectors[X].host, x, vectors[X].bytes);
   struct applier applier;
   TRY(applier_begin(&applier, operation, status, vectors, VECTORS));
