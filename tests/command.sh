@@ -89,6 +89,27 @@ printf '%%%%MatrixMarket matrix array real general\n1 1\n2\n' >one.mtx
 refused 2 'has 92 columns, but one.mtx has 1 rows' multiply "$s" one.mtx -o never.mtx
 [[ -z $(find . -name 'never*' -o -name '*.part') ]] || fail "a failed run left output"
 
+density=(density "$h" "$s" --blocks "$water/blocks.txt")
+run 0 "${density[@]}" --occupied 16 --eps 1e-10 --repeat 2 -o p.dbcsr --json json
+near "$(value json trace_ps)" 16 1e-9
+near "$(value json trace_ph)" -7.86640838279578 1e-9
+(($(grep -c '^trs4 .* residual .* occupancy .* s$' out) == 2 * $(value json iterations))) || fail "wrong progress lines"
+run 0 convert p.dbcsr p.mtx
+run 0 info p.mtx --image p.png --json json
+near "$(value json frobenius)" 3.3360900642920965 1e-9
+[[ $(head -c 4 p.png | tail -c 3) == PNG ]] || fail "no image"
+run 0 multiply "$s" "$s" --symmetric --json json
+near "$(value json trace)" "$(awk 'BEGIN { printf "%.15g", 13.565536669410607 ^ 2 }')" 1e-12
+refused 2 'density needs --occupied' "${density[@]}"
+refused 2 '93 states cannot be occupied' "${density[@]}" --occupied 93
+refused 2 '--method is "tc3"' "${density[@]}" --occupied 16 --method tc3
+refused 2 'is not positive definite' density "$s" "$h" --occupied 16
+refused 1 'there is no gap' density "$s" "$s" --occupied 16 -o never.mtx
+refused 2 'a .csr file holds a real' convert i.mtx never.csr
+[[ -z $(find . -name 'never*' -o -name '*.part') ]] || fail "a failed run left output"
+run 0 devices
+grep -q '^cpu: usable' out || fail "no devices listed"
+
 # A launcher needs large files of its own, and keeps pipes from its ranks.
 ((${#salvo[@]} == 1)) || exit 0
 run 0 multiply <(cat "$s") <(cat "$h") --blocks <(cat "$water/blocks.txt") --json json
