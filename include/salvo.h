@@ -374,7 +374,8 @@ typedef struct salvo_multiply_options {
  * thread count.
  *
  * Any of them may have a symmetry. C's is the caller's assertion: only the blocks that it stores
- * are computed, at about half the cost. Its row and column limits must then be equal.
+ * are computed, at about half the cost, and its diagonal blocks are made to have it exactly. Its
+ * row and column limits must then be equal.
  *
  * `flop`, unless NULL, receives 2 m n k for each block product computed, summed over all ranks;
  * complex types count the same as real ones.
@@ -534,8 +535,8 @@ typedef enum salvo_method {
 
 typedef struct salvo_solver_options {
   size_t size;
-  double eps;             /* the filter threshold of each product */
-  double tolerance;       /* for the residual; by default, iterate for as long as it helps */
+  double eps;       /* the filter threshold, for matrices that are scaled to a size of about 1 */
+  double tolerance; /* for the residual, below 0.1; by default, iterate while it helps */
   int64_t max_iterations; /* of each stage; default 200 */
   /* Called on each rank that sets it. It may call salvo's getters for statistics, and nothing else.
    */
@@ -552,6 +553,7 @@ typedef struct salvo_solver_result {
   double residual;
   double lowest, highest;    /* bounds on the spectrum that the last stage started from */
   double chemical_potential; /* of a density matrix: an energy in the gap */
+  double basis_error;        /* of an inverse root Z of S: an estimate of the 2-norm of Z S Z - I */
 } salvo_solver_result;
 
 /* In all five, `options` and `result` may be NULL. */
@@ -580,10 +582,11 @@ SALVO_API salvo_status salvo_sign(const salvo_matrix *a, salvo_matrix *sign,
                                   const salvo_solver_options *options, salvo_solver_result *result);
 
 /* P = C C^H over the `occupied` lowest solutions of H c = e S c, without a spin factor: Tr(P S) =
- * occupied. Give S, or S^(-1/2) from salvo_sqrt() to reuse it across SCF steps, or neither in an
- * orthonormal basis; with both, S is not used. The residual is that of X X - X, with X the
- * projector in the orthonormal basis. A gap below max(4 eps, 1e-10) times the spectrum's width
- * counts as none. */
+ * occupied. S is NULL in an orthonormal basis. Its inverse root may be NULL; pass the one from
+ * salvo_sqrt() to reuse it across SCF steps. The residual is that of X X - X, with X the projector
+ * in the orthonormal basis; P's relative error is about that or basis_error, times the spectrum's
+ * width over the gap. A gap counts as none below about max(4 eps, basis_error, 1e-10) times that
+ * width. */
 SALVO_API salvo_status salvo_density_matrix(const salvo_matrix *h, const salvo_matrix *s,
                                             const salvo_matrix *s_inverse_root, int64_t occupied,
                                             salvo_matrix *p, const salvo_solver_options *options,

@@ -16,7 +16,7 @@ static const int32_t depths[] = {1, 0, 4, 7, 17, 40, 37};
 struct variant {
   const char *name;
   enum engine engine;
-  int64_t window_reuse;
+  int window_reuse;
   bool in_steps; /* with small panels and batches, so that all the streams are at work */
 };
 

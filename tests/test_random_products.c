@@ -203,6 +203,8 @@ static void check_block(const struct problem *problem, const struct reference *r
               has ? "present" : "absent");
   double excess = 0;
   FOR_BLOCK(found, i, j, r, c) {
+    CHECK(found->symmetry == SALVO_GENERAL ||
+          *value_at(found, r, c) == mirrored(*value_at(found, c, r), found->symmetry));
     const double error = cabs(*value_at(found, r, c) - *value_at(reference->exact, r, c));
     const double beyond = error - rounding * creal(*value_at(reference->magnitude, r, c));
     if (!(beyond <= 0)) excess = hypot(excess, beyond);

@@ -169,6 +169,10 @@ static void the_sign_is_right(struct bench *b) {
   OK(salvo_sign(with_eigenvalues(b, values), sign, &b->options, &b->result));
   expect(b, sign, compose(b, b->vectors, signs, 1, b->vectors), accuracy(b, 300));
   CHECK(b->result.iterations < 16);
+  /* The square of this eigenvalue is lost in rounding, or in the filter. */
+  values[0] = signs[0] * (b->options.eps > 0 ? 3e-6 : 3e-9);
+  OK(salvo_sign(with_eigenvalues(b, values), sign, &b->options, NULL));
+  expect(b, sign, compose(b, b->vectors, signs, 1, b->vectors), accuracy(b, 1e3));
 }
 
 struct pencil {
@@ -200,8 +204,8 @@ static void each_method_gives_the_density_matrix(struct bench *b) {
        b->options.method++) {
     const bool reuses = b->options.method != SALVO_METHOD_TC2;
     OK(salvo_matrix_clear(p));
-    OK(salvo_density_matrix(pencil.h, reuses ? NULL : pencil.s, reuses ? inverse_root : NULL,
-                            OCCUPIED, p, &b->options, &b->result));
+    OK(salvo_density_matrix(pencil.h, pencil.s, reuses ? inverse_root : NULL, OCCUPIED, p,
+                            &b->options, &b->result));
     expect(b, p, wanted, accuracy(b, 100));
     CHECK(b->result.chemical_potential > -0.6 && b->result.chemical_potential < -0.55 &&
           b->result.residual < accuracy(b, 100));
@@ -211,6 +215,40 @@ static void each_method_gives_the_density_matrix(struct bench *b) {
   expect(b, p, new_model(b), 0);
   OK(salvo_density_matrix(pencil.h, pencil.s, inverse_root, N, p, &b->options, NULL));
   expect(b, p, compose(b, pencil.orbitals, filling, 0, pencil.orbitals), accuracy(b, 100));
+}
+
+static void the_units_and_the_zero_of_energy_do_not_matter(struct bench *b) {
+  double energies[N], filling[N];
+  for (int i = 0; i < N; i++) {
+    filling[i] = i < OCCUPIED ? 1e-8 : 0;
+    energies[i] = 1e-9 * (1e4 + i + 5 * (i >= OCCUPIED));
+  }
+  const struct pencil pencil = make_pencil(b, energies);
+  salvo_matrix *p = new_result(b);
+  OK(salvo_matrix_scale(pencil.h, salvo_real(1e8)));
+  OK(salvo_matrix_scale(pencil.s, salvo_real(1e8)));
+  OK(salvo_density_matrix(pencil.h, pencil.s, NULL, OCCUPIED, p, &b->options, &b->result));
+  expect(b, p, compose(b, pencil.orbitals, filling, 1, pencil.orbitals), accuracy(b, 100) + 1e-10);
+  CHECK(b->result.chemical_potential > energies[OCCUPIED - 1] &&
+        b->result.chemical_potential < energies[OCCUPIED]);
+}
+
+static void a_rough_inverse_root_does_not_open_a_gap(struct bench *b) {
+  double energies[N];
+  for (int i = 0; i < N; i++) energies[i] = i - (i == OCCUPIED);
+  const struct pencil pencil = make_pencil(b, energies);
+  salvo_matrix *p = new_result(b), *rough = new_result(b);
+  b->options.tolerance = 0.05;
+  OK(salvo_sqrt(pencil.s, NULL, rough, &b->options, &b->result));
+  CHECK(b->result.basis_error > 1e-6);
+  FAILS(salvo_density_matrix(pencil.h, pencil.s, rough, OCCUPIED, p, &b->options, NULL),
+        SALVO_ERROR_NO_GAP, "no gap");
+  FAILS(salvo_density_matrix(pencil.h, pencil.s, NULL, OCCUPIED, p, &b->options, NULL),
+        SALVO_ERROR_NO_GAP, "no gap");
+  FAILS(salvo_density_matrix(pencil.h, pencil.s, pencil.s, 3, p, NULL, NULL), SALVO_ERROR_ARGUMENT,
+        "is not the inverse root");
+  b->options.tolerance = 1;
+  FAILS(salvo_inverse(p, p, &b->options, NULL), SALVO_ERROR_ARGUMENT, "below 0.1");
 }
 
 static void what_has_no_answer_gets_a_status_and_no_result(struct bench *b) {
@@ -261,6 +299,8 @@ int main(void) {
                                      SOLVER_TEST(inverses_are_right_for_any_regular_matrix),
                                      SOLVER_TEST(the_sign_is_right),
                                      SOLVER_TEST(each_method_gives_the_density_matrix),
+                                     SOLVER_TEST(the_units_and_the_zero_of_energy_do_not_matter),
+                                     SOLVER_TEST(a_rough_inverse_root_does_not_open_a_gap),
                                      SOLVER_TEST(what_has_no_answer_gets_a_status_and_no_result)};
   return RUN_TESTS(tests);
 }

@@ -19,7 +19,7 @@ INLINE int64_t largest_of_chains(int64_t mine) {
   __shared__ int64_t chains[GAUGE_THREADS];
   chains[threadIdx.x] = mine;
   __syncthreads();
-  const int64_t *first = chains + threadIdx.x / GAUGE_CHAINS * GAUGE_CHAINS;
+  const int64_t *first = chains + (threadIdx.x - threadIdx.x % GAUGE_CHAINS);
   for (int chain = 0; chain < GAUGE_CHAINS; chain++)
     mine = first[chain] > mine ? first[chain] : mine;
   return mine;
@@ -29,7 +29,7 @@ INLINE reading sum_of_chains(reading mine) {
   __shared__ reading chains[GAUGE_THREADS];
   chains[threadIdx.x] = mine;
   __syncthreads();
-  const reading *first = chains + threadIdx.x / GAUGE_CHAINS * GAUGE_CHAINS;
+  const reading *first = chains + (threadIdx.x - threadIdx.x % GAUGE_CHAINS);
   reading total = {0, 0};
   for (int chain = 0; chain < GAUGE_CHAINS; chain++)
     total = {total.first + first[chain].first, total.second + first[chain].second};

@@ -31,6 +31,21 @@ INLINE Value<Real> moved(const move &m, Value<Real> scale, const Real *to, const
   return m.action == MOVE_MULTIPLY ? times(x, old) : Value<Real>{old.re + x.re, old.im + x.im};
 }
 
+/* The thread of an upper element also writes its image. */
+template <int PARTS, typename Real>
+INLINE void symmetrize(const move &m, Real *block, uint32_t index) {
+  const uint64_t row = index % m.rows, col = index / m.rows;
+  for (int part = 0; row <= col && part < PARTS; part++) {
+    const Real half = 0.5,
+               sign = !(m.form & FORM_NEGATE) == !(part && (m.form & FORM_CONJUGATE)) ? 1 : -1;
+    Real &upper = block[(uint64_t)index * PARTS + part],
+         &lower = block[(col + row * m.rows) * PARTS + part];
+    const Real mean = half * upper + half * sign * lower;
+    lower = sign * mean;
+    upper = mean;
+  }
+}
+
 template <typename Real, int PARTS>
 __global__ void __launch_bounds__(MOVE_THREADS) move_kernel(const move_arguments arguments) {
   const uint32_t team = (uint32_t)arguments.team;
@@ -43,6 +58,10 @@ __global__ void __launch_bounds__(MOVE_THREADS) move_kernel(const move_arguments
   const bool is_diagonal = m.action == MOVE_SHIFT;
   const uint32_t count = is_diagonal ? m.rows : m.rows * m.cols;
   for (uint32_t i = threadIdx.x % team; i < count; i += team) {
+    if (m.action == MOVE_SYMMETRIZE) {
+      symmetrize<PARTS>(m, to, i);
+      continue;
+    }
     const uint32_t index = is_diagonal ? i * (m.rows + 1) : i;
     const Value<Real> value = moved<PARTS>(m, scale, to, from, index);
     to[(uint64_t)index * PARTS] = value.re;

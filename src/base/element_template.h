@@ -46,6 +46,21 @@ static inline __attribute__((always_inline)) void NAME(move_as)(REAL *to, const 
     NAME(move_parts)(to, from, rows * cols, 1, 0, scale, action, 1);
 }
 
+static void NAME(symmetrize)(REAL *block, int64_t edge, int form, int64_t parts) {
+  const REAL half = (REAL)0.5;
+  for (int64_t part = 0; part < parts; part++) {
+    const REAL sign = !(form & FORM_NEGATE) == !(part && (form & FORM_CONJUGATE)) ? 1 : -1;
+    for (int64_t j = 0; j < edge; j++)
+      for (int64_t i = 0; i <= j; i++) {
+        REAL *upper = block + (i + j * edge) * parts + part,
+             *lower = block + (j + i * edge) * parts + part;
+        const REAL mean = half * *upper + half * sign * *lower;
+        *lower = sign * mean;
+        *upper = mean;
+      }
+  }
+}
+
 /* The sign of the form is in `scale`. */
 static void NAME(move)(REAL *to, const REAL *from, const struct move *move, salvo_scalar scale,
                        bool is_complex) {
@@ -63,6 +78,9 @@ static void NAME(move)(REAL *to, const REAL *from, const struct move *move, salv
     break;
   case MOVE_FILL:
     for (int64_t i = 0; i < rows * cols * parts; i++) to[i] = value[i & (parts - 1)];
+    break;
+  case MOVE_SYMMETRIZE:
+    NAME(symmetrize)(to, rows, move->form, parts);
     break;
   default:
     for (int64_t i = 0; i < rows; i++)

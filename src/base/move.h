@@ -11,11 +11,12 @@ enum { FORM_TRANSPOSE = 1, FORM_CONJUGATE = 2, FORM_NEGATE = 4 };
 
 /* With x = scale form(from), element by element. */
 enum move_action {
-  MOVE_SET,      /* to = x; `to` may be `from` unless the form transposes */
-  MOVE_ADD,      /* to += x */
-  MOVE_MULTIPLY, /* to *= x */
-  MOVE_FILL,     /* to = scale */
-  MOVE_SHIFT     /* to += scale, on the diagonal */
+  MOVE_SET,       /* to = x; `to` may be `from` unless the form transposes */
+  MOVE_ADD,       /* to += x */
+  MOVE_MULTIPLY,  /* to *= x */
+  MOVE_FILL,      /* to = scale */
+  MOVE_SHIFT,     /* to += scale, on the diagonal */
+  MOVE_SYMMETRIZE /* to = (to + form(to)) / 2, where the form transposes */
 };
 
 struct move {

@@ -24,13 +24,8 @@ salvo_status matrix_check_not_lost(const salvo_matrix *matrix);
 /* For calls that take the matrix as a whole: it must not be lost, and have nothing queued. */
 salvo_status matrix_check_assembled(const salvo_matrix *matrix);
 
-/* In a square matrix, the number of a local row's diagonal block, or -1 if this rank does not hold
- * one. */
 static inline int64_t matrix_diagonal_block(const salvo_matrix *matrix, int64_t local_row) {
-  const struct axis *axis = matrix->distribution->axis;
-  const int32_t i = axis[ROWS].global[local_row];
-  if (axis[COLS].owner[i] != matrix->distribution->grid->mine[COLS]) return -1;
-  return storage_find(&matrix->storage, local_row, axis[COLS].local[i]);
+  return storage_diagonal_block(&matrix->storage, matrix->distribution, local_row);
 }
 
 /* Exchanges all but the names, on this rank. */

@@ -28,7 +28,7 @@ salvo_status refs_create(struct pool *pool, int64_t count, struct mirror *stored
                          struct ref_list *list);
 void refs_release(salvo_context *context, struct ref_list *list);
 
-static inline struct acc_memory refs_memory(const struct ref_list *list, int home,
+static inline struct acc_memory refs_memory(const struct ref_list *list, enum home home,
                                             const struct device *device) {
   const struct mirror *values = home == HOME_RECEIVED ? &list->received : list->stored;
   return values ? mirror_memory(values, device) : host_memory_at(NULL);

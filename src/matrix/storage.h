@@ -53,6 +53,16 @@ static inline int64_t storage_find(const struct storage *storage, int64_t row, i
   return block < blocks.end && storage->col[block] == col ? block : -1;
 }
 
+/* In a square matrix, the number of a row's diagonal block, or -1 if this rank does not hold one.
+ */
+static inline int64_t storage_diagonal_block(const struct storage *storage,
+                                             const salvo_distribution *distribution, int64_t row) {
+  const struct axis *axis = distribution->axis;
+  const int32_t i = axis[ROWS].global[row];
+  if (axis[COLS].owner[i] != distribution->grid->mine[COLS]) return -1;
+  return storage_find(storage, row, axis[COLS].local[i]);
+}
+
 /* On the host. */
 static inline void *storage_values(const struct storage *storage, int64_t block, int64_t element) {
   return (char *)storage->values.host + storage->offset[block] * element;

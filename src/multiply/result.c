@@ -122,10 +122,32 @@ static void complete_blocks(struct plan *plan) {
   mover_close(&zeroer);
 }
 
+/* Rounding and the filter leave a diagonal block slightly unsymmetric, and iterations would amplify
+ * that. */
+static void symmetrize_diagonal(const struct plan *plan) {
+  const struct request *request = &plan->request;
+  const struct axis *rows = &request->outer[ROWS];
+  const struct acc_memory values = mirror_memory(&plan->result->values, result_place(plan));
+  const struct mover mover =
+      mover_open(result_place(plan), request->type, values, values, salvo_real(1));
+#pragma omp parallel for schedule(static)                                                          \
+    num_threads(mover.threads) if (plan->result->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < rows->local_count; row++) {
+    const int64_t block = storage_diagonal_block(plan->result, request->c->distribution, row);
+    if (block < 0) continue;
+    struct move move = whole_block(plan, block, MOVE_SYMMETRIZE);
+    move.rows = move.cols = rows->local_size[row];
+    move.form = (uint8_t)matrix_mirror_form(request->c);
+    mover_add(&mover, move);
+  }
+  mover_close(&mover);
+}
+
 void result_commit(struct plan *plan) {
   const struct request *request = &plan->request;
   salvo_matrix *c = request->c;
   complete_blocks(plan);
+  if (c->symmetry != SALVO_GENERAL) symmetrize_diagonal(plan);
   if (drops_blocks(request))
     sieve_run(&plan->sieve, plan->result, c->distribution, c->type, request->eps);
   if (plan->result == &c->storage) return;

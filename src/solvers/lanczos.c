@@ -129,6 +129,13 @@ salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
   return status;
 }
 
+salvo_status lanczos_radius(struct solver *solver, const salvo_matrix *matrix, double *radius) {
+  struct spectrum spectrum;
+  TRY(lanczos_enclose(solver, matrix, &spectrum));
+  *radius = fmax(-spectrum.lower_bound, spectrum.upper_bound);
+  return SALVO_SUCCESS;
+}
+
 static salvo_status find_bounds(struct solver *solver, const salvo_matrix *a) {
   const salvo_solver_options *options = &solver->options;
   struct lanczos l = {.solver = solver,

@@ -15,4 +15,7 @@ salvo_status lanczos_create_start(struct solver *solver);
 salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
                              struct spectrum *spectrum);
 
+/* Collective. The size of the largest eigenvalue of a matrix that is Hermitian, or nearly. */
+salvo_status lanczos_radius(struct solver *solver, const salvo_matrix *matrix, double *radius);
+
 #endif

@@ -7,23 +7,32 @@
 #include <math.h>
 
 struct projection {
-  salvo_matrix *x; /* a Hermitian work matrix: first H, and in the end the projector */
+  salvo_matrix
+      *x; /* a Hermitian work matrix: first (H - centre) / unit, and in the end the projector */
+  double centre, unit;
   struct spectrum spectrum;
-  double occupied; /* more than none, and fewer than all */
+  double resolution; /* the smallest gap that counts as one, relative to the spectrum's width */
+  double occupied;   /* more than none, and fewer than all */
 };
 
-/* The smallest gap that counts as one, relative to the spectrum's width. */
-static inline double gap_resolution(const struct solver *solver) {
+/* What the filter and rounding alone allow of that. */
+static inline double filter_resolution(const struct solver *solver) {
   return fmax(4 * solver->options.eps, 1e-10);
 }
 
-static inline salvo_status fail_without_gap(const struct solver *solver,
-                                            const struct projection *projection, double energy) {
+static inline double energy_of(const struct projection *projection, double eigenvalue) {
+  return projection->centre + projection->unit * eigenvalue;
+}
+
+static inline salvo_status fail_without_gap(const struct projection *projection,
+                                            double eigenvalue) {
   const double width = projection->spectrum.upper_bound - projection->spectrum.lower_bound;
   return FAIL(SALVO_ERROR_NO_GAP,
-              "there is no gap above the lowest %.0f states: near the energy %g, the next is less "
-              "than %g higher",
-              projection->occupied, energy, gap_resolution(solver) * width);
+              "there is no gap above the lowest %.0f states, near the energy %g, or none beyond "
+              "the %g that "
+              "the filter and the error of S^(-1/2) blur",
+              projection->occupied, energy_of(projection, eigenvalue),
+              projection->resolution * width * projection->unit);
 }
 
 /* By TRS4 or TC2, as the options say. */

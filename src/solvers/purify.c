@@ -35,7 +35,7 @@ static double origin_of(const struct purification *p, double value) {
   return below;
 }
 
-static double fermi_energy(const struct purification *p) {
+static double fermi_level(const struct purification *p) {
   const struct spectrum *spectrum = &p->projection->spectrum;
   return spectrum->upper_bound -
          origin_of(p, 0.5) * (spectrum->upper_bound - spectrum->lower_bound);
@@ -111,12 +111,12 @@ static salvo_status iterate(struct purification *p) {
       return FAIL(SALVO_ERROR_NOT_CONVERGED, "%s diverges with the filter %g", p->convergence.stage,
                   solver->options.eps);
     TRY(check_settled(p));
-    solver->result.chemical_potential = fermi_energy(p);
+    solver->result.chemical_potential = energy_of(p->projection, fermi_level(p));
     if (p->is_settled && p->convergence.is_done) return SALVO_SUCCESS;
     /* Steps this steep would split a level by its noise, and give one of many projectors. */
     if (!p->is_settled &&
-        origin_of(p, 1 - SETTLED) - origin_of(p, SETTLED) < gap_resolution(solver) / 2)
-      return fail_without_gap(solver, p->projection, fermi_energy(p));
+        origin_of(p, 1 - SETTLED) - origin_of(p, SETTLED) < p->projection->resolution / 2)
+      return fail_without_gap(p->projection, fermi_level(p));
     double gamma = 0;
     TRY(solver->options.method == SALVO_METHOD_TC2 ? choose_tc2(p, &gamma)
                                                    : choose_trs4(p, &gamma));

@@ -4,6 +4,11 @@
 
 enum outcome { CONVERGED, TOO_FEW_NEGATIVE, TOO_MANY_NEGATIVE, EIGENVALUE_AT_ZERO };
 
+struct goal {
+  double wanted;     /* eigenvalues below 0; negative for any number */
+  double resolution; /* a smaller eigenvalue counts as 0 */
+};
+
 /* Each eigenvalue x adds (1 - x) / 2 to the estimate, which is within (1 - x^2) / 2 of its due. */
 static salvo_status count_negative(const struct solver *solver, const salvo_matrix *x,
                                    const salvo_matrix *error, double wanted,
@@ -17,9 +22,9 @@ static salvo_status count_negative(const struct solver *solver, const salvo_matr
   return SALVO_SUCCESS;
 }
 
-/* X has its eigenvalues in [-1, 1]. Unless `wanted` is negative, this gives up as soon as it is
- * certain that another number of them is below 0. */
-static salvo_status iterate(struct solver *solver, salvo_matrix *x, double wanted,
+/* X has its eigenvalues in [-1, 1]. This gives up as soon as it is certain that the wrong number of
+ * them is below 0. */
+static salvo_status iterate(struct solver *solver, salvo_matrix *x, struct goal goal,
                             enum outcome *outcome) {
   const int mark = solver->work_count;
   struct newton_schulz state = {convergence_start("sign"), 0, 1};
@@ -33,15 +38,16 @@ static salvo_status iterate(struct solver *solver, salvo_matrix *x, double wante
     if (convergence->has_diverged)
       return FAIL(SALVO_ERROR_NOT_CONVERGED, "sign diverges with the filter %g",
                   solver->options.eps);
-    if (wanted >= 0) TRY(count_negative(solver, x, t, wanted, outcome));
+    if (goal.wanted >= 0) TRY(count_negative(solver, x, t, goal.wanted, outcome));
     if (*outcome == CONVERGED && !convergence->is_done && convergence->residual >= SETTLED &&
-        state.gain * gap_resolution(solver) > 4)
+        state.gain * goal.resolution > 4)
       *outcome = EIGENVALUE_AT_ZERO;
     if (*outcome != CONVERGED || convergence->is_done) break;
     if (convergence->iteration == 1) {
       struct spectrum spectrum;
       TRY(lanczos_enclose(solver, t, &spectrum));
-      state.smallest = sqrt(fmax(1 + spectrum.lowest, 0));
+      /* A square below the filter or rounding is lost. */
+      state.smallest = sqrt(fmax(1 + spectrum.lowest, fmax(solver->options.eps, 1e-14)));
     }
     TRY(newton_schulz_factor(&state, t));
     TRY(solver_multiply(solver, 1, x, t, 0, x));
@@ -51,35 +57,37 @@ static salvo_status iterate(struct solver *solver, salvo_matrix *x, double wante
 }
 
 static salvo_status sign_about(struct solver *solver, const salvo_matrix *h,
-                               const struct spectrum *spectrum, double mu, double wanted,
+                               const struct spectrum *spectrum, double mu, struct goal goal,
                                salvo_matrix *x, enum outcome *outcome) {
   const double radius = fmax(spectrum->upper_bound - mu, mu - spectrum->lower_bound);
   *outcome = EIGENVALUE_AT_ZERO;
   if (!isnormal(radius)) return SALVO_SUCCESS;
   TRY(affine(1 / radius, h, -mu / radius, x));
-  return iterate(solver, x, wanted, outcome);
+  return iterate(solver, x, goal, outcome);
 }
 
 salvo_status project_by_sign(struct solver *solver, const struct projection *projection) {
   const struct spectrum *spectrum = &projection->spectrum;
   const double resolution =
-      gap_resolution(solver) * (spectrum->upper_bound - spectrum->lower_bound);
+      projection->resolution * (spectrum->upper_bound - spectrum->lower_bound);
   double below = spectrum->lower_bound, above = spectrum->upper_bound, fraction = 0.5;
   salvo_matrix *x = NULL;
   TRY(solver_matrix(solver, SALVO_HERMITIAN, &x));
   /* A try that falls on a level decides nothing. The next goes to one side of it, and then the
    * other. */
   for (int undecided = 0; above - below > resolution && undecided < 3;) {
-    const double mu = solver->result.chemical_potential = below + fraction * (above - below);
+    const double mu = below + fraction * (above - below);
+    solver->result.chemical_potential = energy_of(projection, mu);
     enum outcome outcome = CONVERGED;
-    TRY(sign_about(solver, projection->x, spectrum, mu, projection->occupied, x, &outcome));
+    TRY(sign_about(solver, projection->x, spectrum, mu,
+                   (struct goal){projection->occupied, projection->resolution}, x, &outcome));
     if (outcome == CONVERGED) return affine(-0.5, x, 0.5, projection->x);
     if (outcome == TOO_FEW_NEGATIVE) below = mu;
     if (outcome == TOO_MANY_NEGATIVE) above = mu;
     undecided = outcome == EIGENVALUE_AT_ZERO ? undecided + 1 : 0;
     fraction = undecided == 0 ? 0.5 : undecided == 1 ? 0.382 : 0.618;
   }
-  return fail_without_gap(solver, projection, (below + above) / 2);
+  return fail_without_gap(projection, (below + above) / 2);
 }
 
 static salvo_status solve(struct solver *solver, const salvo_matrix *a, salvo_matrix *sign) {
@@ -91,11 +99,13 @@ static salvo_status solve(struct solver *solver, const salvo_matrix *a, salvo_ma
   TRY(lanczos_enclose(solver, a, &spectrum));
   solver->result.lowest = spectrum.lower_bound;
   solver->result.highest = spectrum.upper_bound;
-  if (solver->dimension > 0) TRY(sign_about(solver, a, &spectrum, 0, -1, x, &outcome));
+  if (solver->dimension > 0)
+    TRY(sign_about(solver, a, &spectrum, 0, (struct goal){-1, filter_resolution(solver)}, x,
+                   &outcome));
   if (outcome != CONVERGED)
     return FAIL(SALVO_ERROR_NO_GAP,
                 "matrix \"%s\" has no sign: an eigenvalue is below about %g times its largest",
-                a->name, gap_resolution(solver));
+                a->name, filter_resolution(solver));
   TRY(solver_draft(solver, x, sign, &x));
   matrix_swap(sign, x);
   return SALVO_SUCCESS;

@@ -18,14 +18,16 @@ static salvo_status take_options(struct solver *solver, const salvo_solver_optio
   TRY(sized_import(options, sizeof *options, theirs,
                    SIZE_THROUGH(salvo_solver_options, use_guess)));
   TRY(threshold_check(options->eps));
-  if (!isfinite(options->tolerance) || options->tolerance < 0 || options->max_iterations < 0)
-    return FAIL(SALVO_ERROR_ARGUMENT,
-                "the tolerance is %g and the most iterations %" PRId64 "; both must be 0 or more",
-                options->tolerance, options->max_iterations);
+  if (!isfinite(options->tolerance) || options->tolerance < 0 || options->tolerance >= SETTLED)
+    return FAIL(SALVO_ERROR_ARGUMENT, "the tolerance is %g; it must be 0 or more, and below %g",
+                options->tolerance, SETTLED);
+  if (options->max_iterations < 0)
+    return FAIL(SALVO_ERROR_ARGUMENT, "the most iterations are %" PRId64 ", which is negative",
+                options->max_iterations);
   if ((unsigned)options->method > SALVO_METHOD_SIGN)
     return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_method", (int)options->method);
   if (options->max_iterations == 0) options->max_iterations = DEFAULT_MAX_ITERATIONS;
-  return result ? sized_check(result, SIZE_THROUGH(salvo_solver_result, chemical_potential))
+  return result ? sized_check(result, SIZE_THROUGH(salvo_solver_result, basis_error))
                 : SALVO_SUCCESS;
 }
 
@@ -78,7 +80,7 @@ salvo_status solver_open(struct solver *solver, enum timer timer,
 }
 
 salvo_status solver_close(struct solver *solver, salvo_status status, salvo_solver_result *result) {
-  const size_t first_size = SIZE_THROUGH(salvo_solver_result, chemical_potential);
+  const size_t first_size = SIZE_THROUGH(salvo_solver_result, basis_error);
   solver_unwind(solver, 0);
   for (int i = 0; i < LANCZOS_VECTORS; i++) mirror_release(&solver->vectors[i], solver->context);
   timer_stop(&solver->context->timers);
@@ -167,16 +169,6 @@ salvo_status solver_report(struct solver *solver, const char *stage, int64_t ite
   return SALVO_SUCCESS;
 }
 
-salvo_status solver_is_settled(struct solver *solver, const salvo_matrix *error, double norm,
-                               bool *is_settled) {
-  *is_settled = norm < SETTLED;
-  if (*is_settled || !isfinite(norm)) return SALVO_SUCCESS;
-  struct spectrum spectrum;
-  TRY(lanczos_enclose(solver, error, &spectrum));
-  *is_settled = fmax(-spectrum.lower_bound, spectrum.upper_bound) < SETTLED;
-  return SALVO_SUCCESS;
-}
-
 struct convergence convergence_start(const char *stage) {
   return (struct convergence){
       .stage = stage, .residual = (double)INFINITY, .bound = (double)INFINITY};
@@ -199,11 +191,13 @@ salvo_status solver_judge(struct solver *solver, struct convergence *c, const sa
   c->has_diverged = !islessequal(c->residual, DIVERGENCE_FACTOR * sqrt(solver->dimension));
   c->is_done = false;
   if (c->has_diverged) return SALVO_SUCCESS;
-  if (c->residual <= options->tolerance || c->residual < SETTLED)
+  double radius = SETTLED;
+  if (c->residual < SETTLED)
     c->is_done = c->residual <= fmax(options->tolerance, fmax(options->eps, DBL_EPSILON)) ||
                  c->residual > 2 * c->bound;
   else if (c->residual <= NOISE_FACTOR * solver->noise && c->residual > c->previous / 2)
-    TRY(solver_is_settled(solver, error, c->residual, &c->is_done));
+    TRY(lanczos_radius(solver, error, &radius));
+  c->is_done |= radius < SETTLED;
   c->bound = (double)INFINITY;
   return SALVO_SUCCESS;
 }

@@ -87,8 +87,4 @@ struct convergence convergence_start(const char *stage);
 salvo_status solver_judge(struct solver *solver, struct convergence *convergence,
                           const salvo_matrix *error, const salvo_matrix *iterate);
 
-/* Whether a nearly Hermitian error, of that Frobenius norm, has no eigenvalue beyond SETTLED. */
-salvo_status solver_is_settled(struct solver *solver, const salvo_matrix *error, double norm,
-                               bool *is_settled);
-
 #endif

@@ -42,19 +42,19 @@ static salvo_status iterate(struct solver *solver, const salvo_matrix *a, double
 static salvo_status verify(struct solver *solver, const salvo_matrix *a,
                            const salvo_matrix *inverse_root) {
   salvo_matrix *half = NULL, *error = NULL;
-  bool is_settled = false;
+
   TRY(solver_matrix(solver, SALVO_GENERAL, &half));
   TRY(solver_matrix(solver, SALVO_HERMITIAN, &error));
   TRY(solver_multiply(solver, 1 / solver->result.highest, inverse_root, a, 0, half));
   TRY(solver_multiply(solver, 1, half, inverse_root, 0, error));
   TRY(affine(1, error, -1, error));
   TRY(salvo_matrix_norm(error, SALVO_NORM_FROBENIUS, &solver->result.residual));
-  TRY(solver_is_settled(solver, error, solver->result.residual, &is_settled));
-  if (is_settled || solver->result.residual <= solver->options.tolerance) return SALVO_SUCCESS;
+  TRY(lanczos_radius(solver, error, &solver->result.basis_error));
+  if (solver->result.basis_error < SETTLED) return SALVO_SUCCESS;
   return FAIL(SALVO_ERROR_NOT_CONVERGED,
-              "the inverse root of \"%s\" has the residual %g: the matrix is too nearly singular "
+              "the inverse root of \"%s\" has the error %g: the matrix is too nearly singular "
               "for the filter %g",
-              a->name, solver->result.residual, solver->options.eps);
+              a->name, solver->result.basis_error, solver->options.eps);
 }
 
 salvo_status find_roots(struct solver *solver, const salvo_matrix *a, salvo_matrix *root,

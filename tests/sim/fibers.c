@@ -82,8 +82,8 @@ void sim_barrier(void) {
   if (!sim.ignores_barriers) yield(AT_BARRIER);
 }
 
-void sim_mma(double *upper, double *lower, double a_upper, double a_lower,
-             double b) { // NOLINT(readability-non-const-parameter)
+// NOLINTNEXTLINE(readability-non-const-parameter): multiply() writes through them
+void sim_mma(double *upper, double *lower, double a_upper, double a_lower, double b) {
   struct fiber *fiber = &fibers[sim_thread.x];
   *fiber = (struct fiber){.top = fiber->top, .c = {upper, lower}, .a = {a_upper, a_lower}, .b = b};
   if (sim.architecture < 80) sim_abort("this device has no mma for doubles");

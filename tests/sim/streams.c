@@ -105,12 +105,13 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
 
 /* All streams are emptied, so that nothing refers to this one any more. */
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  if (!stream || !streams) sim_abort("a stream that does not exist is destroyed");
   sim_lock();
+  cudaStream_t *link = &streams;
+  while (*link != stream) link = &(*link)->older;
   for (cudaStream_t any = streams; any; any = any->older) wait_for(end_of(any));
   for (cudaEvent_t event = events; event; event = event->older)
     if (event->place.stream == stream) event->place.stream = NULL;
-  cudaStream_t *link = &streams;
-  while (*link != stream) link = &(*link)->older;
   *link = stream->older;
   free(stream);
   sim_counters.live_streams--;

@@ -22,8 +22,9 @@ static enum outcome forget_result(struct run *run, void *state) {
 
 static enum outcome purify(struct run *run, void *state) {
   struct cycle *cycle = state;
-  return outcome_of(salvo_density_matrix(run->a, NULL, cycle->inverse_root, run->arguments.occupied,
-                                         run->c, &cycle->options, &cycle->result));
+  return outcome_of(salvo_density_matrix(run->a, run->b, cycle->inverse_root,
+                                         run->arguments.occupied, run->c, &cycle->options,
+                                         &cycle->result));
 }
 
 static enum outcome prepare(struct run *run, struct cycle *cycle) {
@@ -63,7 +64,8 @@ enum outcome command_density(struct run *run) {
   CALL(salvo_matrix_dot(run->c, run->a, &trace_ph));
   CALL(salvo_matrix_norm(run->c, SALVO_NORM_FROBENIUS, &frobenius));
   say_matrix("P", run->c);
-  say("iterations    %" PRId64 " (residual %.3e)", cycle.result.iterations, cycle.result.residual);
+  say("iterations    %" PRId64 " (residual %.3e; error of S^(-1/2) %.3e)", cycle.result.iterations,
+      cycle.result.residual, cycle.result.basis_error);
   say("mu            %.6g", cycle.result.chemical_potential);
   say("Tr(PS)        %.15g", trace_ps.re);
   say("Tr(PH)        %.15g", trace_ph.re);

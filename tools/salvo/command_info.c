@@ -7,7 +7,8 @@
 static void say_sizes(const char *label, const int32_t *sizes, int64_t count) {
   int32_t smallest = count > 0 ? sizes[0] : 0, largest = smallest;
   double total = 0;
-  for (int64_t i = 0; i < count; total += sizes[i++]) {
+  for (int64_t i = 0; i < count; i++) {
+    total += sizes[i];
     if (sizes[i] < smallest) smallest = sizes[i];
     if (sizes[i] > largest) largest = sizes[i];
   }
