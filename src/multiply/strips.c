@@ -45,7 +45,10 @@ static void measure_columns(struct strips *strips, const struct plan *plan, int6
 static int64_t cut_strips(struct strips *strips, const struct plan *plan) {
   const struct settings *settings = &plan->request.context->settings;
   const int64_t cols = plan->request.outer[COLS].local_count;
-  const int factor = plan->request.sweeps && plan->request.eps > 0 ? FILTERED_STRIP_FACTOR : 1;
+  /* A symmetric result skips whole strips, so it keeps narrow ones. */
+  const bool is_wide =
+      plan->request.sweeps && plan->request.eps > 0 && plan->request.c->symmetry == SALVO_GENERAL;
+  const int factor = is_wide ? FILTERED_STRIP_FACTOR : 1;
   struct strip open = {0};
   int64_t bytes = 0;
   strips->count = 0;
