@@ -538,8 +538,8 @@ typedef struct salvo_solver_options {
   double eps;       /* the filter threshold, for matrices that are scaled to a size of about 1 */
   double tolerance; /* for the residual, below 0.1; by default, iterate while it helps */
   int64_t max_iterations; /* of each stage; default 200 */
-  /* Called on each rank that sets it. It may call salvo's getters for statistics, and nothing else.
-   */
+  /* Called on each rank that sets it. It may call salvo's getters for statistics, and nothing
+   * else. */
   void (*on_progress)(const salvo_progress *progress, void *user);
   void *user;
   salvo_method method; /* for the density matrix */

@@ -1,6 +1,6 @@
 /* Every size of tile, in every type and variant of kernel, against the CPU. The values are small
- * integers, so the two must agree exactly. It needs no test library, as GPU machines may have none.
- */
+ * integers, so the two must agree exactly. It needs no test library, as GPU machines may have
+ * none. */
 #include "base/element.h"
 #include "context/context.h"
 

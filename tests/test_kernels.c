@@ -151,8 +151,8 @@ static void every_vector_width_is_exact_on_this_processor(void **state) {
   check_all_shapes(&cpu);
 }
 
-/* The automatic choice, on blocks large enough to go to other providers where those are built in.
- */
+/* The automatic choice, on blocks large enough to go to other providers where those are built
+ * in. */
 static void large_blocks_are_exact_whoever_takes_them(void **state) {
   (void)state;
   struct cpu cpu;

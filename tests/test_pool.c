@@ -139,8 +139,8 @@ static void buffers_grow_by_the_factor_and_keep_their_contents(void **state) {
   pool_destroy(&pool);
 }
 
-/* The requests of a product whose matrices grow twentyfold over 30 multiplications and then settle.
- */
+/* The requests of a product whose matrices grow twentyfold over 30 multiplications and then
+ * settle. */
 static void check_fill_in(double c_bytes, double operand_share) {
   enum { A, B, C, RISING = 30 };
   struct fake fake;

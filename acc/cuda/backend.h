@@ -34,8 +34,8 @@ void cuda_leave(struct acc *acc, void *previous);
 /* Notes an error as the device's failure. Returns whether there was none. */
 bool cuda_check(struct cuda *cuda, cudaError_t error, const char *action);
 
-/* For a refusal that the caller can live with: sets the message, and returns whether all is well.
- */
+/* For a refusal that the caller can live with: sets the message, and returns whether all is
+ * well. */
 bool cuda_try(cudaError_t error);
 
 /* One call of the runtime on our device. */

@@ -58,8 +58,8 @@ INLINE void add_through_window(S &sums, O operands, const product *now, const pr
   }
 }
 
-/* Without the 1 in its bounds, ptxas spills a few registers to fit one more block on a processor.
- */
+/* Without the 1 in its bounds, ptxas spills a few registers to fit one more block on a
+ * processor. */
 template <typename Engine, typename S, bool WINDOWED>
 __global__ void __launch_bounds__(TILE_THREADS, 1) tile_kernel(const tile_arguments arguments) {
   using Real = typename S::Real;

@@ -36,8 +36,8 @@
 #define STRIP_BYTES (4 * MIB)
 #define STRIP_BYTES_PER_ROW (8 * KIB)
 
-/* A filtered sweep reads only the start of each row of a strip, so its strips are this much larger.
- */
+/* A filtered sweep reads only the start of each row of a strip, so its strips are this much
+ * larger. */
 #define FILTERED_STRIP_FACTOR 16
 
 /* A task covers at most this many block rows of C; threads get at least this many tasks each. */
@@ -47,8 +47,8 @@
 /* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
 #define SWEEP_EDGE 12
 
-/* The blocks of C on which other providers measure faster than our kernels, by perf/kernel_bench.c.
- */
+/* The blocks of C on which other providers measure faster than our kernels, by
+ * perf/kernel_bench.c. */
 #define XSMM_FEWEST_ROWS 192
 #define XSMM_MOST_ROWS 512
 #define BLAS_EDGE 96
@@ -71,8 +71,8 @@
 #define PARALLEL_BLOCKS 2048
 #define PARALLEL_BYTES (128 * KIB)
 
-/* ---- Devices. These are reasoned from published figures, and have not been tuned on a GPU. ----
- */
+/* ---- Devices. These are reasoned from published figures, and have not been tuned on a GPU.
+ * ---- */
 
 /* Without a limit, the ranks on a device share this much of its memory. */
 #define DEVICE_SHARE_PERCENT 90

@@ -31,8 +31,8 @@ struct summary {
   struct shape_table shapes;   /* complete on rank 0 only */
 };
 
-/* Collective. It takes no memory from the pool, so a run that has exhausted it is still reported.
- */
+/* Collective. It takes no memory from the pool, so a run that has exhausted it is still
+ * reported. */
 salvo_status summarise(salvo_context *context, struct summary *summary);
 
 #endif

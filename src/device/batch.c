@@ -187,8 +187,8 @@ static void add_tiles(struct batch *batch, struct tile tile, int64_t depth) {
     }
 }
 
-/* Copies a block into the slot unless `values` is NULL, and returns its offset there, in elements.
- */
+/* Copies a block into the slot unless `values` is NULL, and returns its offset there, in
+ * elements. */
 static int64_t carry(struct batch *batch, const void *values, int64_t rows, int64_t cols) {
   const int64_t element = type_bytes(batch->operands.type);
   batch->value_bytes += block_bytes(&batch->operands, rows, cols);

@@ -1,7 +1,6 @@
 /* Everything reaches the device, and comes back, through slots: pieces of pinned memory, each with
  * a twin on the device. A thread owns a lane, and fills one of its slots while the other is in
- * flight.
- */
+ * flight. */
 #ifndef SALVO_DEVICE_STAGING_H
 #define SALVO_DEVICE_STAGING_H
 

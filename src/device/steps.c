@@ -1,5 +1,5 @@
-/* A stream without work of its own joins the others, which takes a wait per lane and not per pair.
- */
+/* A stream without work of its own joins the others, which takes a wait per lane and not per
+ * pair. */
 #include "device/steps.h"
 
 void device_start_step(struct device *device) {

@@ -41,8 +41,7 @@ static inline void input_skip(struct input *input, int64_t bytes) {
 bool input_next_line(struct input *input);
 
 /* The line's next word, or NULL at its end. Blanks and tabs separate words, and one that starts
- * with
- * #, % or ! starts a comment. The word lasts until the next call. */
+ * with #, % or ! starts a comment. The word lasts until the next call. */
 const char *input_word(struct input *input);
 
 /* These take the line's next word, and fail with a message that names `what`. */

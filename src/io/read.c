@@ -1,5 +1,5 @@
-/* Tells a file's format, and gives its matrix the blocks, type and symmetry that the caller wants.
- */
+/* Tells a file's format, and gives its matrix the blocks, type and symmetry that the caller
+ * wants. */
 #include "base/sized.h"
 #include "io/block_sizes.h"
 #include "io/dbcsr.h"

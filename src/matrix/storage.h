@@ -53,8 +53,8 @@ static inline int64_t storage_find(const struct storage *storage, int64_t row, i
   return block < blocks.end && storage->col[block] == col ? block : -1;
 }
 
-/* In a square matrix, the number of a row's diagonal block, or -1 if this rank does not hold one.
- */
+/* In a square matrix, the number of a row's diagonal block, or -1 if this rank does not hold
+ * one. */
 static inline int64_t storage_diagonal_block(const struct storage *storage,
                                              const salvo_distribution *distribution, int64_t row) {
   const struct axis *axis = distribution->axis;

@@ -41,8 +41,8 @@ static int32_t group_of(const struct builder *builder, const struct block_ref *r
   return (int32_t)builder->first_group[builder->slices->slice[k]] + row;
 }
 
-/* Orders a panel row as panels.h says. Rare sizes of k come last, as statistics count them as one.
- */
+/* Orders a panel row as panels.h says. Rare sizes of k come last, as statistics count them as
+ * one. */
 static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
   const struct request *request = builder->request;
   if (builder->operand->side == SIDE_B)

@@ -16,8 +16,8 @@ static salvo_status count_rounds(const struct request *request, int64_t *rounds)
     most[BLOCKS_PER_ROW] = max64(most[BLOCKS_PER_ROW], images * storage->blocks / panels / rows);
   }
   TRY(comm_reduce_integers(&request->context->comm, REDUCE_MAX, most, COUNT_OF(most)));
-  /* Each step visits every row, so rounds beyond the blocks in a row would cost more than they do.
-   */
+  /* Each step visits every row, so rounds beyond the blocks in a row would cost more than they
+   * do. */
   const int64_t wanted = ceil_div(most[PANEL_ELEMENTS] * type_bytes(request->type),
                                   request->context->settings.panel_bytes);
   *rounds =

@@ -1,6 +1,6 @@
 /* A task is a rectangle of C, so each block has one owner. A block's products are summed in the
- * order of A's row however the tasks are cut, which makes results independent of the thread count.
- */
+ * order of A's row however the tasks are cut, which makes results independent of the thread
+ * count. */
 #include "multiply/step.h"
 
 #include "base/threads.h"

@@ -20,8 +20,8 @@ static struct device *using_place(const struct plan *plan) {
 
 /* ---- Buffers ---- */
 
-/* The host is done with a step before the next begins, so it needs a second buffer only to receive.
- */
+/* The host is done with a step before the next begins, so it needs a second buffer only to
+ * receive. */
 static int buffer_at(const struct plan *plan, int side, int64_t step, const struct device *device) {
   return step % 2 && (device || plan->operands[side].ring > 1) ? PANEL_ODD_STEP : PANEL_EVEN_STEP;
 }

@@ -12,8 +12,8 @@ salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
                           struct listing listing, const salvo_matrix *layout, struct merge *merge);
 
 /* target = beta target, and then the action with alpha times each ref. A block that had no value is
- * set instead of added to. Up to two refs may have one position, and a ref without values is zeros.
- */
+ * set instead of added to. Up to two refs may have one position, and a ref without values is
+ * zeros. */
 struct update {
   enum pattern pattern;
   salvo_scalar alpha, beta;

@@ -82,8 +82,8 @@ struct convergence {
 
 struct convergence convergence_start(const char *stage);
 
-/* Begins the next iteration: measures and reports its error, and judges it. Fails after too many.
- */
+/* Begins the next iteration: measures and reports its error, and judges it. Fails after too
+ * many. */
 salvo_status solver_judge(struct solver *solver, struct convergence *convergence,
                           const salvo_matrix *error, const salvo_matrix *iterate);
 

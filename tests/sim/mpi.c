@@ -1,5 +1,5 @@
-/* A GPU-aware MPI, through the profiling interface. Like a real one, it knows nothing of streams.
- */
+/* A GPU-aware MPI, through the profiling interface. Like a real one, it knows nothing of
+ * streams. */
 #include "sim/internal.h"
 
 #include <mpi.h>

@@ -1,8 +1,8 @@
 /* A double of the CUDA runtime, on which the real back end and kernels run without a GPU.
  *
  * It is as unforgiving as the rules allow. Nothing runs until the host waits, fresh memory is NaN,
- * the host cannot touch device memory, and freed addresses never come back. A broken rule aborts.
- */
+ * the host cannot touch device memory, and freed addresses never come back. A broken rule
+ * aborts. */
 #ifndef SALVO_TESTS_SIM_H
 #define SALVO_TESTS_SIM_H
 

@@ -45,8 +45,8 @@ salvo_memory_stats host_memory(const salvo_context *context);
 /* On all ranks, with the back end's options drawn at random. */
 salvo_context *varied_context(void);
 
-/* Also checks that nothing is left in its pools but for live matrices, of which there must be none.
- */
+/* Also checks that nothing is left in its pools but for live matrices, of which there must be
+ * none. */
 void close_clean(salvo_context *context);
 
 /* As if the matrix were a result: if it fits on a device, its host copy goes. */

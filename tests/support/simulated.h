@@ -1,5 +1,5 @@
-/* What the tests of the simulated device share: a context whose warnings are kept, and a product.
- */
+/* What the tests of the simulated device share: a context whose warnings are kept, and a
+ * product. */
 #ifndef SALVO_TESTS_SIMULATED_H
 #define SALVO_TESTS_SIMULATED_H
 

@@ -1,5 +1,5 @@
-/* Runs a check on random matrices of every type and symmetry, on varied contexts and distributions.
- */
+/* Runs a check on random matrices of every type and symmetry, on varied contexts and
+ * distributions. */
 #ifndef SALVO_TESTS_VARIETY_H
 #define SALVO_TESTS_VARIETY_H
 

@@ -1,5 +1,5 @@
-/* The command's own use of MPI. Like any host code, it starts MPI and hands salvo a communicator.
- */
+/* The command's own use of MPI. Like any host code, it starts MPI and hands salvo a
+ * communicator. */
 #ifndef SALVO_COMMAND_WORLD_H
 #define SALVO_COMMAND_WORLD_H
 
