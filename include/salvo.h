@@ -688,8 +688,7 @@ typedef struct salvo_memory_stats {
   int64_t requests;
   int64_t system_allocations, system_frees;
   double system_seconds;
-  int64_t last_growth; /* the last multiplication, counted from 1, in or after which the pool grew,
-                          or 0 */
+  int64_t last_growth; /* the multiplication, from 1, in or after which it last grew; or 0 */
 } salvo_memory_stats;
 
 SALVO_API salvo_status salvo_context_get_memory(const salvo_context *context,

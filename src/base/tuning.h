@@ -71,8 +71,7 @@
 #define PARALLEL_BLOCKS 2048
 #define PARALLEL_BYTES (128 * KIB)
 
-/* ---- Devices. These are reasoned from published figures, and have not been tuned on a GPU.
- * ---- */
+/* ---- Devices: reasoned from published figures, and not tuned on a GPU ---- */
 
 /* Without a limit, the ranks on a device share this much of its memory. */
 #define DEVICE_SHARE_PERCENT 90
