@@ -51,10 +51,10 @@ endforeach()
 foreach(set water864-szv water2048-szv)
   salvo_add_test(cp2k.${set} RANKS 1 LABEL large COMMAND ${here}/cp2k_products.sh ${set} ${salvo})
 endforeach()
-foreach(set water4-dzvp water32-dzvp)
-  salvo_add_test(density.${set} RANKS 1 4 COMMAND
-    ${here}/cp2k_density.sh ${set} blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
-endforeach()
+salvo_add_test(density.water4-dzvp RANKS 1 4 COMMAND
+  ${here}/cp2k_density.sh water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
+salvo_add_test(density.water32-dzvp RANKS 1 4 LABEL large COMMAND
+  ${here}/cp2k_density.sh water32-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
 salvo_add_test(density.water864-szv RANKS 1 4 LABEL large COMMAND
   ${here}/cp2k_density.sh water864-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
 salvo_add_test(density.water2048-szv RANKS 1 LABEL large COMMAND
