@@ -26,7 +26,7 @@ enum {
 struct tile_job {
   const char *loaded;    /* the panel read as vectors, advanced to the tile's first row */
   const char *broadcast; /* the panel read one element at a time, advanced to its first column */
-  enum side loaded_side; /* which of a product's offsets belongs to `loaded` */
+  int loaded_side;       /* which of a product's offsets belongs to `loaded` */
   int64_t loaded_step, broadcast_step; /* from one k to the next */
   char *c;
   int64_t c_step;      /* from one column to the next */

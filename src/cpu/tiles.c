@@ -54,7 +54,7 @@ static void run_large_product(const tile_kernel (*kernels)[TILE_COLUMNS],
                               struct split down, struct split across) {
   _Alignas(CACHE_LINE) char strip[STRIP_DEPTH * TILE_VECTORS * CACHE_LINE];
   const struct product *product = whole->products, *next = product + 1;
-  const int a_side = (int)whole->loaded_side, b_side = 1 - a_side;
+  const int a_side = whole->loaded_side, b_side = 1 - a_side;
   const struct split deep = split_evenly(product->k, STRIP_DEPTH);
   const int64_t turns = (int64_t)deep.parts * down.parts * across.parts;
   const int64_t c_bytes = whole->c_ahead ? whole->c_step * whole->broadcast_step / element : 0;
@@ -101,7 +101,7 @@ void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *ope
    * with vectors along the row. */
   const bool transposed = block->m == 1 && block->n > 1;
   const int64_t rows = transposed ? block->n : block->m, cols = transposed ? 1 : block->n;
-  const enum side loaded = transposed ? SIDE_B : SIDE_A;
+  const int loaded = transposed ? SIDE_B : SIDE_A;
   struct tile_job job = {.loaded = operands->panel[loaded],
                          .broadcast = operands->panel[1 - loaded],
                          .loaded_side = loaded,
