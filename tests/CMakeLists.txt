@@ -61,12 +61,9 @@ salvo_add_test(density.water2048-szv RANKS 1 LABEL large COMMAND
   ${here}/cp2k_density.sh water2048-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
 salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})
 salvo_add_test(dbcsr_reads RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})
-salvo_add_test(example.chain RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-chain>)
-salvo_add_test(example.density RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-density>)
-add_test(NAME exports COMMAND ${here}/exports.sh ${PROJECT_SOURCE_DIR}/include/salvo.h
-         $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_subdirectory(linking)
 if(SALVO_WITH_CUDA)
   add_executable(check_kernels check_kernels.c) # for tools/gpu-check
   target_link_libraries(check_kernels PRIVATE salvo_internals)

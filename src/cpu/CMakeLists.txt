@@ -1,0 +1,25 @@
+# Compiles the kernels once more, as the object library `name`, which defines the tile_set `name`.
+function(salvo_add_tile_set name vector_bytes registers)
+  add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/src/cpu/tile_set.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${name} PRIVATE TILE_SET=${name} WIDEST_VECTOR=${vector_bytes}
+                             REGISTERS=${registers})
+  target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
+endfunction()
+
+target_sources(salvo_core PRIVATE cpu.c sweep.c tiles.c)
+if(SALVO_WITH_LIBXSMM)
+  target_sources(salvo_core PRIVATE xsmm.c)
+endif()
+if(SALVO_WITH_BLAS)
+  target_sources(salvo_core PRIVATE blas.c)
+endif()
+
+salvo_add_tile_set(tiles_portable 16 16)
+set(objects $<TARGET_OBJECTS:tiles_portable>)
+if(SALVO_WITH_X86)
+  salvo_add_tile_set(tiles_avx2 32 16 -mavx2 -mfma)
+  salvo_add_tile_set(tiles_avx512 64 32 -mavx2 -mfma -mavx512f -mavx512vl)
+  list(APPEND objects $<TARGET_OBJECTS:tiles_avx2> $<TARGET_OBJECTS:tiles_avx512>)
+endif()
+set(SALVO_KERNEL_OBJECTS ${objects} PARENT_SCOPE)

@@ -1,0 +1,3 @@
+target_sources(salvo_core PRIVATE
+  cannon.c multiply.c pack.c panels.c pattern.c placement.c request.c result.c slices.c sources.c
+  stacker.c step.c strips.c supply.c sweeper.c)
