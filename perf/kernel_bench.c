@@ -7,19 +7,13 @@
  * cache. Providers take turns, so that a change in the machine's speed hits them alike. A complex
  * product counts 8 m n k flops here. */
 #include "base/element.h"
+#include "base/timers.h"
 #include "cpu/cpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { PRODUCTS_PER_BLOCK = 12, MAX_BLOCKS = 512, TURNS = 7, PANEL_MIB = 2 };
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static void *filled(salvo_type type, int64_t count) {
   void *values = malloc((size_t)(count * type_bytes(type)));
@@ -35,9 +29,9 @@ static double rate(salvo_kernels provider, const struct cpu_operands *operands,
   if (cpu_init(&cpu, provider) != SALVO_SUCCESS) return 0;
   int64_t flop[KERNEL_CHOICES] = {0};
   cpu_begin(&cpu, stack->blocks[0].m, stack->blocks[0].n);
-  const double start = now();
-  while (now() - start < 0.02) cpu_run_stack(&cpu, operands, stack, flop);
-  const double seconds = now() - start;
+  const double start = timer_now();
+  while (timer_now() - start < 0.02) cpu_run_stack(&cpu, operands, stack, flop);
+  const double seconds = timer_now() - start;
   cpu_end(&cpu);
   return 1e-9 * (double)flop[provider] * (type_is_complex(operands->type) ? 4 : 1) / seconds;
 }
@@ -64,7 +58,7 @@ static void measure(salvo_type type, int64_t m, int64_t n, int64_t k) {
       products[i].k = (uint32_t)k;
     }
   void *a = filled(type, panel + m * k), *b = filled(type, panel + k * n);
-  const struct cpu_operands operands = {type, {a, b}, filled(type, count * m * n)};
+  const struct cpu_operands operands = {type, {a, b}, filled(type, count * m * n), true};
   const struct stack stack = {blocks, count, products, false};
 
   double best[KERNEL_CHOICES] = {0};

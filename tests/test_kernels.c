@@ -86,8 +86,9 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
                                     .count = PRODUCTS,
                                     .depth = 2 * k + depths[1],
                                     .overwrite = one_in(2)};
-  struct sample sample = make_sample(type, m, n, depths, true, block.overwrite);
-  const struct cpu_operands operands = {type, {sample.a, sample.b}, sample.c};
+  const bool b_row_major = one_in(3);
+  struct sample sample = make_sample(type, m, n, depths, b_row_major, block.overwrite);
+  const struct cpu_operands operands = {type, {sample.a, sample.b}, sample.c, !b_row_major};
   int64_t flop[KERNEL_CHOICES] = {0};
   cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products, false}, flop);
   const bool falls_back = cpu->choice == SALVO_KERNELS_LIBXSMM && type_is_complex(type);
@@ -99,22 +100,21 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
 static void check_sweep(const struct cpu *cpu, salvo_type type, int32_t m, int32_t k) {
   const int32_t n = 1 + (int32_t)random_below(3);
   struct sample sample = make_sample(type, m, n, (uint32_t[PRODUCTS]){(uint32_t)k}, false, false);
-  /* The first block has no target, and the last is below the cutoff. */
-  const struct panel_block blocks[] = {{1, 9, 0}, {0, 6, 0}, {0, 5, 0}};
-  struct sweep_target targets[2] = {{.offset = GUARD * type_bytes(type), .columns = n}};
+  /* The second block is below the cutoff. */
+  const struct panel_block blocks[] = {{1, 6, 0}, {1, 5, 0}};
+  char *const targets[2] = {NULL, (char *)sample.c + GUARD * type_bytes(type)};
   const struct sweep sweep = {.type = type,
                               .m = m,
+                              .n = n,
                               .k = k,
                               .a = sample.a,
                               .b = sample.b,
-                              .c = sample.c,
                               .first = blocks,
-                              .end = blocks + 3,
+                              .end = blocks + 2,
                               .cutoff = 5,
                               .later = blocks,
                               .targets = targets};
-  cpu_run_sweep(cpu, &sweep);
-  assert_int_equal(targets[0].products, 1);
+  assert_int_equal(cpu_run_sweep(cpu, &sweep), 1);
   check_and_free(&sample);
 }
 
@@ -126,7 +126,7 @@ static void check_all_shapes(const struct cpu *cpu) {
       check_stack(cpu, type, 1, m, 3);
       check_stack(cpu, type, 1, 1, (uint32_t)m);
     }
-    check_stack(cpu, type, 131, 70, 40);
+    for (int i = 0; i < 4; i++) check_stack(cpu, type, 131, 70, 40 + 50 * (uint32_t)i);
   }
 }
 

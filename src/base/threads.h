@@ -2,6 +2,8 @@
 #ifndef SALVO_BASE_THREADS_H
 #define SALVO_BASE_THREADS_H
 
+#include "salvo.h"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -21,6 +23,11 @@ static inline int thread_number(void) {
 #else
   return 0;
 #endif
+}
+
+/* One of so many parts of 0 to total - 1. */
+static inline salvo_range even_share(int64_t total, int64_t parts, int64_t part) {
+  return (salvo_range){total * part / parts, total * (part + 1) / parts};
 }
 
 /* The cores that this process may run on. */

@@ -47,6 +47,20 @@
 /* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
 #define SWEEP_EDGE 12
 
+/* A product of m x k and k x n blocks takes about (m + e)(n + e)(k + e) / v cycles, for the first
+ * of these as e and the second as v: a fit to doubles with AVX2. Estimates take this many samples.
+ */
+#define EDGE_OVERHEAD 2.7
+#define PRODUCT_VOLUME_PER_CYCLE 8.5
+#define COST_SAMPLES 1024
+
+/* Neighbouring blocks are merged up to this edge, unless some block is beyond the second. Copying
+ * into and out of merged blocks takes about this many cycles. */
+#define MERGE_EDGE 32
+#define LARGEST_EDGE_IN_MERGING 80
+#define MERGE_CYCLES_PER_BLOCK 25.0
+#define MERGE_CYCLES_PER_ELEMENT 1.5
+
 /* The blocks of C on which other providers measure faster than our kernels, by
  * perf/kernel_bench.c. */
 #define XSMM_FEWEST_ROWS 192
@@ -60,9 +74,9 @@
 /* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
 #define CHUNK_BYTES (20 * KIB)
 
-/* A larger product is multiplied in strips of A, of at most this many columns. */
+/* A larger product is multiplied in strips of A, of at most the second size. */
 #define LARGE_PRODUCT_BYTES (28 * KIB)
-#define STRIP_DEPTH 96
+#define STRIP_BYTES_IN_L1 (16 * KIB)
 
 /* How far ahead of the arithmetic the kernels prefetch operands. */
 #define PREFETCH_BYTES (8 * KIB)

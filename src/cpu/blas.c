@@ -32,8 +32,10 @@ bool blas_multiply(const struct cpu_operands *operands, const struct stack_block
     const int m = block->m, n = block->n, k = (int)p->k;
     const char *a = (const char *)operands->panel[SIDE_A] + element * p->offset[SIDE_A];
     const char *b = (const char *)operands->panel[SIDE_B] + element * p->offset[SIDE_B];
-    gemms[type_is_double(type)][type_is_complex(type)]("N", "T", &m, &n, &k, one, a, &m, b, &n, one,
-                                                       c, &m, 1, 1);
+    if (k == 0) continue;
+    gemms[type_is_double(type)][type_is_complex(type)](
+        "N", operands->b_is_column_major ? "N" : "T", &m, &n, &k, one, a, &m, b,
+        operands->b_is_column_major ? &k : &n, one, c, &m, 1, 1);
   }
   return true;
 }

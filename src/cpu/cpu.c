@@ -23,8 +23,11 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
   salvo_kernels own = choice;
   if (choice == SALVO_KERNELS_AUTO || choice > SALVO_KERNELS_AVX512)
     for (own = SALVO_KERNELS_AVX512; !tiles_for(own);) own--;
-  *cpu =
-      (struct cpu){.choice = choice, .own = own, .tiles = tiles_for(own), .sweep_edge = SWEEP_EDGE};
+  *cpu = (struct cpu){.choice = choice,
+                      .own = own,
+                      .tiles = tiles_for(own),
+                      .sweep_edge = SWEEP_EDGE,
+                      .merge_edge = MERGE_EDGE};
   if (!cpu->tiles)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "this processor cannot run the %s kernels",
                 kernels_name(choice));
@@ -73,12 +76,15 @@ void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
   }
 }
 
-bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double n, double k) {
-  /* A sweep has no vectors along a single row, but a stack has. */
-  if (m < 2 && n > cpu->sweep_edge) return false;
-  return cpu->choice <= SALVO_KERNELS_AVX512 && m <= cpu->sweep_edge && k <= cpu->sweep_edge;
+bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k) {
+  return cpu_may_use_own_kernels(cpu) && m <= cpu->sweep_edge && k <= cpu->sweep_edge;
 }
 
-void cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep) {
-  tiles_sweep(cpu->tiles, sweep);
+/* Vectors can then run along a single row of C. */
+bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n) {
+  return m < 2 && n > cpu->sweep_edge;
+}
+
+int64_t cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep) {
+  return tiles_sweep(cpu->tiles, sweep) - sweep->first;
 }

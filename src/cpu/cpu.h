@@ -10,14 +10,17 @@ struct cpu {
   salvo_kernels choice; /* the caller's */
   salvo_kernels own;    /* which of our instruction sets `tiles` is */
   const struct tile_set *tiles;
-  double sweep_edge; /* see SWEEP_EDGE; tests change it */
-  bool uses_blas;    /* between cpu_begin() and cpu_end() */
+  double sweep_edge; /* tests change these three; see SWEEP_EDGE and MERGE_EDGE */
+  int merge_edge;
+  bool merges_at_any_cost;
+  bool uses_blas; /* between cpu_begin() and cpu_end() */
 };
 
 struct cpu_operands {
   salvo_type type;
   const void *panel[SIDES];
   void *c;
+  bool b_is_column_major; /* unlike in a stack for a device */
 };
 
 /* Fails when the build or the processor lacks the chosen kernels. */
@@ -32,10 +35,18 @@ void cpu_end(struct cpu *cpu);
 void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
                    const struct stack *stack, int64_t flop[KERNEL_CHOICES]);
 
-/* For products of about this shape. The hardware plays no part, as all ranks must choose alike. */
-bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double n, double k);
+/* For blocks of A of about this shape. */
+bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k);
 
-/* The provider is always `own`. */
-void cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep);
+/* For blocks of C of about this shape. The hardware plays no part, as all ranks must choose
+ * alike. */
+bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n);
+
+static inline bool cpu_may_use_own_kernels(const struct cpu *cpu) {
+  return cpu->choice <= SALVO_KERNELS_AVX512;
+}
+
+/* Returns the number of products. The provider is always `own`. */
+int64_t cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep);
 
 #endif

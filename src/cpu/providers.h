@@ -9,7 +9,7 @@
 void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products);
 
-void tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep);
+const struct panel_block *tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep);
 
 /* The other providers return false, with C untouched, when they cannot take the block. In a build
  * without one, that is always. */

@@ -7,24 +7,15 @@
 #include "base/panel_block.h"
 #include "salvo.h"
 
-/* Where the products with one block column of B go. With no columns, they are skipped. */
-struct sweep_target {
-  int64_t offset; /* in bytes, from the start of C */
-  int32_t columns;
-  uint32_t products; /* each one adds 1 */
-};
-
 struct sweep {
   salvo_type type;
-  int32_t m, k;
-  const void *a; /* the block */
-  const void *b; /* the panel */
-  void *c;
-  const struct panel_block *first,
-      *end; /* of B; the run also ends at a level of `cutoff` or less */
-  int32_t cutoff;
+  int32_t m, n, k; /* the blocks of a run have one width */
+  const void *a;   /* the block */
+  const void *b;   /* the panel */
+  const struct panel_block *first, *end;
+  int32_t cutoff;                  /* the run also ends at this level or a lower one */
   const struct panel_block *later; /* the first block of a run to prefetch */
-  struct sweep_target *targets;    /* by a block's `col` */
+  char *const *targets;            /* the blocks of C, by the `col` of those of B */
 };
 
 #endif

@@ -2,8 +2,8 @@
  *
  * A complex product is a real one of twice the depth: B's column is read as reals, and each column
  * of A is followed by i times itself. */
-static ALWAYS_INLINE void NAME(sweep)(const struct sweep_job *job, const int vectors,
-                                      const int depth) {
+static ALWAYS_INLINE const struct panel_block *NAME(sweep)(const struct sweep_job *job,
+                                                           const int vectors, const int depth) {
   const struct sweep *sweep = job->sweep;
   const int64_t last = vectors == 1 ? 0 : job->last_vector;
   const int64_t b_step = job->b_step, c_step = job->column_step, element = job->element;
@@ -21,22 +21,19 @@ static ALWAYS_INLINE void NAME(sweep)(const struct sweep_job *job, const int vec
   }
 
   const struct panel_block *block = sweep->first, *end = sweep->end;
-  const int64_t index_ahead = (const char *)sweep->later - (const char *)block;
-  const int64_t ahead = element * ((int64_t)sweep->later->offset - block->offset);
-  struct sweep_target *targets = sweep->targets;
+  char *const *targets = sweep->targets;
   const int32_t cutoff = sweep->cutoff;
-  const uint32_t counted = job->is_counted;
   const char *b_panel = job->b;
-  char *c_values = job->c;
+  const int64_t top = job->top, b_bytes = sweep->n * b_step;
+  const int64_t ahead = element * ((int64_t)sweep->later->offset - block->offset);
+  const int64_t index_ahead = (const char *)sweep->later - (const char *)block;
   for (; block < end && block->level > cutoff; block++) {
-    struct sweep_target *target = &targets[block->col];
-    const char *b = b_panel + element * block->offset;
-    char *c = c_values + target->offset;
-    target->products += counted;
-    prefetch((const char *)block, index_ahead);
-    for (int32_t left = target->columns; left > 0; left--, b += b_step, c += c_step) {
+    const char *b = b_panel + element * block->offset, *b_end = b + b_bytes;
+    char *c = targets[block->col] + top;
+    prefetch((uintptr_t)block, index_ahead);
+    do {
       UNROLL for (int line = 0; line < depth * (int)sizeof(REAL); line += 64) {
-        prefetch(b, ahead + line);
+        prefetch((uintptr_t)b, ahead + line);
       }
       VECTOR sum[SWEEP_VECTORS];
       UNROLL for (int v = 0; v < vectors; v++) sum[v] = COLUMN_OF(c, v);
@@ -45,6 +42,9 @@ static ALWAYS_INLINE void NAME(sweep)(const struct sweep_job *job, const int vec
         UNROLL for (int v = 0; v < vectors; v++) sum[v] += a[p][v] * factor;
       }
       UNROLL for (int v = 0; v < vectors; v++) COLUMN_OF(c, v) = sum[v];
-    }
+      c += c_step;
+      b += b_step;
+    } while (b != b_end);
   }
+  return block;
 }

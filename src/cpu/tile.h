@@ -14,7 +14,8 @@
 #include "cpu/sweep.h"
 
 enum {
-  TILE_VECTORS = 3,  /* at most, in a column */
+  TILE_VECTORS = 4, /* at most, in a column */
+  COMPLEX_TILE_VECTORS = 3,
   TILE_COLUMNS = 8,  /* at most */
   SWEEP_VECTORS = 2, /* at most, in a column */
   SWEEP_DEPTH = 13,  /* real columns of A, at most */
@@ -25,35 +26,47 @@ enum {
 /* Distances are in bytes. */
 struct tile_job {
   const char *loaded;    /* the panel read as vectors, advanced to the tile's first row */
-  const char *broadcast; /* the panel read one element at a time, advanced to its first column */
+  const char *broadcast; /* the panel read one element at a time */
   int loaded_side;       /* which of a product's offsets belongs to `loaded` */
   int64_t loaded_step, broadcast_step; /* from one k to the next */
+  /* The broadcast columns lie this far apart, or if that is 0, one right after the other. */
+  int64_t column_step;
+  int64_t first_column;
   char *c;
   int64_t c_step;      /* from one column to the next */
   int64_t last_vector; /* where in a column it starts */
   const struct product *products;
   int64_t count;
-  int64_t lookahead; /* prefetch for the product this many places on */
-  int64_t c_ahead;   /* and C this far on, unless 0 */
   bool overwrite;
+
+  /* With each k, a kernel prefetches PREFETCH_STRIDE broadcast steps of one later block: the one at
+   * this side's offset in the product `lookahead` places on. Tiles take different stretches. */
+  struct tile_prefetch {
+    const char *panel;
+    int side;
+    int64_t lookahead, stretch;
+  } prefetch;
 };
+
+/* The largest factor that x86 applies to an index for free, and no more than a cache line. */
+#define PREFETCH_STRIDE(element) ((element) > 8 ? 4 : 8)
 
 typedef void (*tile_kernel)(const struct tile_job *job);
 
 struct sweep_job {
   const struct sweep *sweep;
   const char *a, *b; /* the sweep's, advanced to the piece's first row and first k */
-  char *c;
+  int64_t top;       /* that row's place in a column of C */
   int64_t element;
   int64_t b_step, column_step; /* from one column to the next: in B, and in A and C */
   int64_t last_vector;
-  bool is_counted; /* true for one piece of each sweep */
 };
 
-typedef void (*sweep_kernel)(const struct sweep_job *job);
+/* Returns where the run ended. */
+typedef const struct panel_block *(*sweep_kernel)(const struct sweep_job *job);
 
 /* The kernels for one precision and vector width. The narrower widths serve only blocks too short
- * for the next one, so they have at most two vectors. Vectors of one lane have only sweeps. */
+ * for the next one, so they have at most two vectors. */
 struct tile_shapes {
   tile_kernel tile[2][TILE_VECTORS][TILE_COLUMNS]; /* real, then complex */
   sweep_kernel sweep[SWEEP_VECTORS][SWEEP_DEPTH];

@@ -11,12 +11,25 @@
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##_##b
 
-/* Into L2, which can have more misses outstanding than L1. The address need not be valid, so it is
- * not formed as a pointer into the panel. */
-static ALWAYS_INLINE void prefetch(const char *base, int64_t distance) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)distance), 0, 2);
+/* For addresses that may lie outside any array. */
+static ALWAYS_INLINE uintptr_t moved(const void *base, int64_t distance) {
+  return (uintptr_t)base + (uintptr_t)distance;
 }
+
+static ALWAYS_INLINE const void *address(uintptr_t base, int64_t distance) {
+  return (const void *)(base + (uintptr_t)distance); // NOLINT(performance-no-int-to-ptr)
+}
+
+#define REALS_AT(base, distance) ((const REAL *)address(base, distance))
+
+/* Into L2, which can have more misses outstanding than L1. */
+static ALWAYS_INLINE void prefetch(uintptr_t base, int64_t distance) {
+  __builtin_prefetch(address(base, distance), 0, 2);
+}
+
+/* Hides how an integer came about. The compiler would otherwise give each address in a loop its own
+ * increment, and a core that another thread shares has no slots for those. */
+#define OPAQUE(integer) __asm__("" : "+r"(integer))
 
 /* Swapping each (re, im) pair and negating the first of it multiplies by i. */
 typedef int32_t integer_like_float;
@@ -25,35 +38,40 @@ typedef int64_t integer_like_double;
 #define SWAPPED_4 SWAPPED_2, 3, 2
 #define SWAPPED_8 SWAPPED_4, 5, 4, 7, 6
 #define SWAPPED_16 SWAPPED_8, 9, 8, 11, 10, 13, 12, 15, 14
-#define SIGNS_2 -1, 1
+#define SIGNS_2 -(REAL)0, 0
 #define SIGNS_4 SIGNS_2, SIGNS_2
 #define SIGNS_8 SIGNS_4, SIGNS_4
 #define SIGNS_16 SIGNS_8, SIGNS_8
 
 /* The shapes that fit the registers, as X(reals in an element, vectors, columns or depth). */
 // clang-format off
-#define UP_TO_4(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3) X(p, v, 4)
+#define UP_TO_3(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3)
+#define UP_TO_4(X, p, v) UP_TO_3(X, p, v) X(p, v, 4)
 #define UP_TO_6(X, p, v) UP_TO_4(X, p, v) X(p, v, 5) X(p, v, 6)
 #define UP_TO_8(X, p, v) UP_TO_6(X, p, v) X(p, v, 7) X(p, v, 8)
 #define UP_TO_13(X, p, v) UP_TO_8(X, p, v) X(p, v, 9) X(p, v, 10) X(p, v, 11) X(p, v, 12) X(p, v, 13)
 #if REGISTERS == 32
-#define MOST_COLUMNS {8, 8, 8}
+#define MOST_COLUMNS {8, 8, 8, 6}
 #define MOST_DEPTHS {13, 13}
 #define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_8(X, p, 2)
 #define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_8(X, p, 3)
+#define TALLEST_TILES(X) UP_TO_6(X, 1, 4)
 #define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_13(X, 1, 2)
 #else
-#define MOST_COLUMNS {8, 6, 4}
+#define MOST_COLUMNS {8, 6, 4, 3}
 #define MOST_DEPTHS {13, 6}
 #define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_6(X, p, 2)
 #define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_4(X, p, 3)
+#define TALLEST_TILES(X) UP_TO_3(X, 1, 4)
 #define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_6(X, 1, 2)
 #endif
 
 #define DEFINE_TILE(p, v, n) \
   static void NAME(tile_##p##_##v##x##n)(const struct tile_job *job) { NAME(tile)(job, p, v, n); }
 #define DEFINE_SWEEP(p, v, k) \
-  static void NAME(sweep_##v##x##k)(const struct sweep_job *job) { NAME(sweep)(job, v, k); }
+  static const struct panel_block *NAME(sweep_##v##x##k)(const struct sweep_job *job) { \
+    return NAME(sweep)(job, v, k); \
+  }
 #define LIST_TILE(p, v, n) .tile[(p) - 1][(v) - 1][(n) - 1] = NAME(tile_##p##_##v##x##n),
 #define LIST_SWEEP(p, v, k) .sweep[(v) - 1][(k) - 1] = NAME(sweep_##v##x##k),
 // clang-format on

@@ -3,6 +3,41 @@
 #include "base/tuning.h"
 #include "cpu/providers.h"
 
+/* Asks for a stretch of memory a few lines at a time, so that the requests spread over the
+ * arithmetic. */
+struct trickle {
+  uintptr_t next, end;
+  int64_t share;
+};
+
+static inline struct trickle trickle_over(const char *base, int64_t distance, int64_t bytes,
+                                          int turns) {
+  const uintptr_t start = (uintptr_t)base + (uintptr_t)distance;
+  return (struct trickle){start, start + (uintptr_t)bytes,
+                          (uint32_t)(bytes / CACHE_LINE) / (uint32_t)turns + 1};
+}
+
+static inline void trickle_on(struct trickle *trickle) {
+  for (int64_t i = 0; i < trickle->share && trickle->next < trickle->end; i++) {
+    __builtin_prefetch((const void *)trickle->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    trickle->next += CACHE_LINE;
+  }
+}
+
+/* A block of C is cut into bands of vectors, and each band into as few tiles as its height
+ * allows. */
+struct tiling {
+  const tile_kernel (*kernels)[TILE_COLUMNS];
+  int64_t element, vector_bytes, cols;
+  struct split down, across[2]; /* across the smaller bands, and the larger ones */
+  int tiles;
+  struct trickle next_c;
+};
+
+static inline struct split band_tiles(const struct tiling *tiling, int band) {
+  return tiling->across[band < tiling->down.larger_parts];
+}
+
 /* How many of the products, from the first, have operands that fit L1 together. */
 static int64_t chunk_length(const struct product *products, int64_t count, int64_t bytes_per_k) {
   int64_t length = 1;
@@ -13,136 +48,156 @@ static int64_t chunk_length(const struct product *products, int64_t count, int64
   return length;
 }
 
-static void run_tiles(const tile_kernel (*kernels)[TILE_COLUMNS], struct tile_job whole,
-                      int64_t vector_bytes, int64_t element, struct split down,
-                      struct split across) {
-  struct tile_job job = whole;
-  for (int j = 0, column = 0; j < across.parts; column += part_size(across, j++)) {
-    job.broadcast = whole.broadcast + column * element;
-    for (int i = 0, vector = 0; i < down.parts; vector += part_size(down, i++)) {
-      const int vectors = part_size(down, i);
-      const int64_t top = vector * vector_bytes;
-      job.loaded = whole.loaded + top;
-      job.c = whole.c + top + column * whole.c_step;
-      job.last_vector = min64((vectors - 1) * vector_bytes, whole.last_vector - top);
-      kernels[vectors - 1][part_size(across, j) - 1](&job);
+/* The tiles share out the prefetching of the next chunk, B first: A's row is more often in cache.
+ */
+static void run_tiles(struct tiling *tiling, const struct tile_job *whole) {
+  enum { ONE = 1 << 16 };
+  const int64_t element = tiling->element, vector_bytes = tiling->vector_bytes;
+  const int shift = __builtin_ctzll((uint64_t)(PREFETCH_STRIDE(element) * element));
+  const int64_t b_stretches = ((tiling->cols * element - 1) >> shift) + 1;
+  const int64_t stretches = b_stretches + ((whole->loaded_step - 1) >> shift) + 1;
+  const int64_t pace = (uint32_t)min64(stretches, min64(tiling->tiles, ONE - 1)) * (uint32_t)ONE /
+                       (uint32_t)tiling->tiles;
+  int64_t progress = ONE - 1;
+  struct tile_job job = *whole;
+  for (int band = 0, vector = 0; band < tiling->down.parts; band++) {
+    const int vectors = part_size(tiling->down, band);
+    const struct split across = band_tiles(tiling, band);
+    const int64_t top = vector * vector_bytes;
+    vector += vectors;
+    job.loaded = whole->loaded + top;
+    job.last_vector = min64((vectors - 1) * vector_bytes, whole->last_vector - top);
+    job.first_column = 0;
+    for (int tile = 0; tile < across.parts; job.first_column += part_size(across, tile++)) {
+      const int64_t stretch = (progress += pace) / ONE - 1;
+      const bool is_b = stretch < b_stretches;
+      job.prefetch.panel = is_b ? whole->broadcast : whole->loaded;
+      job.prefetch.side = is_b != whole->loaded_side;
+      job.prefetch.stretch = is_b ? stretch : stretch - b_stretches;
+      job.c = whole->c + top + job.first_column * whole->c_step;
+      trickle_on(&tiling->next_c);
+      tiling->kernels[vectors - 1][part_size(across, tile) - 1](&job);
     }
   }
 }
 
-/* Asks for a stretch of memory a few lines at a time, so that the requests spread over the
- * arithmetic. */
-struct trickle {
-  const char *start;
-  int64_t bytes, done, share;
-};
-
-static struct trickle trickle_over(const char *start, int64_t bytes, int64_t turns) {
-  return (struct trickle){start, bytes, 0, ceil_div(bytes, turns)};
-}
-
-static void trickle_on(struct trickle *trickle) {
-  for (const int64_t end = min64(trickle->done + trickle->share, trickle->bytes);
-       trickle->done < end; trickle->done += CACHE_LINE)
-    __builtin_prefetch(trickle->start + trickle->done, 0, 2);
-}
-
 /* A product that overflows L1 by itself. Each strip of A is copied to where its lines neither
  * straddle nor collide, and stays in L1 while B passes by. */
-static void run_large_product(const tile_kernel (*kernels)[TILE_COLUMNS],
-                              const struct tile_job *whole, int64_t vector_bytes, int64_t element,
-                              struct split down, struct split across) {
-  _Alignas(CACHE_LINE) char strip[STRIP_DEPTH * TILE_VECTORS * CACHE_LINE];
+static void run_large_product(struct tiling *tiling, const struct tile_job *whole) {
+  _Alignas(CACHE_LINE) char strip[STRIP_BYTES_IN_L1];
+  const int64_t element = tiling->element, vector_bytes = tiling->vector_bytes;
   const struct product *product = whole->products, *next = product + 1;
   const int a_side = whole->loaded_side, b_side = 1 - a_side;
-  const struct split deep = split_evenly(product->k, STRIP_DEPTH);
-  const int64_t turns = (int64_t)deep.parts * down.parts * across.parts;
-  const int64_t c_bytes = whole->c_ahead ? whole->c_step * whole->broadcast_step / element : 0;
-  struct trickle ahead[] = {trickle_over(whole->loaded + element * next->offset[a_side],
+  const struct split deep = split_evenly(
+      product->k, (int)(STRIP_BYTES_IN_L1 / (part_size(tiling->down, 0) * vector_bytes)));
+  const int turns = (int)min64((int64_t)deep.parts * tiling->tiles, INT32_MAX);
+  struct trickle ahead[] = {trickle_over(whole->loaded, element * next->offset[a_side],
                                          whole->loaded_step * product->k, turns),
-                            trickle_over(whole->broadcast + element * next->offset[b_side],
-                                         whole->broadcast_step * product->k, turns),
-                            trickle_over(whole->c + c_bytes, c_bytes, turns)};
+                            trickle_over(whole->broadcast, element * next->offset[b_side],
+                                         tiling->cols * element * product->k, turns)};
   struct product piece = {{0, 0}, 0};
   struct tile_job job = {.loaded = strip,
                          .broadcast_step = whole->broadcast_step,
+                         .column_step =
+                             whole->column_step ? whole->column_step : product->k * element,
                          .c_step = whole->c_step,
                          .products = &piece,
-                         .count = 1};
+                         .count = 1,
+                         .prefetch = {.panel = strip}};
   for (int d = 0, k = 0; d < deep.parts; k += part_size(deep, d++)) {
     const char *a = whole->loaded + element * product->offset[a_side] + k * whole->loaded_step;
-    const char *b =
+    job.broadcast =
         whole->broadcast + element * product->offset[b_side] + k * whole->broadcast_step;
     piece.k = (uint32_t)part_size(deep, d);
     job.overwrite = whole->overwrite && d == 0;
-    for (int i = 0, vector = 0; i < down.parts; vector += part_size(down, i++)) {
-      const int vectors = part_size(down, i);
+    for (int band = 0, vector = 0; band < tiling->down.parts; band++) {
+      const int vectors = part_size(tiling->down, band);
+      const struct split across = band_tiles(tiling, band);
       const int64_t top = vector * vector_bytes;
+      vector += vectors;
       job.loaded_step = vectors * vector_bytes;
       job.last_vector = min64((vectors - 1) * vector_bytes, whole->last_vector - top);
       for (int64_t p = 0; p < piece.k; p++)
         copy_bytes(strip + p * job.loaded_step, a + p * whole->loaded_step + top,
                    job.last_vector + vector_bytes);
-      for (int j = 0, column = 0; j < across.parts; column += part_size(across, j++)) {
-        job.broadcast = b + column * element;
-        job.c = whole->c + top + column * whole->c_step;
+      job.first_column = 0;
+      for (int tile = 0; tile < across.parts; job.first_column += part_size(across, tile++)) {
+        job.c = whole->c + top + job.first_column * whole->c_step;
         for (int t = 0; t < COUNT_OF(ahead); t++) trickle_on(&ahead[t]);
-        kernels[vectors - 1][part_size(across, j) - 1](&job);
+        trickle_on(&tiling->next_c);
+        tiling->kernels[vectors - 1][part_size(across, tile) - 1](&job);
       }
     }
   }
+}
+
+/* An even split leaves the last band the two vectors that overlapping needs. */
+static void cut_into_tiles(struct tiling *tiling, const struct tile_set *tiles, int64_t vectors,
+                           salvo_type type) {
+  const struct split down = tiling->down =
+      split_evenly(vectors, type_is_complex(type) ? COMPLEX_TILE_VECTORS : TILE_VECTORS);
+  tiling->across[0] = split_evenly(tiling->cols, tiles->columns[down.smaller - 1]);
+  tiling->tiles = (down.parts - down.larger_parts) * tiling->across[0].parts;
+  if (down.larger_parts == 0) return;
+  tiling->across[1] = split_evenly(tiling->cols, tiles->columns[down.smaller]);
+  tiling->tiles += down.larger_parts * tiling->across[1].parts;
 }
 
 void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products) {
   const salvo_type type = operands->type;
   const int64_t element = type_bytes(type);
+  const bool row_major = !operands->b_is_column_major && block->n > 1;
   /* A single row is stored like a single column, so it can be computed as the transposed product,
    * with vectors along the row. */
-  const bool transposed = block->m == 1 && block->n > 1;
+  const bool transposed = block->m == 1 && row_major;
   const int64_t rows = transposed ? block->n : block->m, cols = transposed ? 1 : block->n;
   const int loaded = transposed ? SIDE_B : SIDE_A;
+  const int64_t bytes_per_k = (rows + cols) * element, c_bytes = rows * cols * element;
+  const uint32_t product_bytes = (uint32_t)min64(bytes_per_k * products[0].k + 1, PREFETCH_BYTES);
+  const int64_t lookahead = min64((uint32_t)PREFETCH_BYTES / product_bytes, STACK_LOOKAHEAD);
   struct tile_job job = {.loaded = operands->panel[loaded],
                          .broadcast = operands->panel[1 - loaded],
                          .loaded_side = loaded,
                          .loaded_step = rows * element,
-                         .broadcast_step = cols * element,
+                         .broadcast_step = row_major ? cols * element : element,
+                         .column_step = row_major ? element : 0,
+                         .first_column = 0,
                          .c = (char *)operands->c + block->offset * element,
                          .c_step = rows * element,
+                         .last_vector = 0,
                          .products = products,
                          .count = block->count,
-                         .overwrite = block->overwrite};
-  if (rows == 1 && !type_is_complex(type)) {
+                         .overwrite = block->overwrite,
+                         .prefetch = {operands->panel[SIDE_B], SIDE_B, lookahead, 0}};
+  if (rows == 1 && cols == 1 && !type_is_complex(type)) {
     tiles->dot[type_is_double(type)](&job);
     return;
   }
 
   const struct vector_choice choice = choose_vectors(tiles, job.c_step);
-  const int64_t vector_bytes = choice.bytes, vectors = choice.count;
-  const tile_kernel(*kernels)[TILE_COLUMNS] =
-      tiles->shapes[type_is_double(type)][choice.width]->tile[type_is_complex(type)];
-  const int64_t bytes_per_k = (rows + cols) * element;
-  const uint32_t product_bytes = (uint32_t)min64(bytes_per_k * products[0].k + 1, PREFETCH_BYTES);
-  job.lookahead = min64((uint32_t)PREFETCH_BYTES / product_bytes, STACK_LOOKAHEAD);
-  job.c_ahead = max64(job.c_step * cols, PREFETCH_BYTES / 4);
-  job.last_vector = job.c_step - vector_bytes;
-  if (vectors <= TILE_VECTORS && cols <= tiles->columns[vectors - 1]) {
-    kernels[vectors - 1][cols - 1](&job);
+  const int64_t c_ahead = max64(c_bytes, PREFETCH_BYTES / 4);
+  struct tiling tiling;
+  tiling.kernels = tiles->shapes[type_is_double(type)][choice.width]->tile[type_is_complex(type)];
+  job.last_vector = job.c_step - choice.bytes;
+  if (choice.count <= COMPLEX_TILE_VECTORS && cols <= tiles->columns[choice.count - 1]) {
+    struct trickle next_c = trickle_over(job.c, c_ahead, c_bytes, 1);
+    trickle_on(&next_c);
+    tiling.kernels[choice.count - 1][cols - 1](&job);
     return;
   }
 
-  /* An even split leaves the last tile the two vectors that overlapping needs. */
-  const struct split down = split_evenly(vectors, TILE_VECTORS);
-  const struct split across = split_evenly(cols, tiles->columns[part_size(down, 0) - 1]);
+  tiling.element = element, tiling.vector_bytes = choice.bytes, tiling.cols = cols;
+  cut_into_tiles(&tiling, tiles, choice.count, type);
+  tiling.next_c = trickle_over(job.c, c_ahead, c_bytes, tiling.tiles);
   for (int64_t left = block->count; left > 0; left -= job.count) {
     job.count = chunk_length(job.products, left, bytes_per_k);
-    job.lookahead = min64(max64(job.lookahead, job.count), STACK_LOOKAHEAD);
-    if (job.products->k * bytes_per_k > LARGE_PRODUCT_BYTES && across.parts >= 4)
-      run_large_product(kernels, &job, vector_bytes, element, down, across);
+    job.prefetch.lookahead = min64(max64(lookahead, job.count), STACK_LOOKAHEAD);
+    if (job.products->k * bytes_per_k > LARGE_PRODUCT_BYTES && tiling.across[0].parts >= 4)
+      run_large_product(&tiling, &job);
     else
-      run_tiles(kernels, job, vector_bytes, element, down, across);
+      run_tiles(&tiling, &job);
     job.products += job.count;
     job.overwrite = false;
-    job.c_ahead = 0;
   }
 }

@@ -14,39 +14,45 @@ static ALWAYS_INLINE VECTOR NAME(times_i)(VECTOR pairs) {
   return pairs;
 }
 
-#define EACH_TILE(X, parts)
+#define EACH_TILE(X) UP_TO_8(X, 1, 1)
 #define EACH_SWEEP(X) UP_TO_13(X, 1, 1)
 #else
 typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL)), may_alias));
 
 static ALWAYS_INLINE VECTOR NAME(times_i)(VECTOR pairs) {
+  typedef JOIN(integer_like, REAL) integers __attribute__((vector_size(VECTOR_BYTES)));
   const VECTOR signs = {JOIN(SIGNS, LANES)};
 #ifdef __clang__
-  return signs * __builtin_shufflevector(pairs, pairs, JOIN(SWAPPED, LANES));
+  const VECTOR swapped = __builtin_shufflevector(pairs, pairs, JOIN(SWAPPED, LANES));
 #else
-  typedef JOIN(integer_like, REAL) lane_numbers __attribute__((vector_size(VECTOR_BYTES)));
-  return signs * __builtin_shuffle(pairs, (lane_numbers){JOIN(SWAPPED, LANES)});
+  const VECTOR swapped = __builtin_shuffle(pairs, (integers){JOIN(SWAPPED, LANES)});
 #endif
+  return (VECTOR)((integers)swapped ^ (integers)signs);
 }
 
-#include "cpu/tile_template.h"
-
 #if VECTOR_BYTES == WIDEST_VECTOR
-#define EACH_TILE WIDEST_TILES
+#define EACH_TILE(X) WIDEST_TILES(X, 1) WIDEST_TILES(X, 2) TALLEST_TILES(X)
 #else
-#define EACH_TILE NARROWER_TILES
+#define EACH_TILE(X) NARROWER_TILES(X, 1) NARROWER_TILES(X, 2)
 #endif
 #define EACH_SWEEP SWEEPS
 #endif
 
+/* When registers are scarce, the compiler would load a vector again for each use. */
+#if VECTOR_BYTES == 32 && defined(__AVX__)
+#define IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define IN_REGISTER(vector) ((void)0)
+#endif
+
 #include "cpu/sweep_template.h"
+#include "cpu/tile_template.h"
 
-EACH_TILE(DEFINE_TILE, 1)
-EACH_TILE(DEFINE_TILE, 2)
+EACH_TILE(DEFINE_TILE)
 EACH_SWEEP(DEFINE_SWEEP)
-static const struct tile_shapes NAME(shapes) = {EACH_TILE(LIST_TILE, 1) EACH_TILE(LIST_TILE, 2)
-                                                    EACH_SWEEP(LIST_SWEEP)};
+static const struct tile_shapes NAME(shapes) = {EACH_TILE(LIST_TILE) EACH_SWEEP(LIST_SWEEP)};
 
+#undef IN_REGISTER
 #undef EACH_SWEEP
 #undef EACH_TILE
 #undef COLUMN_OF

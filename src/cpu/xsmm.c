@@ -13,15 +13,18 @@ union kernel {
 };
 
 /* LIBXSMM keeps the kernels that it has generated, so asking again is a look-up. */
-static bool find_kernel(salvo_type type, int m, int n, int k, union kernel *kernel) {
-  const int flags = LIBXSMM_GEMM_FLAG_TRANS_B, prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
-  if (type_is_double(type)) {
+static bool find_kernel(const struct cpu_operands *operands, int m, int n, int k,
+                        union kernel *kernel) {
+  const int flags =
+      operands->b_is_column_major ? LIBXSMM_GEMM_FLAG_NONE : LIBXSMM_GEMM_FLAG_TRANS_B;
+  const int ldb = operands->b_is_column_major ? k : n, prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
+  if (type_is_double(operands->type)) {
     kernel->doubles =
-        libxsmm_dmmdispatch_reducebatch_offs(m, n, k, &m, &n, &m, NULL, NULL, &flags, &prefetch);
+        libxsmm_dmmdispatch_reducebatch_offs(m, n, k, &m, &ldb, &m, NULL, NULL, &flags, &prefetch);
     return kernel->doubles != NULL;
   }
   kernel->floats =
-      libxsmm_smmdispatch_reducebatch_offs(m, n, k, &m, &n, &m, NULL, NULL, &flags, &prefetch);
+      libxsmm_smmdispatch_reducebatch_offs(m, n, k, &m, &ldb, &m, NULL, NULL, &flags, &prefetch);
   return kernel->floats != NULL;
 }
 
@@ -32,7 +35,7 @@ bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block
   union kernel kernel;
   for (const struct product *p = products; p < end; p++)
     if (p->k > 0 && (p == products || p->k != p[-1].k) &&
-        !find_kernel(type, block->m, block->n, (int)p->k, &kernel))
+        !find_kernel(operands, block->m, block->n, (int)p->k, &kernel))
       return false;
 
   const int64_t element = type_bytes(type);
@@ -45,7 +48,7 @@ bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block
       for (int side = 0; side < SIDES; side++)
         offsets[side][count] = (unsigned long long)element * p->offset[side];
     if (k == 0) continue;
-    find_kernel(type, block->m, block->n, (int)k, &kernel);
+    find_kernel(operands, block->m, block->n, (int)k, &kernel);
     const void *a = operands->panel[SIDE_A], *b = operands->panel[SIDE_B];
     if (type_is_double(type))
       kernel.doubles(a, b, c, &count, offsets[SIDE_A], offsets[SIDE_B]);

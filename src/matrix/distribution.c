@@ -37,9 +37,9 @@ static salvo_status check_axis(const salvo_grid *grid, int which, struct axis_ar
  * product already lie where Cannon's algorithm wants them. `held` has an entry per hand. */
 static void deal_blocks(struct axis *axis, int owners, int hands, int64_t *held) {
   enum { FEWEST_ROUNDS = 8 };
-  const int64_t even_share = axis_elements(axis) / FEWEST_ROUNDS / hands;
-  const int64_t grain = max64(min64(even_share, DISTRIBUTION_GRAIN),
-                              axis_elements(axis) / max64(axis->count, 1) + (even_share == 0));
+  const int64_t fair_share = axis_elements(axis) / FEWEST_ROUNDS / hands;
+  const int64_t grain = max64(min64(fair_share, DISTRIBUTION_GRAIN),
+                              axis_elements(axis) / max64(axis->count, 1) + (fair_share == 0));
   int64_t quota = max64(grain, 1);
   zero_bytes(held, hands * SIZEOF(int64_t));
   for (int64_t i = 0, hand = 0; i < axis->count; i++) {

@@ -1,6 +1,7 @@
 #include "matrix/storage.h"
 
 #include "base/element.h"
+#include "base/threads.h"
 #include "base/tuning.h"
 
 static struct pool *pool_of(const salvo_distribution *distribution) {
@@ -24,17 +25,46 @@ salvo_status storage_allocate_index(struct storage *storage,
   return storage->offset ? SALVO_SUCCESS : SALVO_ERROR_MEMORY;
 }
 
-void storage_set_offsets(struct storage *storage, const salvo_distribution *distribution) {
-  const struct axis *rows = &distribution->axis[ROWS], *cols = &distribution->axis[COLS];
-  int64_t elements = 0;
-  for (int64_t row = 0; row < rows->local_count; row++) {
-    const int64_t height = rows->local_size[row], end = storage->row_start[row + 1];
+static int64_t lay_out_rows(struct storage *storage, salvo_range rows, const int32_t *heights,
+                            const int32_t *widths, int64_t elements, bool writes) {
+  const int32_t *col = storage->col;
+  int64_t *offset = storage->offset;
+  for (int64_t row = rows.begin; row < rows.end; row++) {
+    const int64_t height = heights[row], end = storage->row_start[row + 1];
     for (int64_t block = storage->row_start[row]; block < end; block++) {
-      storage->offset[block] = elements;
-      elements += height * cols->local_size[storage->col[block]];
+      if (writes) offset[block] = elements;
+      elements += height * widths[col[block]];
     }
   }
-  storage->offset[storage->blocks] = storage->elements = elements;
+  return elements;
+}
+
+void storage_lay_out(struct storage *storage, int64_t rows, const int32_t *heights,
+                     const int32_t *widths) {
+  enum { MOST_PARTS = 64 };
+  const int64_t parts =
+      storage->blocks < 16 * PARALLEL_BLOCKS ? 1 : min64(threads_wanted(), MOST_PARTS);
+  int64_t start[MOST_PARTS + 1] = {0};
+#pragma omp parallel if (parts > 1)
+  {
+    /* Nothing follows the last part, so its size is not needed ahead. */
+#pragma omp for schedule(static)
+    for (int64_t part = 0; part < parts - 1; part++)
+      start[part] = lay_out_rows(storage, even_share(rows, parts, part), heights, widths, 0, false);
+#pragma omp single
+    counts_to_starts(start, parts);
+#pragma omp for schedule(static)
+    for (int64_t part = 0; part < parts; part++) {
+      const int64_t end =
+          lay_out_rows(storage, even_share(rows, parts, part), heights, widths, start[part], true);
+      if (part == parts - 1) storage->offset[storage->blocks] = storage->elements = end;
+    }
+  }
+}
+
+void storage_set_offsets(struct storage *storage, const salvo_distribution *distribution) {
+  const struct axis *rows = &distribution->axis[ROWS], *cols = &distribution->axis[COLS];
+  storage_lay_out(storage, rows->local_count, rows->local_size, cols->local_size);
 }
 
 salvo_status storage_allocate_values(struct storage *storage, salvo_context *context,

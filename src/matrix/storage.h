@@ -26,6 +26,10 @@ void storage_set_offsets(struct storage *storage, const salvo_distribution *dist
 salvo_status storage_allocate_values(struct storage *storage, salvo_context *context,
                                      salvo_type type, struct device *device);
 
+/* storage_set_offsets(), for an index without a distribution. */
+void storage_lay_out(struct storage *storage, int64_t rows, const int32_t *heights,
+                     const int32_t *widths);
+
 void storage_release(struct storage *storage, salvo_context *context);
 
 /* The numbers of a row's blocks. */

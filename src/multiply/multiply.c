@@ -19,7 +19,7 @@ static salvo_status build_panels(struct plan *plan) {
 
 static salvo_status set_floors(struct plan *plan) {
   const struct request *request = &plan->request;
-  plan->floors = SCOPE_NEW(&plan->scope, int32_t, request->outer[ROWS].local_count);
+  int32_t *floors = SCOPE_NEW(&plan->scope, int32_t, request->outer[ROWS].local_count);
   TRY(plan->scope.status);
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
     int64_t blocks = 0;
@@ -27,14 +27,24 @@ static salvo_status set_floors(struct plan *plan) {
       const uint32_t *start = plan->operands[SIDE_A].panels[slice].row_start;
       blocks += start[row + 1] - start[row];
     }
-    plan->floors[row] = row_floor(request->eps, request->alpha, blocks);
+    floors[row] = row_floor(request->eps, request->alpha, blocks);
   }
+  plan->load.floors = floors;
   return SALVO_SUCCESS;
 }
 
 static salvo_status prepare(struct plan *plan, struct stepper *stepper) {
+  TRY(workload_init(&plan->load, &plan->request, &plan->slices, &plan->scope));
+  plan->load.operands = plan->operands;
   TRY(set_floors(plan));
   TRY(result_prepare(plan));
+  plan->load.result = plan->result;
+  TRY(merging_plan(&plan->merging, &plan->load, plan->threads, &plan->scope));
+  /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
+  const bool packs_b =
+      plan->request.eps > 0 && !plan->merging.is_used && workload_sweeps(&plan->load);
+  for (int side = 0; side < SIDES; side++)
+    operand_settle(&plan->operands[side], &plan->request, side == SIDE_B && packs_b);
   TRY(placement_choose(plan));
   return stepper_init(stepper, plan);
 }

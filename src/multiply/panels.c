@@ -45,8 +45,7 @@ static int32_t group_of(const struct builder *builder, const struct block_ref *r
  * one. */
 static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
   const struct request *request = builder->request;
-  if (builder->operand->side == SIDE_B)
-    return request->eps > 0 ? -ref->level : request->outer[COLS].size[ref->col];
+  if (builder->operand->side == SIDE_B) return -ref->level;
   const struct axis *inner = request->inner;
   const int32_t size_class = inner->size_class[ref->col];
   return size_class < RARE_SIZES ? size_class - RARE_SIZES : inner->size[ref->col];
@@ -84,18 +83,30 @@ static const void *values_in_place(const struct operand *operand, const struct r
       operand->side == SIDE_A
           ? request->op[SIDE_A] == SALVO_OP_NONE
           : request->op[SIDE_B] == b_layout(request) && scalar_equals(request->alpha, 1);
-  /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
-  const bool gains_by_packing = operand->side == SIDE_B && request->sweeps && request->eps > 0;
   /* A device needs each row of A in one piece and in order, and packs at little cost. */
-  const bool usable = stored_as_needed &&
-                      request->operand[operand->side]->symmetry == SALVO_GENERAL &&
-                      !gains_by_packing && !request->device && operand->ring == 1 &&
-                      operand->sources.received.bytes == 0 && storage->elements <= UINT32_MAX &&
-                      limit_is_whole(request->inner, request->inner_limit);
+  const bool usable =
+      stored_as_needed && request->operand[operand->side]->symmetry == SALVO_GENERAL &&
+      !request->device && operand->ring == 1 && operand->sources.received.bytes == 0 &&
+      storage->elements <= UINT32_MAX && limit_is_whole(request->inner, request->inner_limit);
   return usable ? storage->values.host : NULL;
 }
 
-/* Returns the panel's elements. */
+/* This and the next return the panel's elements. */
+static int64_t set_offsets(const struct operand *operand, const struct request *request,
+                           const struct block_ref *refs, int64_t count,
+                           struct panel_block *blocks) {
+  const int element_shift = __builtin_ctzll((uint64_t)type_bytes(request->type));
+  const int32_t *heights = operand_axis(request, operand->side, ROWS)->size;
+  const int32_t *widths = operand_axis(request, operand->side, COLS)->size;
+  const bool in_place = operand->values_in_place;
+  int64_t elements = 0;
+  for (int64_t i = 0; i < count; i++) {
+    blocks[i].offset = (uint32_t)(in_place ? refs[i].offset >> element_shift : elements);
+    elements += (int64_t)heights[refs[i].row] * widths[refs[i].col];
+  }
+  return elements;
+}
+
 static int64_t write_blocks(const struct builder *builder, const struct block_ref *refs,
                             int64_t count, struct panel_block *blocks) {
   const struct request *request = builder->request;
@@ -107,14 +118,7 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
         side == SIDE_A ? builder->slices->position[ref->col] : request->outer[COLS].local[ref->col];
     blocks[i].level = full_level(ref->level);
   }
-  const bool in_place = builder->operand->values_in_place;
-  const int element_shift = __builtin_ctzll((uint64_t)type_bytes(request->type));
-  int64_t elements = 0;
-  for (int64_t i = 0; i < count; i++) {
-    blocks[i].offset = (uint32_t)(in_place ? refs[i].offset >> element_shift : elements);
-    elements += source_elements(&refs[i], side, request);
-  }
-  return elements;
+  return set_offsets(builder->operand, request, refs, count, blocks);
 }
 
 static salvo_status write_panel(const struct builder *builder, int64_t slice, char *index) {
@@ -191,20 +195,26 @@ static salvo_status share_index(const struct builder *builder) {
   return comm_agree(comm, comm_wait(comm));
 }
 
+void operand_count(struct operand *operand, const struct panel *panel, int64_t longest_row) {
+  operand->slices++;
+  operand->blocks += panel_block_count(panel);
+  operand->most_elements = max64(operand->most_elements, panel->elements);
+  operand->most_blocks = max64(operand->most_blocks, panel_block_count(panel));
+  operand->longest_row = max64(operand->longest_row, longest_row);
+}
+
 static void read_index(const struct builder *builder, int place) {
   struct operand *operand = builder->operand;
-  const char *index = builder->index[place];
+  char *index = builder->index[place];
   for (int64_t slice = place; slice < builder->slices->count; slice += operand->ring) {
-    const struct panel_header *header = (const void *)index;
+    const struct panel_header *header = (void *)index;
     struct panel *panel = &operand->panels[slice];
     panel->rows = panel_rows(builder, slice);
     panel->elements = header->elements;
-    panel->row_start = (const void *)(header + 1);
-    panel->blocks = (const void *)(panel->row_start + panel->rows + 1);
-    operand->most_elements = max64(operand->most_elements, header->elements);
-    operand->blocks += panel_block_count(panel);
-    operand->most_blocks = max64(operand->most_blocks, panel_block_count(panel));
-    operand->longest_row = max64(operand->longest_row, header->longest_row);
+    uint32_t *row_start = (void *)(index + sizeof *header);
+    panel->row_start = row_start;
+    panel->blocks = (void *)(row_start + panel->rows + 1);
+    operand_count(operand, panel, header->longest_row);
     index += index_bytes(panel->rows, panel_block_count(panel));
   }
 }
@@ -220,8 +230,18 @@ salvo_status operand_build(struct operand *operand, int side, const struct reque
   TRY(comm_agree(&request->context->comm, write_own_index(&builder)));
   if (operand->ring > 1) TRY(share_index(&builder));
   for (int place = 0; place < operand->ring; place++) read_index(&builder, place);
-  if (operand->values_in_place) refs_release(request->context, &operand->sources);
   return SALVO_SUCCESS;
+}
+
+void operand_settle(struct operand *operand, const struct request *request, bool packs) {
+  if (!operand->values_in_place) return;
+  if (!packs) {
+    refs_release(request->context, &operand->sources);
+    return;
+  }
+  operand->values_in_place = NULL;
+  for (struct panel *panel = operand->panels; panel < operand->panels + operand->slices; panel++)
+    set_offsets(operand, request, panel->sources, panel_block_count(panel), panel->blocks);
 }
 
 void operand_release(struct operand *operand, salvo_context *context) {

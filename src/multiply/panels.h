@@ -10,11 +10,11 @@
 
 /* A's rows are C's local rows, each sorted by the size of k so that kernels see runs of one size.
  * B's rows are positions in the slice. With a filter, each is sorted by falling level, so that the
- * first block that is too small ends it; otherwise by the size of n. */
+ * first block that is too small ends it. */
 struct panel {
   int64_t rows, elements;
   const uint32_t *row_start;
-  const struct panel_block *blocks;
+  struct panel_block *blocks;
   const struct block_ref *sources; /* of the blocks, if this rank holds the panel */
 };
 
@@ -25,7 +25,7 @@ struct operand {
   struct ref_list sources;
   /* Set when the matrix's own values serve as every panel's, so that nothing is packed. */
   const void *values_in_place;
-  int64_t blocks, most_elements, most_blocks, longest_row; /* over the panels */
+  int64_t slices, blocks, most_elements, most_blocks, longest_row; /* over the panels */
 };
 
 static inline int64_t panel_block_count(const struct panel *panel) {
@@ -42,6 +42,12 @@ static inline int operand_peer(const struct operand *operand, const salvo_grid *
 salvo_status operand_build(struct operand *operand, int side, const struct request *request,
                            const struct slices *slices, struct scope *scope);
 void operand_release(struct operand *operand, salvo_context *context);
+
+/* Ends the building. With `packs`, values that could serve in place are packed all the same. */
+void operand_settle(struct operand *operand, const struct request *request, bool packs);
+
+/* Adds a panel to the operand's totals. */
+void operand_count(struct operand *operand, const struct panel *panel, int64_t longest_row);
 
 /* Writes the values of a panel that this rank holds: op(A) or alpha op(B), with zeros where the
  * inner limits cut a block. It happens on `device`, or on the host if that is NULL, as it must with

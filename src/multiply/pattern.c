@@ -115,7 +115,7 @@ static void add_products(const struct plan *plan, const struct marks *marks, int
       if (i + AHEAD < panel_block_count(panel))
         __builtin_prefetch(marks->marks + rows[panel->blocks[i + AHEAD].col].begin);
       const struct panel_block a = panel->blocks[i];
-      const int32_t cutoff = plan->floors[row] - a.level;
+      const int32_t cutoff = plan->load.floors[row] - a.level;
       const struct mark *end = marks->marks + rows[a.col].end;
       for (const struct mark *b = marks->marks + rows[a.col].begin; b < end && b->level > cutoff;
            b++)

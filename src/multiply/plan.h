@@ -3,12 +3,7 @@
 #define SALVO_MULTIPLY_PLAN_H
 
 #include "matrix/sieve.h"
-#include "multiply/panels.h"
-
-/* A thread's products, by the size classes of m, k and n. */
-struct tally {
-  int64_t products[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES];
-};
+#include "multiply/merging/merging.h"
 
 enum placement {
   ON_CPU,
@@ -24,7 +19,8 @@ struct plan {
 
   struct slices slices;
   struct operand operands[SIDES];
-  int32_t *floors; /* per local row; see filter.h */
+  struct workload load; /* in the caller's blocks */
+  struct merging merging;
 
   enum placement placement;
   int64_t buffer_bytes[SIDES][PANEL_BUFFERS];

@@ -60,9 +60,10 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
   TRY(scalar_round(request->type, "beta", &request->beta));
   TRY(check_symmetric_result(request));
   TRY(threshold_check(options.eps));
-  request->sweeps = !request->context->device.any_rank_has_one &&
-                    cpu_prefers_sweeps(&request->context->cpu, request->outer[ROWS].typical,
-                                       request->outer[COLS].typical, request->inner->typical);
+  request->b_is_row_major =
+      request->context->device.any_rank_has_one ||
+      cpu_prefers_rows_of_b(&request->context->cpu, request->outer[ROWS].typical,
+                            request->outer[COLS].typical);
   request->eps = options.eps;
   request->retain_sparsity = options.retain_sparsity != 0;
   return SALVO_SUCCESS;
@@ -83,11 +84,10 @@ salvo_status request_complete(struct request *request, const salvo_multiply_opti
   request->outer = request->c->distribution->axis;
   const salvo_status status = check(request, options);
   const struct fact facts[] = {
-
       {"which matrix A is", serial_of(request->operand[SIDE_A])},
       {"which matrix B is", serial_of(request->operand[SIDE_B])},
       {"which matrix C is", serial_of(request->c)},
-      {"the setting of the kernels", request->sweeps},
+      {"the layout of B", request->b_is_row_major},
       {"op(A)", request->op[SIDE_A]},
       {"op(B)", request->op[SIDE_B]},
       {"alpha", scalar_fingerprint(0, request->alpha)},

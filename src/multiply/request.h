@@ -28,14 +28,14 @@ struct request {
   const salvo_grid *grid;   /* C's, on which the work is done */
   const struct axis *outer; /* C's two */
   const struct axis *inner; /* for the sizes of the summed index */
-  bool sweeps;              /* instead of stacks */
+  bool b_is_row_major;      /* in its panels, as devices want it */
   struct device *device;    /* that multiplies on this rank, or NULL; set by placement_begin() */
   int16_t *levels[SIDES];   /* of the stored blocks, with a filter; see filter.h */
 };
 
-/* What turns a block of op(B) into its form in a panel: stacks want it row-major. */
+/* What turns a block of op(B) into its form in a panel. */
 static inline salvo_op b_layout(const struct request *request) {
-  return request->sweeps ? SALVO_OP_NONE : SALVO_OP_TRANSPOSE;
+  return request->b_is_row_major ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE;
 }
 
 /* Collective. The caller fills in the arguments from `operand` to `beta`. */

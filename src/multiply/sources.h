@@ -20,10 +20,4 @@ static inline int32_t source_outer(const struct block_ref *ref, int side) {
   return side == SIDE_A ? ref->row : ref->col;
 }
 
-static inline int64_t source_elements(const struct block_ref *ref, int side,
-                                      const struct request *request) {
-  return (int64_t)request->inner->size[source_inner(ref, side)] *
-         request->outer[outer_axis(side)].size[source_outer(ref, side)];
-}
-
 #endif

@@ -14,13 +14,18 @@ struct pending_product {
 /* A stack is run once it is this fraction of its capacity, while its products are still in L1. */
 enum { FLUSH_FRACTION = 8 };
 
-salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, struct tally *tally,
-                          int64_t longest_c_row, struct scope *scope) {
-  const int64_t usual = plan->request.context->settings.stack_products;
-  const int64_t capacity = usual + plan->operands[SIDE_B].longest_row;
+salvo_status stacker_init(struct stacker *stacker, const struct workload *load, struct tally *tally,
+                          struct scope *scope) {
+  int64_t longest_c_row = 0;
+  for (int64_t row = 0; row < load->dimension[ROWS].count; row++) {
+    const salvo_range blocks = storage_row(load->result, row);
+    longest_c_row = max64(longest_c_row, blocks.end - blocks.begin);
+  }
+  const int64_t usual = load->request->context->settings.stack_products;
+  const int64_t capacity = usual + load->operands[SIDE_B].longest_row;
   const int64_t leftover = usual / FLUSH_FRACTION;
-  *stacker = (struct stacker){.plan = plan, .pending_capacity = capacity, .tally = tally};
-  stacker->bucket_of_col = SCOPE_ZEROED(scope, uint32_t, plan->request.outer[COLS].local_count);
+  *stacker = (struct stacker){.load = load, .pending_capacity = capacity, .tally = tally};
+  stacker->bucket_of_col = SCOPE_ZEROED(scope, uint32_t, load->dimension[COLS].count);
   stacker->buckets = SCOPE_ZEROED(scope, struct bucket, longest_c_row + 1);
   stacker->pending = SCOPE_NEW(scope, struct pending_product, capacity);
   stacker->blocks = SCOPE_NEW(scope, struct stack_block, leftover + min64(capacity, longest_c_row));
@@ -41,41 +46,39 @@ void stacker_flush(struct stacker *stacker) {
 }
 
 /* Counts the products found since the last call, which all have one class of k. */
-static void tally(struct stacker *stacker, int64_t row, salvo_range blocks, int k_class) {
-  const struct axis *outer = stacker->plan->request.outer;
-  const int32_t *cols = stacker->plan->result->col;
-  int64_t *counts =
-      stacker->tally->products[outer[ROWS].size_class[outer[ROWS].global[row]]][k_class];
+static void tally(struct stacker *stacker, const struct row_strip *work, int k_class) {
+  const struct dimension *dimension = stacker->load->dimension;
+  const int32_t *cols = stacker->load->result->col;
+  int64_t *counts = stacker->tally->products[dimension[ROWS].size_class[work->row]][k_class];
   struct bucket *bucket = stacker->buckets + 1;
-  for (int64_t block = blocks.begin; block < blocks.end; block++, bucket++) {
-    counts[outer[COLS].size_class[outer[COLS].global[cols[block]]]] +=
-        (uint32_t)bucket->load - bucket->tallied;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++, bucket++) {
+    counts[dimension[COLS].size_class[cols[block]]] += (uint32_t)bucket->load - bucket->tallied;
     bucket->tallied = (uint32_t)bucket->load;
   }
 }
 
 /* Moves the pending products onto the stack, block by block. */
-static void sort_pending(struct stacker *stacker, int64_t row, salvo_range blocks, int k_class) {
+static void sort_pending(struct stacker *stacker, const struct row_strip *work, int k_class) {
   if (stacker->pending_count == 0) return;
-  tally(stacker, row, blocks, k_class);
-  const struct plan *plan = stacker->plan;
-  const struct storage *result = plan->result;
-  const int32_t m = plan->request.outer[ROWS].local_size[row];
-  const int32_t *widths = plan->request.outer[COLS].local_size;
+  tally(stacker, work, k_class);
+  const salvo_range blocks = work->blocks;
+  const struct storage *result = stacker->load->result;
+  const int32_t m = stacker->load->dimension[ROWS].size[work->row];
+  const int32_t *widths = stacker->load->dimension[COLS].size;
   struct stack_block *listed = stacker->blocks + stacker->block_count;
   uint32_t first = (uint32_t)stacker->product_count;
   struct bucket *buckets = stacker->buckets, *bucket = buckets + 1;
   for (int64_t block = blocks.begin; block < blocks.end; block++, bucket++) {
     const uint32_t count = (uint32_t)bucket->load;
     if (count == 0) continue;
-    *listed++ = (struct stack_block){.offset = result->offset[block],
+    *listed++ = (struct stack_block){.offset = result->offset[block] - work->origin,
                                      .m = m,
                                      .n = widths[result->col[block]],
                                      .first = first,
                                      .count = count,
                                      .depth = (uint32_t)(bucket->load >> 32),
-                                     .overwrite = !plan->has_value[block]};
-    plan->has_value[block] = true;
+                                     .overwrite = !work->has_value[block - blocks.begin]};
+    work->has_value[block - blocks.begin] = true;
     *bucket = (struct bucket){.cursor = first};
     first += count;
   }
@@ -107,12 +110,12 @@ static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint3
 void stacker_add(struct stacker *stacker, const struct row_strip *work) {
   const int64_t slice = work->slice, row = work->row;
   const salvo_range blocks = work->blocks;
-  const struct plan *plan = stacker->plan;
-  const struct panel *panel = &plan->operands[SIDE_A].panels[slice];
-  const struct axis *inner = plan->request.inner;
-  const int32_t *member = plan->slices.member + plan->slices.first[slice];
-  const int32_t *cols = plan->result->col;
-  const int32_t floor = plan->floors[row];
+  const struct workload *load = stacker->load;
+  const struct panel *panel = &load->operands[SIDE_A].panels[slice];
+  const int32_t *depth = load->dimension[INNER].size + load->slice_first[slice];
+  const uint8_t *depth_class = load->dimension[INNER].size_class + load->slice_first[slice];
+  const int32_t *cols = load->result->col;
+  const int32_t floor = load->floors[row];
   for (int64_t block = blocks.begin; block < blocks.end; block++)
     stacker->bucket_of_col[cols[block]] = (uint32_t)(block - blocks.begin + 1);
 
@@ -120,23 +123,22 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
   const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
   for (const struct panel_block *a = panel->blocks + panel->row_start[row]; a < end; a++) {
     if (!strip_spans(work->strip, a->col)) continue;
-    const int64_t *start = strip_segment(work, a->col);
+    const int64_t *start = strip_segments(work, a->col);
     if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
-      sort_pending(stacker, row, blocks, k_class);
+      sort_pending(stacker, work, k_class);
       flush(stacker, true);
     }
-    const int32_t k = member[a->col];
-    if (inner->size_class[k] != k_class) {
-      if (stacker->pending_count > 0) tally(stacker, row, blocks, k_class);
-      k_class = inner->size_class[k];
+    if (depth_class[a->col] != k_class) {
+      if (stacker->pending_count > 0) tally(stacker, work, k_class);
+      k_class = depth_class[a->col];
     }
-    add_segment(stacker, a->offset, (uint32_t)inner->size[k], floor - a->level,
+    add_segment(stacker, a->offset, (uint32_t)depth[a->col], floor - a->level,
                 work->strips->blocks + start[0], work->strips->blocks + start[1]);
   }
-  sort_pending(stacker, row, blocks, k_class);
+  sort_pending(stacker, work, k_class);
 
   for (int64_t block = blocks.begin; block < blocks.end; block++)
     stacker->bucket_of_col[cols[block]] = 0;
-  if (stacker->product_count > plan->request.context->settings.stack_products / FLUSH_FRACTION)
+  if (stacker->product_count > load->request->context->settings.stack_products / FLUSH_FRACTION)
     stacker_flush(stacker);
 }

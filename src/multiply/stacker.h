@@ -8,7 +8,7 @@
 typedef void (*stack_sink)(const struct stack *stack, void *state);
 
 struct stacker {
-  _Alignas(CACHE_LINE) const struct plan *plan;
+  _Alignas(CACHE_LINE) const struct workload *load;
   stack_sink sink;
   void *sink_state;
 
@@ -26,8 +26,8 @@ struct stacker {
   struct tally *tally;
 };
 
-salvo_status stacker_init(struct stacker *stacker, const struct plan *plan, struct tally *tally,
-                          int64_t longest_c_row, struct scope *scope);
+salvo_status stacker_init(struct stacker *stacker, const struct workload *load, struct tally *tally,
+                          struct scope *scope);
 
 void stacker_add(struct stacker *stacker, const struct row_strip *work);
 

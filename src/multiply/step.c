@@ -6,37 +6,72 @@
 #include "base/threads.h"
 #include "base/tuning.h"
 #include "device/steps.h"
+#include "multiply/merging/census.h"
+#include "multiply/merging/values.h"
 #include "multiply/placement.h"
 #include "multiply/stacker.h"
 #include "multiply/sweeper.h"
 
 struct worker {
-  struct stacker stacker; /* a multiplication uses one of these two */
-  struct sweeper sweeper;
-  struct tally tally;
-  salvo_context *context;
+  struct stacker stacker[GRAINS]; /* each grain uses one of these two */
+  struct sweeper sweeper[GRAINS];
+  /* The report counts the caller's blocks, for which merged steps take a census. */
+  struct tally tally[GRAINS];
+  int64_t flop[GRAINS][KERNEL_CHOICES];
+  struct census census;
+  struct merged_row merged_row;
+  const struct stepper *stepper;
   struct cpu_operands operands; /* stacks go to the CPU, or to a device in batches */
   struct batch batch;
   bool may_call_mpi;
-  int64_t flop[KERNEL_CHOICES];
   salvo_range remaining[TASK_ROWS]; /* the blocks still to do in each row of the task */
 };
+
+static const struct workload *load_of(const struct plan *plan, enum grain grain) {
+  return grain == MERGED_BLOCKS ? &plan->merging.load : &plan->load;
+}
 
 static void run_stack(const struct stack *stack, void *state) {
   struct worker *worker = state;
   if (worker->batch.device)
     batch_add(&worker->batch, stack);
   else
-    cpu_run_stack(&worker->context->cpu, &worker->operands, stack, worker->flop);
+    cpu_run_stack(&worker->stepper->plan->request.context->cpu, &worker->operands, stack,
+                  worker->flop[worker->stepper->grain]);
 }
 
-static void run_row_strip(struct worker *worker, const struct row_strip *work) {
-  if (worker->sweeper.plan)
-    worker->flop[worker->context->cpu.own] +=
-        sweeper_add(&worker->sweeper, work, &worker->operands);
+static void run_row_strip(struct worker *worker, struct row_strip *work) {
+  const struct plan *plan = worker->stepper->plan;
+  const enum grain grain = worker->stepper->grain;
+  salvo_context *context = plan->request.context;
+  if (grain == MERGED_BLOCKS)
+    merged_row_begin(&worker->merged_row, work);
   else
-    stacker_add(&worker->stacker, work);
-  if (worker->may_call_mpi) comm_progress(&worker->context->comm);
+    work->has_value = plan->has_value + work->blocks.begin;
+  if (worker->sweeper[grain].load)
+    worker->flop[grain][context->cpu.own] +=
+        sweeper_add(&worker->sweeper[grain], work, &worker->operands);
+  else
+    stacker_add(&worker->stacker[grain], work);
+  if (grain == MERGED_BLOCKS) {
+    stacker_flush(&worker->stacker[grain]);
+    merged_row_split(&worker->merged_row, work, plan->has_value);
+  }
+  if (worker->may_call_mpi) comm_progress(&context->comm);
+}
+
+static salvo_status prepare_grain(struct stepper *stepper, enum grain grain) {
+  const struct workload *load = load_of(stepper->plan, grain);
+  TRY(strips_allocate(&stepper->strips[grain], load, &stepper->scope));
+  for (int thread = 0; thread < stepper->threads; thread++) {
+    struct worker *worker = &stepper->workers[thread];
+    TRY(workload_sweeps(load)
+            ? sweeper_init(&worker->sweeper[grain], load, &worker->tally[grain], &stepper->scope)
+            : stacker_init(&worker->stacker[grain], load, &worker->tally[grain], &stepper->scope));
+    worker->stacker[grain].sink = run_stack;
+    worker->stacker[grain].sink_state = worker;
+  }
+  return SALVO_SUCCESS;
 }
 
 salvo_status stepper_init(struct stepper *stepper, const struct plan *plan) {
@@ -44,25 +79,19 @@ salvo_status stepper_init(struct stepper *stepper, const struct plan *plan) {
   *stepper = (struct stepper){.plan = plan,
                               .scope = scope_open(plan->scope.pool, LABEL_STACKS),
                               .threads = device ? device->staging.lanes_used : plan->threads};
-  int64_t longest_row = 0;
-  for (int64_t row = 0; row < plan->request.outer[ROWS].local_count; row++) {
-    const salvo_range blocks = storage_row(plan->result, row);
-    longest_row = max64(longest_row, blocks.end - blocks.begin);
-  }
   stepper->workers = SCOPE_ZEROED(&stepper->scope, struct worker, stepper->threads);
-  TRY(strips_allocate(&stepper->strips, plan, &stepper->scope));
+  TRY(stepper->scope.status);
   for (int thread = 0; thread < stepper->threads; thread++) {
     struct worker *worker = &stepper->workers[thread];
-    TRY(plan->request.sweeps
-            ? sweeper_init(&worker->sweeper, plan, &worker->tally, &stepper->scope)
-            : stacker_init(&worker->stacker, plan, &worker->tally, longest_row, &stepper->scope));
-    if (device) TRY(batch_init(&worker->batch, device, thread, &stepper->scope));
-    worker->stacker.sink = run_stack;
-    worker->stacker.sink_state = worker;
-    worker->context = plan->request.context;
+    worker->stepper = stepper;
     worker->may_call_mpi = thread == 0;
+    if (device) TRY(batch_init(&worker->batch, device, thread, &stepper->scope));
+    if (!plan->merging.is_used) continue;
+    TRY(census_init(&worker->census, &plan->load, &stepper->scope));
+    TRY(merged_row_init(&worker->merged_row, &plan->merging, &stepper->scope));
   }
-  return SALVO_SUCCESS;
+  if (plan->merging.is_used) TRY(prepare_grain(stepper, MERGED_BLOCKS));
+  return prepare_grain(stepper, CALLERS_BLOCKS);
 }
 
 void stepper_release(struct stepper *stepper) {
@@ -72,9 +101,10 @@ void stepper_release(struct stepper *stepper) {
 /* Takes the strips in turn, skipping those in which these rows have no blocks. */
 static void run_task(const struct stepper *stepper, struct worker *worker, int64_t slice,
                      salvo_range rows, salvo_range strip_numbers) {
-  const struct storage *result = stepper->plan->result;
-  const struct strips *strips = &stepper->strips;
-  const uint32_t *a_start = stepper->plan->operands[SIDE_A].panels[slice].row_start;
+  const struct workload *load = load_of(stepper->plan, stepper->grain);
+  const struct storage *result = load->result;
+  const struct strips *strips = &stepper->strips[stepper->grain];
+  const uint32_t *a_start = load->operands[SIDE_A].panels[slice].row_start;
   int64_t next_col = strips->strips[strip_numbers.begin].first_col;
   const int64_t end_col = strips->strips[strip_numbers.end - 1].end_col;
   for (int64_t row = rows.begin; row < rows.end; row++) {
@@ -91,16 +121,12 @@ static void run_task(const struct stepper *stepper, struct worker *worker, int64
       const salvo_range blocks = {remaining->begin,
                                   storage_seek(result, *remaining, strip->end_col)};
       if (blocks.begin < blocks.end)
-        run_row_strip(worker, &(struct row_strip){slice, row, strips, strip, blocks});
+        run_row_strip(worker, &(struct row_strip){slice, row, strips, strip, blocks, NULL, 0});
       remaining->begin = blocks.end;
       if (blocks.end < remaining->end) next_col = min64(next_col, result->col[blocks.end]);
     }
   }
-  stacker_flush(&worker->stacker);
-}
-
-static salvo_range share(int64_t total, int64_t parts, int64_t part) {
-  return (salvo_range){total * part / parts, total * (part + 1) / parts};
+  stacker_flush(&worker->stacker[stepper->grain]);
 }
 
 void stepper_begin(struct stepper *stepper) {
@@ -119,8 +145,13 @@ void stepper_end(struct stepper *stepper) {
 static void set_operands(const struct plan *plan, const struct step *step, struct worker *worker) {
   const struct mirror *c = &plan->result->values;
   if (!plan->request.device) {
-    worker->operands = (struct cpu_operands){
-        plan->request.type, {step->panel[SIDE_A].handle, step->panel[SIDE_B].handle}, c->host};
+    const bool is_merged = worker->stepper->grain == MERGED_BLOCKS;
+    worker->operands = (struct cpu_operands){.type = plan->request.type,
+                                             .c = is_merged ? worker->merged_row.values : c->host,
+                                             .b_is_column_major = !plan->request.b_is_row_major};
+    for (int side = 0; side < SIDES; side++)
+      worker->operands.panel[side] =
+          is_merged ? plan->merging.values[side] : step->panel[side].handle;
     return;
   }
   struct batch_operands *operands = &worker->batch.operands;
@@ -139,7 +170,8 @@ static void do_chores(struct worker *worker, struct cannon *cannon) {
 static void run_tasks(struct stepper *stepper, struct cannon *cannon) {
   const struct step *step = &cannon->step;
   const struct plan *plan = stepper->plan;
-  const int64_t rows = plan->request.outer[ROWS].local_count, strips = stepper->strips.count;
+  const int64_t rows = load_of(plan, stepper->grain)->dimension[ROWS].count;
+  const int64_t strips = stepper->strips[stepper->grain].count;
   const int64_t wanted = stepper->threads > 1 ? stepper->threads * TASKS_PER_THREAD : 1;
   /* Cutting between strips costs a CPU nothing, while each cut between rows reads B once more. A
    * device has one cache for all lanes, so they share out one strip's rows before the next. */
@@ -155,11 +187,14 @@ static void run_tasks(struct stepper *stepper, struct cannon *cannon) {
     do_chores(worker, cannon);
 #pragma omp for schedule(dynamic) nowait
     for (int64_t task = 0; task < down * across; task++) {
-      run_task(stepper, worker, step->slice, share(rows, down, task % down),
-               share(strips, across, task / down));
+      run_task(stepper, worker, step->slice, even_share(rows, down, task % down),
+               even_share(strips, across, task / down));
       do_chores(worker, cannon);
     }
     if (plan->request.device) batch_finish(&worker->batch);
+    if (stepper->grain == MERGED_BLOCKS)
+      worker->flop[CALLERS_BLOCKS][plan->request.context->cpu.own] +=
+          census_take(&worker->census, step->slice, &worker->tally[CALLERS_BLOCKS]);
   }
 }
 
@@ -172,7 +207,14 @@ void stepper_run(struct stepper *stepper, struct cannon *cannon) {
       panel_block_count(&plan->operands[SIDE_A].panels[step->slice]) == 0 ||
       panel_block_count(&plan->operands[SIDE_B].panels[step->slice]) == 0)
     return;
-  TIMED(timers, TIMER_STRIPS, strips_index(&stepper->strips, plan, step->slice));
+  bool is_merged = plan->merging.is_used;
+  for (int side = 0; is_merged && side < SIDES; side++)
+    TIMED(timers, TIMER_PACK,
+          is_merged =
+              merged_panel_pack(&plan->merging, side, step->slice, step->panel[side].handle));
+  const enum grain grain = stepper->grain = is_merged ? MERGED_BLOCKS : CALLERS_BLOCKS;
+  TIMED(timers, TIMER_STRIPS,
+        strips_index(&stepper->strips[grain], load_of(plan, grain), step->slice));
   if (device) device_start_step(device);
   TIMED(timers, TIMER_STACKS, run_tasks(stepper, cannon));
   if (device) device_stop_step(device, (int)(step->number % 2));
@@ -183,7 +225,7 @@ static void record_shape(const struct stepper *stepper, int m, int k, int n) {
   struct statistics *statistics = &request->context->statistics;
   int64_t products = 0;
   for (int thread = 0; thread < stepper->threads; thread++)
-    products += stepper->workers[thread].tally.products[m][k][n];
+    products += stepper->workers[thread].tally[CALLERS_BLOCKS].products[m][k][n];
   statistics->products += products;
   if (products == 0 || m == RARE_SIZES || n == RARE_SIZES || k == RARE_SIZES) return;
   shape_table_add(&statistics->shapes, (struct shape){.m = request->outer[ROWS].class_size[m],
@@ -202,7 +244,7 @@ int64_t stepper_record(const struct stepper *stepper) {
     int64_t flop = 0;
     for (int thread = 0; thread < stepper->threads; thread++)
       flop += provider < KERNEL_CHOICES
-                  ? stepper->workers[thread].flop[provider]
+                  ? stepper->workers[thread].flop[CALLERS_BLOCKS][provider]
                   : stepper->workers[thread].batch.flop[provider - KERNEL_CHOICES];
     statistics->flop[provider] += (double)flop;
     total += flop;

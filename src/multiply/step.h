@@ -5,10 +5,14 @@
 #include "multiply/cannon.h"
 #include "multiply/strips.h"
 
+/* A step multiplies the caller's blocks, or merged ones. */
+enum grain { CALLERS_BLOCKS, MERGED_BLOCKS, GRAINS };
+
 struct stepper {
   const struct plan *plan;
   struct scope scope;
-  struct strips strips;
+  struct strips strips[GRAINS];
+  enum grain grain; /* of the current step */
   int threads;
   struct worker *workers; /* one per thread */
 };

@@ -7,47 +7,60 @@ struct column_extent {
   int32_t first_row, end_row;
 };
 
-salvo_status strips_allocate(struct strips *strips, const struct plan *plan, struct scope *scope) {
-  const struct settings *settings = &plan->request.context->settings;
-  const struct operand *b = &plan->operands[SIDE_B];
-  const int64_t cols = plan->request.outer[COLS].local_count;
-  const int64_t bytes = b->most_elements * type_bytes(plan->request.type) +
+static void assign_lanes(struct strips *strips, const struct workload *load) {
+  const struct dimension *cols = &load->dimension[COLS];
+  bool is_used[SIZE_CLASSES] = {false};
+  for (int64_t col = 0, count = workload_sweeps(load) ? cols->count : 0; col < count; col++)
+    is_used[cols->size_class[col]] = true;
+  int lanes = 0;
+  for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
+    strips->lane_of_class[size_class] = (uint8_t)(is_used[size_class] ? lanes++ : 0);
+  strips->lanes = lanes > 0 ? lanes : 1;
+}
+
+salvo_status strips_allocate(struct strips *strips, const struct workload *load,
+                             struct scope *scope) {
+  const struct settings *settings = &load->request->context->settings;
+  const struct operand *b = &load->operands[SIDE_B];
+  const int64_t cols = load->dimension[COLS].count;
+  const int64_t bytes = b->most_elements * type_bytes(load->request->type) +
                         b->most_blocks * SIZEOF(struct panel_block);
   /* The rule that closes a strip bounds all but the last. */
   const int64_t most_strips = bytes / settings->strip_bytes + 1;
-  const int64_t most_segments = bytes / settings->strip_bytes_per_row + plan->request.inner->count;
+  const int64_t most_rows = bytes / settings->strip_bytes_per_row + load->dimension[INNER].count;
+  assign_lanes(strips, load);
   strips->strips = SCOPE_NEW(scope, struct strip, most_strips);
   strips->strip_of_col = SCOPE_NEW(scope, int32_t, cols);
-  strips->segment_start = SCOPE_NEW(scope, int64_t, most_segments + 2);
+  strips->segment_start = SCOPE_NEW(scope, int64_t, (most_rows + 1) * strips->lanes + 1);
   strips->blocks = SCOPE_NEW(scope, struct panel_block, b->most_blocks + 1);
   strips->columns = SCOPE_NEW(scope, struct column_extent, cols);
   return scope->status;
 }
 
-static void measure_columns(struct strips *strips, const struct plan *plan, int64_t slice) {
-  const struct panel *panel = &plan->operands[SIDE_B].panels[slice];
-  const struct axis *cols = &plan->request.outer[COLS];
-  const int32_t *member = plan->slices.member + plan->slices.first[slice];
-  zero_bytes(strips->columns, cols->local_count * SIZEOF(struct column_extent));
+static void measure_columns(struct strips *strips, const struct workload *load, int64_t slice) {
+  const struct panel *panel = &load->operands[SIDE_B].panels[slice];
+  const struct dimension *cols = &load->dimension[COLS];
+  const int32_t *depth = load->dimension[INNER].size + load->slice_first[slice];
+  zero_bytes(strips->columns, cols->count * SIZEOF(struct column_extent));
   for (int32_t row = 0; row < panel->rows; row++) {
-    const int64_t height = plan->request.inner->size[member[row]] * type_bytes(plan->request.type);
+    const int64_t height = depth[row] * type_bytes(load->request->type);
     for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
       const int32_t col = panel->blocks[i].col;
       struct column_extent *column = &strips->columns[col];
       if (column->bytes == 0) column->first_row = row;
       column->end_row = row + 1;
-      column->bytes += height * cols->local_size[col] + SIZEOF(struct panel_block);
+      column->bytes += height * cols->size[col] + SIZEOF(struct panel_block);
     }
   }
 }
 
 /* Returns the number of segments. */
-static int64_t cut_strips(struct strips *strips, const struct plan *plan) {
-  const struct settings *settings = &plan->request.context->settings;
-  const int64_t cols = plan->request.outer[COLS].local_count;
+static int64_t cut_strips(struct strips *strips, const struct workload *load) {
+  const struct settings *settings = &load->request->context->settings;
+  const int64_t cols = load->dimension[COLS].count;
   /* A symmetric result skips whole strips, so it keeps narrow ones. */
-  const bool is_wide =
-      plan->request.sweeps && plan->request.eps > 0 && plan->request.c->symmetry == SALVO_GENERAL;
+  const bool is_wide = workload_sweeps(load) && load->request->eps > 0 &&
+                       load->request->c->symmetry == SALVO_GENERAL;
   const int factor = is_wide ? FILTERED_STRIP_FACTOR : 1;
   struct strip open = {0};
   int64_t bytes = 0;
@@ -66,21 +79,23 @@ static int64_t cut_strips(struct strips *strips, const struct plan *plan) {
         bytes < factor * max64(settings->strip_bytes, rows * settings->strip_bytes_per_row))
       continue;
     strips->strips[strips->count++] = open;
-    open = (struct strip){.first_col = col + 1, .first_segment = open.first_segment + rows};
+    open = (struct strip){.first_col = col + 1, .rows_before = open.rows_before + rows};
     bytes = 0;
   }
-  return open.first_segment;
+  return open.rows_before * strips->lanes;
 }
 
-static int64_t segment_of(const struct strips *strips, int64_t row, int32_t col) {
+static int64_t segment_of(const struct strips *strips, const struct workload *load, int64_t row,
+                          int32_t col) {
   const struct strip *strip = &strips->strips[strips->strip_of_col[col]];
-  return strip->first_segment + row - strip->first_row;
+  return (strip->rows_before + row - strip->first_row) * strips->lanes +
+         strips->lane_of_class[load->dimension[COLS].size_class[col]];
 }
 
-void strips_index(struct strips *strips, const struct plan *plan, int64_t slice) {
-  const struct panel *panel = &plan->operands[SIDE_B].panels[slice];
-  measure_columns(strips, plan, slice);
-  const int64_t segments = cut_strips(strips, plan);
+void strips_index(struct strips *strips, const struct workload *load, int64_t slice) {
+  const struct panel *panel = &load->operands[SIDE_B].panels[slice];
+  measure_columns(strips, load, slice);
+  const int64_t segments = cut_strips(strips, load);
   /* Prefetching reads the first entry of a segment, even of an empty last one. */
   strips->blocks[panel_block_count(panel)] = (struct panel_block){0};
   /* A counting sort, whose cursors end up as the following segments' starts. */
@@ -91,12 +106,13 @@ void strips_index(struct strips *strips, const struct plan *plan, int64_t slice)
 #pragma omp for schedule(static)
     for (int64_t row = 0; row < panel->rows; row++)
       for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++)
-        cursor[segment_of(strips, row, panel->blocks[i].col)]++;
+        cursor[segment_of(strips, load, row, panel->blocks[i].col)]++;
 #pragma omp single
     counts_to_starts(cursor, segments);
 #pragma omp for schedule(static)
     for (int64_t row = 0; row < panel->rows; row++)
       for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++)
-        strips->blocks[cursor[segment_of(strips, row, panel->blocks[i].col)]++] = panel->blocks[i];
+        strips->blocks[cursor[segment_of(strips, load, row, panel->blocks[i].col)]++] =
+            panel->blocks[i];
   }
 }

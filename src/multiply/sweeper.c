@@ -3,126 +3,120 @@
 /* How many blocks of A ahead each link is fetched, on the way from A's index to B's values. */
 enum { AHEAD_VALUES = 2, AHEAD_INDEX = 4, AHEAD_SEGMENT = 6 };
 
-salvo_status sweeper_init(struct sweeper *sweeper, const struct plan *plan, struct tally *tally,
+salvo_status sweeper_init(struct sweeper *sweeper, const struct workload *load, struct tally *tally,
                           struct scope *scope) {
-  const int64_t cols = plan->request.outer[COLS].local_count;
   *sweeper =
-      (struct sweeper){plan, SCOPE_ZEROED(scope, struct sweep_target, cols), tally,
-                       SCOPE_NEW(scope, struct panel_block, plan->operands[SIDE_B].longest_row)};
+      (struct sweeper){load, SCOPE_ZEROED(scope, char *, load->dimension[COLS].count), tally,
+                       SCOPE_NEW(scope, struct panel_block, load->operands[SIDE_B].longest_row)};
   return scope->status;
 }
 
 /* Sweeps only add, so the blocks without a value are zeroed, a run at a time. */
-static void zero_new_blocks(const struct plan *plan, salvo_range blocks) {
-  const struct storage *result = plan->result;
-  const int64_t element = type_bytes(plan->request.type);
-  bool *has_value = plan->has_value;
-  for (int64_t begin = blocks.begin, end = 0; begin < blocks.end; begin = end + 1) {
-    for (end = begin; end < blocks.end && !has_value[end]; end++) has_value[end] = true;
-    zero_bytes(storage_values(result, begin, element),
-               (result->offset[end] - result->offset[begin]) * element);
+static void set_targets(struct sweeper *sweeper, const struct row_strip *work, char *c,
+                        int64_t element) {
+  const int64_t *offset = sweeper->load->result->offset + work->blocks.begin;
+  const int32_t *col = sweeper->load->result->col + work->blocks.begin;
+  const int64_t count = work->blocks.end - work->blocks.begin, origin = work->origin;
+  char **targets = sweeper->targets;
+  for (int64_t i = 0; i < count; i++) targets[col[i]] = c + (offset[i] - origin) * element;
+  for (int64_t begin = 0, end = 0; begin < count; begin = end + 1) {
+    const bool *next = memchr(work->has_value + begin, true, (size_t)(count - begin));
+    end = next ? next - work->has_value : count;
+    zero_bytes(targets[col[begin]], (offset[end] - offset[begin]) * element);
+    while (end + 1 < count && work->has_value[end + 1]) end++;
   }
+  memset(work->has_value, true, (size_t)count);
 }
 
-static void set_targets(struct sweeper *sweeper, salvo_range blocks) {
-  const struct storage *result = sweeper->plan->result;
-  const struct axis *cols = &sweeper->plan->request.outer[COLS];
-  const int64_t element = type_bytes(sweeper->plan->request.type);
-  for (int64_t block = blocks.begin; block < blocks.end; block++) {
-    const int32_t col = result->col[block];
-    sweeper->targets[col] = (struct sweep_target){.offset = result->offset[block] * element,
-                                                  .columns = cols->local_size[col]};
-  }
-}
-
-/* Tallies the products since the last call, which all have the size of inner block k. Returns their
- * flops. */
-static int64_t tally(struct sweeper *sweeper, const struct row_strip *work, int32_t k) {
-  const struct request *request = &sweeper->plan->request;
-  const struct axis *rows = &request->outer[ROWS], *cols = &request->outer[COLS];
-  const int32_t *result_cols = sweeper->plan->result->col;
-  int64_t *counts =
-      sweeper->tally
-          ->products[rows->size_class[rows->global[work->row]]][request->inner->size_class[k]];
-  int64_t columns = 0;
-  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++) {
-    struct sweep_target *target = &sweeper->targets[result_cols[block]];
-    counts[cols->size_class[cols->global[result_cols[block]]]] += target->products;
-    columns += (int64_t)target->products * target->columns;
-    target->products = 0;
-  }
-  return 2 * columns * rows->local_size[work->row] * request->inner->size[k];
-}
-
-/* The segment of a later block of A, which may be in a later row; the strip's first if none. */
-static const int64_t *segment_ahead(const struct row_strip *work, const struct panel_block *a,
-                                    const struct panel_block *panel_end, int distance) {
+/* The segments of a later block of A, which may be in a later row; the strip's first if none. */
+static inline const int64_t *segments_ahead(const struct row_strip *work,
+                                            const struct panel_block *a,
+                                            const struct panel_block *panel_end, int distance) {
   const bool exists = panel_end - a > distance && strip_spans(work->strip, a[distance].col);
-  return strip_segment(work, exists ? a[distance].col : work->strip->first_row);
+  return strip_segments(work, exists ? a[distance].col : work->strip->first_row);
 }
 
-/* Where C lacks many of the products' blocks, picking out the others first is cheaper than the
- * kernel's mispredicted branches. */
+static bool may_lack_blocks(const struct workload *load, const struct row_strip *work) {
+  return load->is_merged || load->request->retain_sparsity ||
+         !columns_are_stored_alike(load->request, work->row, work->strip->first_col,
+                                   work->strip->end_col - 1);
+}
+
+/* Picks out the products whose blocks C has, which costs less than mispredicted branches in the
+ * kernel would. */
 static void keep_wanted(const struct sweeper *sweeper, struct sweep *sweep) {
+  char *const *targets = sweeper->targets;
+  const int32_t cutoff = sweep->cutoff;
   struct panel_block *next = sweeper->wanted;
-  for (const struct panel_block *b = sweep->first; b < sweep->end && b->level > sweep->cutoff;
+  for (const struct panel_block *b = sweep->first, *end = sweep->end; b < end && b->level > cutoff;
        b++) {
     *next = *b;
-    next += sweeper->targets[b->col].columns > 0;
+    next += targets[b->col] != NULL;
   }
   sweep->first = sweeper->wanted;
   sweep->end = next;
 }
 
+/* Runs one segment, and returns the columns that it multiplied. `counts` is by their class. */
+static int64_t run_segment(const struct workload *load, struct sweep *sweep, int64_t *counts) {
+  const struct dimension *cols = &load->dimension[COLS];
+  const struct panel_block *end = sweep->end;
+  int64_t columns = 0;
+  while (sweep->first < end && sweep->first->level > sweep->cutoff) {
+    const int size_class = cols->size_class[sweep->first->col];
+    sweep->n = cols->size[sweep->first->col];
+    if (size_class == RARE_SIZES)
+      for (sweep->end = sweep->first; sweep->end < end && cols->size[sweep->end->col] == sweep->n;)
+        sweep->end++;
+    const int64_t products = cpu_run_sweep(&load->request->context->cpu, sweep);
+    counts[size_class] += products;
+    columns += products * sweep->n;
+    sweep->first = sweep->end;
+  }
+  return columns;
+}
+
 int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
                     const struct cpu_operands *operands) {
-  const struct plan *plan = sweeper->plan;
-  const struct panel *panel = &plan->operands[SIDE_A].panels[work->slice];
-  const struct axis *rows = &plan->request.outer[ROWS], *inner = plan->request.inner;
-  const int32_t *member = plan->slices.member + plan->slices.first[work->slice];
+  const struct workload *load = sweeper->load;
+  const struct panel *panel = &load->operands[SIDE_A].panels[work->slice];
+  const struct dimension *rows = &load->dimension[ROWS], *inner = &load->dimension[INNER];
   const struct panel_block *b_index = work->strips->blocks;
-  const int64_t element = type_bytes(operands->type);
-  zero_new_blocks(plan, work->blocks);
-  set_targets(sweeper, work->blocks);
+  const int64_t element = type_bytes(operands->type), origin = load->slice_first[work->slice];
+  set_targets(sweeper, work, operands->c, element);
 
   struct sweep sweep = {.type = operands->type,
-                        .m = rows->local_size[work->row],
+                        .m = rows->size[work->row],
                         .b = operands->panel[SIDE_B],
-                        .c = operands->c,
                         .targets = sweeper->targets};
-
   const struct panel_block *panel_end = panel->blocks + panel_block_count(panel);
   const struct panel_block *end = panel->blocks + panel->row_start[work->row + 1];
-  const bool lacks_blocks =
-      plan->request.retain_sparsity ||
-      !columns_are_stored_alike(&plan->request, work->row, work->strip->first_col,
-                                work->strip->end_col - 1);
-  int64_t flop = 0;
-  int32_t untallied_k = -1;
+  const bool lacks_blocks = may_lack_blocks(load, work);
+  int64_t area = 0;
   for (const struct panel_block *a = panel->blocks + panel->row_start[work->row]; a < end; a++) {
     if (!strip_spans(work->strip, a->col)) continue;
-    __builtin_prefetch(segment_ahead(work, a, panel_end, AHEAD_SEGMENT));
-    __builtin_prefetch(b_index + *segment_ahead(work, a, panel_end, AHEAD_INDEX));
+    __builtin_prefetch(segments_ahead(work, a, panel_end, AHEAD_SEGMENT));
+    __builtin_prefetch(b_index + *segments_ahead(work, a, panel_end, AHEAD_INDEX));
     if (panel_end - a > AHEAD_INDEX) {
       const char *values = (const char *)operands->panel[SIDE_A] + a[AHEAD_INDEX].offset * element;
       for (int64_t line = 0; line < 4; line++) __builtin_prefetch(values + line * CACHE_LINE);
     }
-    const int64_t *segment = strip_segment(work, a->col);
-    sweep.first = b_index + segment[0];
-    sweep.end = b_index + segment[1];
-    sweep.cutoff = plan->floors[work->row] - a->level;
-    if (lacks_blocks) keep_wanted(sweeper, &sweep);
-    if (sweep.first == sweep.end || sweep.first->level <= sweep.cutoff) continue;
-    const int32_t k = member[a->col];
-    if (untallied_k >= 0 && inner->size[k] != sweep.k) flop += tally(sweeper, work, untallied_k);
-    untallied_k = k;
-    sweep.k = inner->size[k];
+    const int64_t *start = strip_segments(work, a->col);
+    const int64_t *later = segments_ahead(work, a, panel_end, AHEAD_VALUES);
+    int64_t *counts =
+        sweeper->tally->products[rows->size_class[work->row]][inner->size_class[origin + a->col]];
+    sweep.cutoff = load->floors[work->row] - a->level;
+    sweep.k = inner->size[origin + a->col];
     sweep.a = (const char *)operands->panel[SIDE_A] + a->offset * element;
-    sweep.later = b_index + *segment_ahead(work, a, panel_end, AHEAD_VALUES);
-    cpu_run_sweep(&plan->request.context->cpu, &sweep);
+    for (int lane = 0; lane < work->strips->lanes; lane++) {
+      sweep.first = b_index + start[lane];
+      sweep.end = b_index + start[lane + 1];
+      sweep.later = b_index + later[lane];
+      if (lacks_blocks) keep_wanted(sweeper, &sweep);
+      area += sweep.k * run_segment(load, &sweep, counts);
+    }
   }
-  if (untallied_k >= 0) flop += tally(sweeper, work, untallied_k);
   for (int64_t block = work->blocks.begin; block < work->blocks.end; block++)
-    sweeper->targets[plan->result->col[block]] = (struct sweep_target){0};
-  return flop;
+    sweeper->targets[load->result->col[block]] = NULL;
+  return 2 * area * sweep.m;
 }

@@ -5,13 +5,13 @@
 #include "multiply/strips.h"
 
 struct sweeper {
-  const struct plan *plan;
-  struct sweep_target *targets; /* by local column; none has columns outside sweeper_add() */
+  const struct workload *load;
+  char **targets; /* by column; all NULL outside sweeper_add() */
   struct tally *tally;
   struct panel_block *wanted; /* see keep_wanted() */
 };
 
-salvo_status sweeper_init(struct sweeper *sweeper, const struct plan *plan, struct tally *tally,
+salvo_status sweeper_init(struct sweeper *sweeper, const struct workload *load, struct tally *tally,
                           struct scope *scope);
 
 /* Adds the products to the result, and returns their flops. */

@@ -94,8 +94,9 @@ static void apply_row(const struct applier *applier, int64_t row, int64_t origin
     target.depth += (uint32_t)cols->size[col];
   }
   const struct stack stack = {&target, target.count > 0, products, false};
-  const struct cpu_operands operands = {
-      matrix->type, {host_address(memory[0], 0), memory[1].handle}, memory[2].handle};
+  const struct cpu_operands operands = {.type = matrix->type,
+                                        .panel = {host_address(memory[0], 0), memory[1].handle},
+                                        .c = memory[2].handle};
   int64_t flop[KERNEL_CHOICES] = {0};
   if (applier->engine)
     batch_add(&applier->batches[thread_number()], &stack);

@@ -1,0 +1,182 @@
+/* A block joins the group before it when the products that this saves outweigh the zeros that it
+ * adds. That is judged by how much its line (its row or column in a panel) has in common with the
+ * line before. */
+#include "multiply/merging/groups.h"
+
+#include "base/tuning.h"
+#include "multiply/filter.h"
+
+/* A line's total weight, and how much of it the line before has too. */
+struct likeness {
+  double weight, shared;
+};
+
+/* By side, and then for the rows and the columns of its panels. */
+typedef struct likeness *likenesses[SIDES][AXES];
+
+/* The block last seen in a column. */
+struct sighting {
+  int32_t row, weight;
+};
+
+/* Under a filter, a block takes part in more products the further its level lies above `lowest`. */
+static inline int32_t weight_of(struct panel_block block, int32_t lowest) {
+  enum { HEAVIEST = 64 * LEVELS_PER_OCTAVE };
+  return (int32_t)min64(max64((int64_t)block.level - lowest, 0), HEAVIEST);
+}
+
+/* `seen` has an entry for each column, and one before them. */
+static void compare_lines(const struct panel *panel, int32_t lowest, struct sighting *seen,
+                          struct likeness *rows, struct likeness *cols) {
+  for (int32_t row = 0; row < panel->rows; row++) {
+    const struct panel_block *begin = panel->blocks + panel->row_start[row];
+    const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
+    int64_t total = 0, shared = 0;
+    for (const struct panel_block *block = begin; block < end; block++) {
+      const struct sighting above = seen[block->col], now = {row, weight_of(*block, lowest)};
+      total += now.weight;
+      shared += (above.row == row - 1) * min64(above.weight, now.weight);
+      seen[block->col] = now;
+    }
+    rows[row].weight += (double)total;
+    rows[row].shared += (double)shared;
+    for (const struct panel_block *block = begin; block < end; block++) {
+      const struct sighting left = seen[block->col - 1], now = seen[block->col];
+      cols[block->col].weight += now.weight;
+      cols[block->col].shared += (double)((left.row == row) * min64(left.weight, now.weight));
+    }
+  }
+}
+
+/* The level at which a side's blocks stop taking part in products, roughly. */
+static int32_t lowest_level(const struct workload *load, int side) {
+  if (load->request->eps == 0) return -1;
+  int64_t highest = LEVEL_OF_ZERO, floor = FLOOR_WITH_ALPHA_ZERO;
+  for (int64_t slice = 0; slice < load->slices; slice++) {
+    const struct panel *other = &load->operands[1 - side].panels[slice];
+    for (int64_t i = 0; i < panel_block_count(other); i++)
+      highest = max64(highest, other->blocks[i].level);
+  }
+  for (int64_t row = 0; row < load->dimension[ROWS].count; row++)
+    floor = min64(floor, load->floors[row]);
+  return (int32_t)(floor - highest);
+}
+
+static salvo_status compare_all_lines(const struct workload *load, struct scope *scope,
+                                      likenesses lines) {
+  struct sighting *seen[SIDES];
+  for (int side = 0; side < SIDES; side++) {
+    for (int which = 0; which < AXES; which++)
+      lines[side][which] =
+          SCOPE_ZEROED(scope, struct likeness, load->dimension[panel_dimension(side, which)].count);
+    seen[side] = SCOPE_ZEROED(scope, struct sighting,
+                              load->dimension[panel_dimension(side, COLS)].count + 1);
+  }
+  TRY(scope->status);
+#pragma omp parallel for schedule(static) if (load->operands[SIDE_A].blocks >= PARALLEL_BLOCKS)
+  for (int side = 0; side < SIDES; side++) {
+    const int32_t lowest = lowest_level(load, side);
+    for (int64_t slice = 0; slice < load->slices; slice++) {
+      const int64_t top = dimension_origin(load, panel_dimension(side, ROWS), slice);
+      const int64_t left = dimension_origin(load, panel_dimension(side, COLS), slice);
+      compare_lines(&load->operands[side].panels[slice], lowest, seen[side] + 1 + left,
+                    lines[side][ROWS] + top, lines[side][COLS] + left);
+    }
+  }
+  return SALVO_SUCCESS;
+}
+
+/* Some consecutive blocks of a dimension. The work that they bring is the product of their weights
+ * in the panels that have the dimension, and of their edge. */
+struct run {
+  double weight[SIDES];
+  int64_t size, blocks;
+};
+
+static double work_of(struct run run) {
+  return run.weight[SIDE_A] * run.weight[SIDE_B] * ((double)run.size + EDGE_OVERHEAD);
+}
+
+/* `lines` is NULL for a side without the dimension. Returns the share of the work that is left. */
+static double cut(struct groups *groups, const struct workload *load, int which,
+                  const struct likeness *const lines[SIDES], bool merges_all) {
+  const struct dimension *dimension = &load->dimension[which];
+  const int edge = load->request->context->cpu.merge_edge;
+  struct run open = {{0, 0}, 0, 0};
+  double before = 0, after = 0;
+  groups->count = 0;
+  for (int64_t i = 0, slice = 0; i < dimension->count; i++) {
+    struct run alone = {{1, 1}, dimension->size[i], 1};
+    struct run joined = {{1, 1}, open.size + alone.size, open.blocks + 1};
+    for (int side = 0; side < SIDES; side++) {
+      if (!lines[side]) continue;
+      alone.weight[side] = lines[side][i].weight;
+      joined.weight[side] = open.weight[side] + lines[side][i].weight - lines[side][i].shared;
+    }
+    bool starts = i == 0 || max64(joined.size, joined.blocks) > edge ||
+                  (!merges_all && work_of(joined) > work_of(open) + work_of(alone));
+    for (; which == INNER && load->slice_first[slice] <= i; slice++) starts = true;
+    before += work_of(alone);
+    if (starts) {
+      after += work_of(open);
+      groups->first[groups->count++] = (int32_t)i;
+    }
+    groups->of_block[i] =
+        (struct membership){(int32_t)groups->count - 1, starts ? 0 : (int32_t)open.size};
+    open = starts ? alone : joined;
+  }
+  groups->first[groups->count] = (int32_t)dimension->count;
+  return before > 0 ? (after + work_of(open)) / before : 1;
+}
+
+/* What the workload would cost if all its blocks were there, and merged. */
+static double dense_cost(const struct workload *load) {
+  double cost = 1 / PRODUCT_VOLUME_PER_CYCLE;
+  for (int which = 0; which < DIMENSIONS; which++) {
+    const struct dimension *dimension = &load->dimension[which];
+    int64_t elements = 0, groups = 1;
+    for (int64_t i = 0, open = 0; i < dimension->count; elements += dimension->size[i++]) {
+      open += dimension->size[i];
+      if (open <= load->request->context->cpu.merge_edge) continue;
+      open = dimension->size[i];
+      groups++;
+    }
+    cost *= (double)elements + EDGE_OVERHEAD * (double)groups;
+  }
+  return cost;
+}
+
+static double cut_all(struct groups groups[DIMENSIONS], const struct workload *load,
+                      likenesses lines, bool merges_all) {
+  const struct likeness *const of_dimension[DIMENSIONS][SIDES] = {
+      [ROWS] = {lines[SIDE_A][ROWS], NULL},
+      [COLS] = {NULL, lines[SIDE_B][COLS]},
+      [INNER] = {lines[SIDE_A][COLS], lines[SIDE_B][ROWS]}};
+  double share = 1;
+  for (int which = 0; which < DIMENSIONS; which++)
+    share *= cut(&groups[which], load, which, of_dimension[which], merges_all);
+  return share;
+}
+
+salvo_status groups_choose(struct groups groups[DIMENSIONS], const struct workload *load,
+                           double cost, struct scope *scope, double *promise) {
+  for (int which = 0; which < DIMENSIONS; which++) {
+    groups[which].first = SCOPE_NEW(scope, int32_t, load->dimension[which].count + 1);
+    groups[which].of_block = SCOPE_NEW(scope, struct membership, load->dimension[which].count);
+  }
+  TRY(scope->status);
+  struct scope scratch = scope_open(scope->pool, LABEL_WORK);
+  likenesses lines;
+  const salvo_status status = compare_all_lines(load, &scratch, lines);
+  if (status == SALVO_SUCCESS) {
+    *promise = cut_all(groups, load, lines, false);
+    /* Block by block, the way from a scattered pattern to a dense one can lead uphill. */
+    const double dense = dense_cost(load);
+    if (dense < *promise * cost) {
+      cut_all(groups, load, lines, true);
+      *promise = dense / cost;
+    }
+  }
+  scope_close(&scratch);
+  return status;
+}
