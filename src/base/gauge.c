@@ -1,22 +1,6 @@
 #include "base/gauge.h"
 
-#include <math.h>
-
-enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
-#define INFINITE_BITS ((uint64_t)(2 * EXPONENT_BIAS + 1) << MANTISSA_BITS)
-
-/* Orders like |value|, with NaNs above infinity, and compares without raising exceptions. */
-static inline uint64_t magnitude_bits(double value) {
-  uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits & INT64_MAX;
-}
-
-static inline double from_bits(uint64_t bits) {
-  double value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
+#include "base/squares.h"
 
 /* The power of two that brings a finite magnitude near 1, and its exponent. */
 static inline int normaliser_exponent(uint64_t magnitude) {
@@ -89,10 +73,12 @@ double norm_value(struct reading norm) {
 }
 
 double norm_log2(struct reading norm) {
-  const uint64_t largest = magnitude_bits(norm.first);
-  if (largest >= INFINITE_BITS) return (double)INFINITY;
-  if (largest == 0) return -(double)INFINITY;
-  return 0.5 * log2(norm.second) - normaliser_exponent(largest);
+  if (magnitude_bits(norm.first) >= INFINITE_BITS) return (double)INFINITY;
+  return norm.second == 0 ? -(double)INFINITY : 0.5 * log2(norm.second) + norm_octaves(norm);
+}
+
+int norm_octaves(struct reading norm) {
+  return -normaliser_exponent(magnitude_bits(norm.first));
 }
 
 bool norm_is_below(struct reading norm, double threshold) {
@@ -103,9 +89,14 @@ bool norm_is_below(struct reading norm, double threshold) {
 }
 
 bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold) {
+  enum { GLANCE = 2 };
   const uint64_t limit = magnitude_bits(threshold);
-  const int64_t reals = count * type_parts(type);
-  const uint64_t largest = type_is_double(type) ? largest_doubles(values, reals, limit)
-                                                : largest_floats(values, reals, limit);
-  return largest < limit && norm_is_below(block_norm(type, values, count), threshold);
+  const int64_t reals = min64(count * type_parts(type), GLANCE);
+  if ((type_is_double(type) ? largest_doubles(values, reals) : largest_floats(values, reals)) >=
+      limit)
+    return false;
+  const bool is_moderate = threshold > 0x1p-400 && threshold < 0x1p400;
+  const double squares = is_moderate ? block_plain_squares(type, values, count) : 0;
+  if (squares > 0) return squares < threshold * threshold;
+  return norm_is_below(block_norm(type, values, count), threshold);
 }

@@ -8,6 +8,22 @@
 
 #include "base/element.h"
 
+enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
+#define INFINITE_BITS ((uint64_t)(2 * EXPONENT_BIAS + 1) << MANTISSA_BITS)
+
+/* Orders like |value|, with NaNs above infinity, and compares without raising exceptions. */
+static inline uint64_t magnitude_bits(double value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits & INT64_MAX;
+}
+
+static inline double from_bits(uint64_t bits) {
+  double value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 /* `y` is for GAUGE_DOT only. */
 struct reading block_gauge(salvo_type type, enum gauge_kind kind, const void *x, const void *y,
                            int64_t count, int64_t stride);
@@ -28,10 +44,13 @@ double norm_value(struct reading norm);
 /* Its base-2 logarithm: -INFINITY for zeros, and +INFINITY with any NaN or infinite element. */
 double norm_log2(struct reading norm);
 
+/* A finite norm is 2 to this power, times the root of the reading's squares. */
+int norm_octaves(struct reading norm);
+
 /* Whether it is below a positive threshold. A NaN is below nothing. */
 bool norm_is_below(struct reading norm, double threshold);
 
-/* The same, but mostly decided by the first few elements. */
+/* The same, but faster. */
 bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold);
 
 #endif

@@ -1,9 +1,9 @@
 /* The loops behind gauge.h, over one real type. Define REAL and NAME(x) before including. */
 
-/* The largest magnitude_bits(), or the first that reaches `enough`. */
-static uint64_t NAME(largest)(const REAL *values, int64_t count, uint64_t enough) {
+/* The largest magnitude_bits(). */
+static uint64_t NAME(largest)(const REAL *values, int64_t count) {
   uint64_t largest = 0;
-  for (int64_t i = 0; i < count && largest < enough; i++) {
+  for (int64_t i = 0; i < count; i++) {
     const uint64_t bits = magnitude_bits((double)values[i]);
     largest = bits > largest ? bits : largest;
   }
@@ -11,7 +11,7 @@ static uint64_t NAME(largest)(const REAL *values, int64_t count, uint64_t enough
 }
 
 static struct reading NAME(norm)(const REAL *values, int64_t count) {
-  const uint64_t largest = NAME(largest)(values, count, UINT64_MAX);
+  const uint64_t largest = NAME(largest)(values, count);
   struct reading norm = {from_bits(largest), 0};
   if (largest == 0 || largest >= INFINITE_BITS) return norm;
   const double scale = normaliser(largest);

@@ -45,7 +45,7 @@
 #define TASKS_PER_THREAD 32
 
 /* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
-#define SWEEP_EDGE 12
+#define SWEEP_EDGE 8
 
 /* A product of m x k and k x n blocks takes about (m + e)(n + e)(k + e) / v cycles, for the first
  * of these as e and the second as v: a fit to doubles with AVX2. Estimates take this many samples.
@@ -72,7 +72,7 @@
 #define STACK_PRODUCTS 8192
 
 /* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
-#define CHUNK_BYTES (20 * KIB)
+#define CHUNK_BYTES (26 * KIB)
 
 /* A larger product is multiplied in strips of A, of at most the second size. */
 #define LARGE_PRODUCT_BYTES (28 * KIB)

@@ -4,7 +4,9 @@ function(salvo_add_tile_set name vector_bytes registers)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${name} PRIVATE TILE_SET=${name} WIDEST_VECTOR=${vector_bytes}
                              REGISTERS=${registers})
-  target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN}
+                         # With a region per loop, GCC spills sums where the loops meet.
+                         $<$<C_COMPILER_ID:GNU>:-fira-region=one>)
 endfunction()
 
 target_sources(salvo_core PRIVATE cpu.c sweep.c tiles.c)

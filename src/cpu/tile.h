@@ -19,15 +19,15 @@ enum {
   TILE_COLUMNS = 8,  /* at most */
   SWEEP_VECTORS = 2, /* at most, in a column */
   SWEEP_DEPTH = 13,  /* real columns of A, at most */
-  TILE_WIDTHS = 5,   /* vectors of 4, 8, 16, 32 and 64 bytes */
+  UNROLLED_SWEEP_DEPTH = 6,
+  TILE_WIDTHS = 5, /* vectors of 4, 8, 16, 32 and 64 bytes */
   NARROWEST_VECTOR = 4
 };
 
 /* Distances are in bytes. */
 struct tile_job {
-  const char *loaded;    /* the panel read as vectors, advanced to the tile's first row */
-  const char *broadcast; /* the panel read one element at a time */
-  int loaded_side;       /* which of a product's offsets belongs to `loaded` */
+  const char *loaded;    /* A's panel, read as vectors, advanced to the tile's first row */
+  const char *broadcast; /* B's, read one element at a time */
   int64_t loaded_step, broadcast_step; /* from one k to the next */
   /* The broadcast columns lie this far apart, or if that is 0, one right after the other. */
   int64_t column_step;

@@ -2,12 +2,17 @@
  *   TILE_SET       the set's name,
  *   WIDEST_VECTOR  its vectors' bytes: 16, 32 or 64,
  *   REGISTERS      how many of them it has: 16 or 32.
- * It uses no intrinsics, so any CPU can run any width when the set's compiler flags are left out.
+ * Any CPU can run any width when the set's compiler flags are left out.
  */
+#include "base/util.h"
 #include "cpu/tile.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##_##b
 
@@ -30,6 +35,34 @@ static ALWAYS_INLINE void prefetch(uintptr_t base, int64_t distance) {
 /* Hides how an integer came about. The compiler would otherwise give each address in a loop its own
  * increment, and a core that another thread shares has no slots for those. */
 #define OPAQUE(integer) __asm__("" : "+r"(integer))
+
+/* Makes the compiler read memory again, instead of holding on to it in registers that the innermost
+ * loop needs. */
+#define IN_MEMORY(pointer) __asm__ volatile("" : : "X"(pointer) : "memory")
+
+/* What a tile's products have in common while k stays the same. */
+struct tile_run {
+  const struct product *end;
+  int64_t later_field; /* from a product to the offset that it prefetches */
+  uint32_t k;
+  int64_t start;
+  uintptr_t apart, b_end, later_end; /* for offsets of 0 */
+};
+
+static ALWAYS_INLINE void start_run(struct tile_run *run, const struct tile_job *job, uint32_t k,
+                                    int64_t prefetch_stride) {
+  const int64_t length = k * job->broadcast_step;
+  const int64_t apart = job->column_step ? job->column_step : length;
+  run->k = k;
+  run->start = -length;
+  run->apart = (uintptr_t)apart;
+  run->b_end = moved(job->broadcast, job->first_column * apart + length);
+  run->later_end =
+      moved(job->prefetch.panel, (job->prefetch.stretch + 1) * prefetch_stride * length);
+}
+
+#define FMA_float "vfmadd231ps"
+#define FMA_double "vfmadd231pd"
 
 /* Swapping each (re, im) pair and negating the first of it multiplies by i. */
 typedef int32_t integer_like_float;

@@ -1,4 +1,36 @@
 /* The tile kernels of tile.h, for width_template.h to include. */
+
+/* Adds one column of A times one row of B. */
+static ALWAYS_INLINE void NAME(add_rank_one)(VECTOR sum[TILE_VECTORS][TILE_COLUMNS], const char *a,
+                                             int64_t last, const uintptr_t *b, int64_t at,
+                                             const int parts, const int vectors,
+                                             const int columns) {
+  if (vectors == TILE_VECTORS && REGISTERS == 16) {
+    /* There is no room for the whole column, but there is for the row. */
+    VECTOR factor[TILE_COLUMNS];
+    UNROLL for (int j = 0; j < columns; j++) factor[j] = SPREAD(*REALS_AT(b[j], at));
+    UNROLL for (int v = 0; v < vectors; v++) {
+      const VECTOR piece = COLUMN_OF(a, v);
+      UNROLL for (int j = 0; j < columns; j++) ADD_PRODUCT(sum[v][j], piece, factor[j]);
+    }
+    UNROLL for (int j = 0; j < columns; j++) STILL_NEEDED(factor[j]);
+    return;
+  }
+  /* A complex product is a Re(b) + (i a) Im(b). */
+  UNROLL for (int part = 0; part < parts; part++) {
+    VECTOR column[TILE_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) {
+      column[v] = part ? NAME(times_i)(COLUMN_OF(a, v)) : COLUMN_OF(a, v);
+    }
+    UNROLL for (int j = 0; j < columns; j++) {
+      const VECTOR factor = SPREAD(*REALS_AT(b[j], at + part * SIZEOF(REAL)));
+      UNROLL for (int v = 0; v < vectors; v++) ADD_PRODUCT(sum[v][j], column[v], factor);
+    }
+    UNROLL for (int v = 0; v < vectors; v++) STILL_NEEDED(column[v]);
+    if (part + 1 < parts) IN_MEMORY(a);
+  }
+}
+
 static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts, const int vectors,
                                      const int columns) {
   const int64_t element = parts * (int64_t)sizeof(REAL), stride = PREFETCH_STRIDE(element);
@@ -15,49 +47,32 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
     }
   }
 
-  const int a_side = job->loaded_side, b_side = 1 - a_side;
-  const int64_t adjacent = job->column_step ? 0 : -1;
-  for (const struct product *p = job->products, *end = p + job->count; p < end; p++) {
+  struct tile_run run = {.end = job->products + job->count,
+                         .later_field = job->prefetch.lookahead * SIZEOF(struct product) +
+                                        job->prefetch.side * SIZEOF(uint32_t)};
+  for (const struct product *p = job->products; p < run.end; p++) {
+    if (p->k != run.k || p->k == 0) {
+      if (p->k == 0) continue;
+      start_run(&run, job, p->k, stride);
+    }
+    IN_MEMORY(&run);
+    const char *a = job->loaded + element * p->offset[SIDE_A];
+    const uint32_t later_offset = *(const uint32_t *)((const char *)p + run.later_field);
+    uintptr_t b[TILE_COLUMNS], later = run.later_end + (uintptr_t)element * later_offset;
+    UNROLL for (int j = 0; j < columns; j++) {
+      b[j] = j ? b[j - 1] + run.apart : run.b_end + (uintptr_t)element * p->offset[SIDE_B];
+      OPAQUE(b[j]);
+    }
+    OPAQUE(later);
     /* One index, which rises to 0, serves all of B's columns and the prefetch, and ends the loop.
      */
-    const int64_t length = p->k * b_step, apart = (length & adjacent) + job->column_step;
-    const char *a = job->loaded + element * p->offset[a_side];
-    uintptr_t b[TILE_COLUMNS];
-    b[0] = moved(job->broadcast, element * p->offset[b_side] + job->first_column * apart + length);
-    UNROLL for (int j = 1; j < columns; j++) b[j] = b[j - 1] + (uintptr_t)apart;
-    uintptr_t later =
-        moved(job->prefetch.panel, element * p[job->prefetch.lookahead].offset[job->prefetch.side] +
-                                       (job->prefetch.stretch + 1) * stride * length);
-    UNROLL for (int j = 0; j < columns; j++) OPAQUE(b[j]);
-    OPAQUE(later);
-    for (int64_t at = -length; at != 0; at += b_step, a += a_step) {
+    int64_t at = run.start;
+    do {
       OPAQUE(at);
       prefetch(later, stride * at);
-      if (vectors == TILE_VECTORS && REGISTERS == 16) {
-        /* There is no room for the whole column of A, but there is for the row of B. */
-        VECTOR factor[TILE_COLUMNS];
-        UNROLL for (int j = 0; j < columns; j++) factor[j] = *REALS_AT(b[j], at) - (VECTOR){0};
-        UNROLL for (int v = 0; v < vectors; v++) {
-          VECTOR piece = COLUMN_OF(a, v);
-          IN_REGISTER(piece);
-          UNROLL for (int j = 0; j < columns; j++) sum[v][j] += piece * factor[j];
-        }
-        continue;
-      }
-      VECTOR column[TILE_VECTORS];
-      UNROLL for (int v = 0; v < vectors; v++) {
-        column[v] = COLUMN_OF(a, v);
-        if (columns > 1) IN_REGISTER(column[v]);
-      }
-      /* A complex product is a Re(b) + (i a) Im(b). */
-      UNROLL for (int part = 0; part < parts; part++) {
-        UNROLL for (int v = 0; v < part * vectors; v++) column[v] = NAME(times_i)(column[v]);
-        UNROLL for (int j = 0; j < columns; j++) {
-          const REAL factor = REALS_AT(b[j], at)[part];
-          UNROLL for (int v = 0; v < vectors; v++) sum[v][j] += column[v] * factor;
-        }
-      }
-    }
+      NAME(add_rank_one)(sum, a, last, b, at, parts, vectors, columns);
+      a += a_step;
+    } while ((at += b_step) != 0);
   }
 
   char *c = job->c;

@@ -2,27 +2,7 @@
 #include "base/element.h"
 #include "base/tuning.h"
 #include "cpu/providers.h"
-
-/* Asks for a stretch of memory a few lines at a time, so that the requests spread over the
- * arithmetic. */
-struct trickle {
-  uintptr_t next, end;
-  int64_t share;
-};
-
-static inline struct trickle trickle_over(const char *base, int64_t distance, int64_t bytes,
-                                          int turns) {
-  const uintptr_t start = (uintptr_t)base + (uintptr_t)distance;
-  return (struct trickle){start, start + (uintptr_t)bytes,
-                          (uint32_t)(bytes / CACHE_LINE) / (uint32_t)turns + 1};
-}
-
-static inline void trickle_on(struct trickle *trickle) {
-  for (int64_t i = 0; i < trickle->share && trickle->next < trickle->end; i++) {
-    __builtin_prefetch((const void *)trickle->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
-    trickle->next += CACHE_LINE;
-  }
-}
+#include "cpu/trickle.h"
 
 /* A block of C is cut into bands of vectors, and each band into as few tiles as its height
  * allows. */
@@ -72,7 +52,7 @@ static void run_tiles(struct tiling *tiling, const struct tile_job *whole) {
       const int64_t stretch = (progress += pace) / ONE - 1;
       const bool is_b = stretch < b_stretches;
       job.prefetch.panel = is_b ? whole->broadcast : whole->loaded;
-      job.prefetch.side = is_b != whole->loaded_side;
+      job.prefetch.side = is_b ? SIDE_B : SIDE_A;
       job.prefetch.stretch = is_b ? stretch : stretch - b_stretches;
       job.c = whole->c + top + job.first_column * whole->c_step;
       trickle_on(&tiling->next_c);
@@ -87,13 +67,12 @@ static void run_large_product(struct tiling *tiling, const struct tile_job *whol
   _Alignas(CACHE_LINE) char strip[STRIP_BYTES_IN_L1];
   const int64_t element = tiling->element, vector_bytes = tiling->vector_bytes;
   const struct product *product = whole->products, *next = product + 1;
-  const int a_side = whole->loaded_side, b_side = 1 - a_side;
   const struct split deep = split_evenly(
       product->k, (int)(STRIP_BYTES_IN_L1 / (part_size(tiling->down, 0) * vector_bytes)));
   const int turns = (int)min64((int64_t)deep.parts * tiling->tiles, INT32_MAX);
-  struct trickle ahead[] = {trickle_over(whole->loaded, element * next->offset[a_side],
+  struct trickle ahead[] = {trickle_over(whole->loaded, element * next->offset[SIDE_A],
                                          whole->loaded_step * product->k, turns),
-                            trickle_over(whole->broadcast, element * next->offset[b_side],
+                            trickle_over(whole->broadcast, element * next->offset[SIDE_B],
                                          tiling->cols * element * product->k, turns)};
   struct product piece = {{0, 0}, 0};
   struct tile_job job = {.loaded = strip,
@@ -105,9 +84,9 @@ static void run_large_product(struct tiling *tiling, const struct tile_job *whol
                          .count = 1,
                          .prefetch = {.panel = strip}};
   for (int d = 0, k = 0; d < deep.parts; k += part_size(deep, d++)) {
-    const char *a = whole->loaded + element * product->offset[a_side] + k * whole->loaded_step;
+    const char *a = whole->loaded + element * product->offset[SIDE_A] + k * whole->loaded_step;
     job.broadcast =
-        whole->broadcast + element * product->offset[b_side] + k * whole->broadcast_step;
+        whole->broadcast + element * product->offset[SIDE_B] + k * whole->broadcast_step;
     piece.k = (uint32_t)part_size(deep, d);
     job.overwrite = whole->overwrite && d == 0;
     for (int band = 0, vector = 0; band < tiling->down.parts; band++) {
@@ -143,22 +122,17 @@ static void cut_into_tiles(struct tiling *tiling, const struct tile_set *tiles, 
   tiling->tiles += down.larger_parts * tiling->across[1].parts;
 }
 
-void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
-                    const struct stack_block *block, const struct product *products) {
+static void run_block(const struct tile_set *tiles, const struct cpu_operands *operands,
+                      const struct stack_block *block, const struct product *products) {
   const salvo_type type = operands->type;
   const int64_t element = type_bytes(type);
   const bool row_major = !operands->b_is_column_major && block->n > 1;
-  /* A single row is stored like a single column, so it can be computed as the transposed product,
-   * with vectors along the row. */
-  const bool transposed = block->m == 1 && row_major;
-  const int64_t rows = transposed ? block->n : block->m, cols = transposed ? 1 : block->n;
-  const int loaded = transposed ? SIDE_B : SIDE_A;
+  const int64_t rows = block->m, cols = block->n;
   const int64_t bytes_per_k = (rows + cols) * element, c_bytes = rows * cols * element;
   const uint32_t product_bytes = (uint32_t)min64(bytes_per_k * products[0].k + 1, PREFETCH_BYTES);
   const int64_t lookahead = min64((uint32_t)PREFETCH_BYTES / product_bytes, STACK_LOOKAHEAD);
-  struct tile_job job = {.loaded = operands->panel[loaded],
-                         .broadcast = operands->panel[1 - loaded],
-                         .loaded_side = loaded,
+  struct tile_job job = {.loaded = operands->panel[SIDE_A],
+                         .broadcast = operands->panel[SIDE_B],
                          .loaded_step = rows * element,
                          .broadcast_step = row_major ? cols * element : element,
                          .column_step = row_major ? element : 0,
@@ -200,4 +174,33 @@ void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *ope
     job.products += job.count;
     job.overwrite = false;
   }
+}
+
+/* A single row is stored like a single column, so with a row-major B it can be computed as the
+ * transposed product, with vectors along the row. */
+static void run_single_row(const struct tile_set *tiles, const struct cpu_operands *operands,
+                           const struct stack_block *block, const struct product *products) {
+  enum { BATCH = 64 };
+  const struct cpu_operands swapped = {.type = operands->type,
+                                       .panel = {operands->panel[SIDE_B], operands->panel[SIDE_A]},
+                                       .c = operands->c};
+  struct stack_block column = {.offset = block->offset, .m = block->n, .n = 1};
+  struct product batch[BATCH + STACK_LOOKAHEAD];
+  for (uint32_t done = 0; done < block->count; done += column.count) {
+    column.count = (uint32_t)min64(block->count - done, BATCH);
+    column.overwrite = block->overwrite && done == 0;
+    for (uint32_t i = 0; i < column.count + STACK_LOOKAHEAD; i++) {
+      const struct product *product = &products[done + i];
+      batch[i] = (struct product){{product->offset[SIDE_B], product->offset[SIDE_A]}, product->k};
+    }
+    run_block(tiles, &swapped, &column, batch);
+  }
+}
+
+void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
+                    const struct stack_block *block, const struct product *products) {
+  if (block->m == 1 && block->n > 1 && !operands->b_is_column_major)
+    run_single_row(tiles, operands, block, products);
+  else
+    run_block(tiles, operands, block, products);
 }

@@ -38,11 +38,17 @@ static ALWAYS_INLINE VECTOR NAME(times_i)(VECTOR pairs) {
 #define EACH_SWEEP SWEEPS
 #endif
 
-/* When registers are scarce, the compiler would load a vector again for each use. */
-#if VECTOR_BYTES == 32 && defined(__AVX__)
-#define IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#define SPREAD(real) ((real) - (VECTOR){0})
+
+/* AVX2's tiles use every register. Left to choose the order and the form of each instruction, GCC
+ * spills a sum in some of them, which halves their speed. */
+#if VECTOR_BYTES == 32 && REGISTERS == 16 && defined(__FMA__)
+#define ADD_PRODUCT(sum, x, y)                                                                     \
+  __asm__ volatile(JOIN(FMA, REAL) " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y))
+#define STILL_NEEDED(x) __asm__ volatile("" : : "x"(x))
 #else
-#define IN_REGISTER(vector) ((void)0)
+#define ADD_PRODUCT(sum, x, y) ((sum) += (x) * (y))
+#define STILL_NEEDED(x) ((void)0)
 #endif
 
 #include "cpu/sweep_template.h"
@@ -52,7 +58,9 @@ EACH_TILE(DEFINE_TILE)
 EACH_SWEEP(DEFINE_SWEEP)
 static const struct tile_shapes NAME(shapes) = {EACH_TILE(LIST_TILE) EACH_SWEEP(LIST_SWEEP)};
 
-#undef IN_REGISTER
+#undef ADD_PRODUCT
+#undef STILL_NEEDED
+#undef SPREAD
 #undef EACH_SWEEP
 #undef EACH_TILE
 #undef COLUMN_OF

@@ -1,0 +1,63 @@
+/* A short cut for the norms that filters take of every block.
+ *
+ * Scaling by a power of two is exact. So for values in the usual range, the plain sum of the
+ * squares in a gauge's order is the gauge's own, apart from the scale. */
+#ifndef SALVO_BASE_SQUARES_H
+#define SALVO_BASE_SQUARES_H
+
+#include "base/element.h"
+
+#include <math.h>
+
+/* Squares that underflow are far below the rounding of a sum this large. */
+#define SMALLEST_PLAIN_SQUARES 0x1p-800
+
+/* Whether all magnitudes are below 2^257, by a sum whose carry reaches the sign otherwise. */
+static inline bool doubles_are_moderate(const double *values, int64_t count) {
+  const uint64_t headroom = UINT64_C(0x300) << 52;
+  uint64_t carries = 0;
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t bits = 0;
+    memcpy(&bits, values + i, sizeof bits);
+    carries |= (bits & INT64_MAX) + headroom;
+  }
+  return carries <= INT64_MAX;
+}
+
+static inline __attribute__((always_inline)) double square_at(const void *values, int64_t i,
+                                                              bool is_double) {
+  const double x = is_double ? ((const double *)values)[i] : (double)((const float *)values)[i];
+  return x * x;
+}
+
+static inline __attribute__((always_inline)) double sum_squares(const void *values, int64_t count,
+                                                                bool is_double) {
+  double total = 0;
+  if (count <= GAUGE_CHAINS) {
+    for (int64_t i = 0; i < count; i++) total += square_at(values, i, is_double);
+    return total;
+  }
+  typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+  pair sums[GAUGE_CHAINS / 2] = {{0}};
+  int64_t i = 0;
+  for (; i + GAUGE_CHAINS <= count; i += GAUGE_CHAINS)
+    for (int64_t chain = 0; chain < GAUGE_CHAINS; chain += 2)
+      sums[chain / 2] += (pair){square_at(values, i + chain, is_double),
+                                square_at(values, i + chain + 1, is_double)};
+  for (int chain = 0; chain < GAUGE_CHAINS; chain++)
+    total += sums[chain / 2][chain % 2] +
+             (i + chain < count ? square_at(values, i + chain, is_double) : 0);
+  return total;
+}
+
+/* The square of a block's norm, or 0 when only block_norm() can tell. */
+static inline double block_plain_squares(salvo_type type, const void *values, int64_t count) {
+  const int64_t reals = count * type_parts(type);
+  if (count > GAUGE_SEGMENT || (type_is_double(type) && !doubles_are_moderate(values, reals)))
+    return 0;
+  const double squares =
+      type_is_double(type) ? sum_squares(values, reals, true) : sum_squares(values, reals, false);
+  return isfinite(squares) && squares >= SMALLEST_PLAIN_SQUARES ? squares : 0;
+}
+
+#endif
