@@ -2,6 +2,8 @@
 #define _GNU_SOURCE // NOLINT: for feenableexcept
 #include "support/dense.h"
 
+#include "multiply/filter.h"
+
 #include <fenv.h>
 #include <math.h>
 
@@ -86,6 +88,61 @@ static void nans_do_not_cross_limits_and_beta_zero_does_not_read_c(void **state)
   }
 }
 
+/* Only a merged step packs anything on one rank. */
+static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) {
+  (void)state;
+  static const double specials[] = {1, NAN, INFINITY};
+  for (int s = 0; s < 2 * COUNT_OF(specials); s++) {
+    struct fixture f = make_models(120, 2, 85);
+    struct dense *spoiled = f.model[s % 2];
+    *presence(spoiled, 0, 0) = true;
+    *value_at(spoiled, 0, 0) = specials[s / 2];
+    FOR_BLOCKS(f.model[A], i, j) {
+      if (i == 7) scale_block(f.model[A], i, j, 0);
+      *presence(f.model[A], i, j) &= i != 7;
+    }
+    make_matrices(&f);
+    struct dense *found[2];
+    int64_t flop[2];
+    for (int merges = 0; merges < 2; merges++) {
+      f.context->cpu.merge_edge = merges * 32;
+      OK(multiply(&f, 0, NULL, &flop[merges]));
+      found[merges] = dense_from_matrix(f.matrix[C], f.context);
+      if (salvo_context_ranks(f.context) == 1)
+        CHECK((f.context->timers.totals[TIMER_PACK].calls > 0) == merges);
+    }
+    assert_int_equal(flop[1], flop[0]);
+    FOR_ELEMENTS(found[0], i, j, r, c) {
+      const double x = creal(*value_at(found[0], r, c)), y = creal(*value_at(found[1], r, c));
+      CHECK(*presence(found[1], i, j) == (i != 7));
+      CHECK(isnan(x) ? isnan(y) : x == y || fabs(x - y) < 1e-12);
+    }
+    dense_free(found[0]), dense_free(found[1]);
+    tear_down(&f);
+  }
+}
+
+/* A device's levels come from its gauges, and the host's mostly from plain sums. */
+static void levels_bound_the_norm_closely_by_either_route(void **state) {
+  (void)state;
+  for (int sample = 0; sample < 20000; sample++) {
+    const salvo_type type = (salvo_type)(SALVO_FLOAT + random_below(4));
+    const int range = type_is_double(type) ? 1000 : 100;
+    const int64_t count = 1 + random_below(40);
+    const double scale = exp2(range * random_signed());
+    double values[2 * 40];
+    for (int64_t i = 0; i < count; i++)
+      element_set(type, values, i,
+                  (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
+    const struct reading norm = block_norm(type, values, count);
+    const double excess = short_level(norm) - LEVELS_PER_OCTAVE * norm_log2(norm);
+    CHECK(excess > 1e-5 && excess < 1.001);
+    assert_int_equal(short_level_of_block(type, values, count), short_level(norm));
+    const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);
+    CHECK(block_is_below(type, values, count, threshold) == norm_is_below(norm, threshold));
+  }
+}
+
 static void set_traps(bool on) {
 #ifdef __GLIBC__
 #pragma omp parallel
@@ -134,21 +191,52 @@ static void repeating_a_multiplication_takes_no_new_memory(void **state) {
   }
 }
 
+struct traffic {
+  int64_t bytes, whole_panels;
+};
+
+/* Over all ranks, beside what two full operands would take. */
+static struct traffic traffic_of(const struct fixture *f) {
+  salvo_counters counters = {.size = sizeof counters};
+  OK(salvo_context_get_counters(f->context, &counters));
+  OK(comm_reduce_integers(&f->context->comm, REDUCE_SUM, &counters.bytes_sent, 1));
+  salvo_grid *grid = NULL;
+  salvo_grid_info shape = {.size = sizeof shape};
+  OK(salvo_grid_create(f->context, 0, 0, NULL, &grid));
+  OK(salvo_grid_get_info(grid, &shape));
+  const int64_t edge = extent(&f->model[A]->rows);
+  return (struct traffic){counters.bytes_sent,
+                          (shape.rows + shape.cols - 2) * SIZEOF(double) * edge * edge};
+}
+
 static void each_panel_goes_once_to_each_rank_that_needs_it(void **state) {
   (void)state;
   struct fixture f = make_models(40, 17, 100);
   make_matrices(&f);
   OK(multiply(&f, 0, NULL, NULL));
-  salvo_counters counters = {.size = sizeof counters};
-  OK(salvo_context_get_counters(f.context, &counters));
-  OK(comm_reduce_integers(&f.context->comm, REDUCE_SUM, &counters.bytes_sent, 1));
-  salvo_grid *grid = NULL;
-  salvo_grid_info shape = {.size = sizeof shape};
-  OK(salvo_grid_create(f.context, 0, 0, NULL, &grid));
-  OK(salvo_grid_get_info(grid, &shape));
-  const int64_t values = (shape.rows + shape.cols - 2) * SIZEOF(double) * 680 * 680;
-  CHECK(counters.bytes_sent >= values && counters.bytes_sent <= values + values / 100);
+  const struct traffic traffic = traffic_of(&f);
+  CHECK(traffic.bytes >= traffic.whole_panels && traffic.bytes <= traffic.whole_panels * 101 / 100);
   tear_down(&f);
+}
+
+/* B is full, but A has only its first block column. Under the filter the rest of A is there too,
+ * and tiny. */
+static void blocks_that_no_product_needs_are_not_sent(void **state) {
+  (void)state;
+  for (int filters = 0; filters < 2; filters++) {
+    struct fixture f = make_models(40, 17, 100);
+    FOR_BLOCKS(f.model[A], i, j) {
+      if (j > 0) scale_block(f.model[A], i, j, filters ? 1e-20 : 0);
+      *presence(f.model[A], i, j) = filters || j == 0;
+    }
+    make_matrices(&f);
+    int64_t flop = 0;
+    OK(multiply(&f, 0, &(salvo_multiply_options){.eps = filters ? 1e-6 : 0}, &flop));
+    assert_int_equal(flop, 2 * 680 * 680 * 17);
+    const struct traffic traffic = traffic_of(&f);
+    CHECK(traffic.bytes >= traffic.whole_panels / 40 && traffic.bytes <= traffic.whole_panels / 25);
+    tear_down(&f);
+  }
 }
 
 /* Takes every hole in the pool, and lets it grow by `room` bytes. */
@@ -228,9 +316,12 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_filter_never_hides_a_nan_or_an_infinity),
       cmocka_unit_test(nans_do_not_cross_limits_and_beta_zero_does_not_read_c),
+      cmocka_unit_test(merged_blocks_keep_the_callers_nans_pattern_and_flops),
+      cmocka_unit_test(levels_bound_the_norm_closely_by_either_route),
       cmocka_unit_test(the_filter_skips_the_same_products_at_any_scale),
       cmocka_unit_test(repeating_a_multiplication_takes_no_new_memory),
       cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),
+      cmocka_unit_test(blocks_that_no_product_needs_are_not_sent),
       cmocka_unit_test(one_rank_out_of_memory_fails_all_and_changes_nothing),
       cmocka_unit_test(bad_arguments_are_named_and_change_nothing),
   };

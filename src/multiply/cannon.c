@@ -16,11 +16,12 @@ static void start_transfers(struct cannon *cannon, int64_t step) {
                  supply_incoming(plan, side, step), panel_bytes(plan, operand, needed));
 
     const int64_t given = slice_at(plan, operand, taker, step);
-    const void *outgoing =
-        supply_outgoing(plan, side, given, cannon->outgoing_slice[side] == given);
-    cannon->outgoing_slice[side] = given;
-    comm_send(comm, operand_peer(operand, plan->request.grid, taker), outgoing,
-              panel_bytes(plan, operand, given));
+    const int64_t bytes = outgoing_bytes(plan, side, given, taker);
+    const bool is_whole = bytes == panel_bytes(plan, operand, given);
+    const void *outgoing = supply_outgoing(plan, side, given, taker,
+                                           is_whole && cannon->outgoing_slice[side] == given);
+    cannon->outgoing_slice[side] = is_whole ? given : -1;
+    comm_send(comm, operand_peer(operand, plan->request.grid, taker), outgoing, bytes);
   }
 }
 

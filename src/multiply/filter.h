@@ -5,8 +5,7 @@
 #define SALVO_MULTIPLY_FILTER_H
 
 #include "base/gauge.h"
-
-#include <math.h>
+#include "base/squares.h"
 
 enum {
   LEVELS_PER_OCTAVE = 8,
@@ -19,11 +18,29 @@ enum {
 /* Far more than the rounding errors of a norm and its logarithm. */
 #define LEVEL_MARGIN 1e-4
 
+/* The level of the root of a positive, normal sum of squares. It is read from the bits, as a
+ * logarithm would cost more than a small block's products. */
+static inline int32_t level_of_squares(double squares) {
+  _Static_assert(LEVELS_PER_OCTAVE == 8, "the steps below are the fourth roots of 2");
+  static const double steps[] = {1.189207115002721, 1.4142135623730951, 1.681792830507429};
+  const uint64_t bits = magnitude_bits(squares * (1 + LEVEL_MARGIN / 8)), one = magnitude_bits(1);
+  const uint64_t mantissa = one | (bits & ((UINT64_C(1) << MANTISSA_BITS) - 1));
+  int32_t level = 4 * ((int32_t)(bits >> MANTISSA_BITS) - EXPONENT_BIAS) + 1;
+  for (int i = 0; i < COUNT_OF(steps); i++) level += mantissa > magnitude_bits(steps[i]);
+  return level;
+}
+
 /* A block_ref holds a level in 16 bits, with the two special ones at the ends of that range. */
 static inline int16_t short_level(struct reading norm) {
-  const double octaves = norm_log2(norm);
-  if (isinf(octaves)) return (int16_t)(octaves > 0 ? INT16_MAX : INT16_MIN);
-  return (int16_t)ceil(LEVELS_PER_OCTAVE * octaves + LEVEL_MARGIN);
+  if (magnitude_bits(norm.first) >= INFINITE_BITS) return INT16_MAX;
+  if (norm.second == 0) return INT16_MIN;
+  return (int16_t)(level_of_squares(norm.second) + LEVELS_PER_OCTAVE * norm_octaves(norm));
+}
+
+static inline int16_t short_level_of_block(salvo_type type, const void *values, int64_t count) {
+  const double squares = block_plain_squares(type, values, count);
+  if (squares > 0) return (int16_t)level_of_squares(squares);
+  return short_level(block_norm(type, values, count));
 }
 
 static inline int32_t full_level(int16_t level) {

@@ -33,10 +33,15 @@ static salvo_status set_floors(struct plan *plan) {
   return SALVO_SUCCESS;
 }
 
-static salvo_status prepare(struct plan *plan, struct stepper *stepper) {
-  TRY(workload_init(&plan->load, &plan->request, &plan->slices, &plan->scope));
+static salvo_status order_blocks(struct plan *plan) {
+  salvo_status status = workload_init(&plan->load, &plan->request, &plan->slices, &plan->scope);
   plan->load.operands = plan->operands;
-  TRY(set_floors(plan));
+  if (status == SALVO_SUCCESS) status = set_floors(plan);
+  return orders_exchange(plan->orders, plan->operands, &plan->load, &plan->scope, status);
+}
+
+static salvo_status prepare(struct plan *plan, struct stepper *stepper) {
+  TRY(order_blocks(plan));
   TRY(result_prepare(plan));
   plan->load.result = plan->result;
   TRY(merging_plan(&plan->merging, &plan->load, plan->threads, &plan->scope));

@@ -33,9 +33,9 @@ static void pack_from(enum home home, const struct operand *operand, const struc
   mover_close(&mover);
 }
 
-void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
-                struct device *device, struct acc_memory to) {
-  pack_from(HOME_STORED, operand, request, &operand->panels[slice], device, to);
+void panel_pack(const struct operand *operand, const struct request *request,
+                const struct panel *panel, struct device *device, struct acc_memory to) {
+  pack_from(HOME_STORED, operand, request, panel, device, to);
   if (operand->sources.received.bytes > 0)
-    pack_from(HOME_RECEIVED, operand, request, &operand->panels[slice], device, to);
+    pack_from(HOME_RECEIVED, operand, request, panel, device, to);
 }

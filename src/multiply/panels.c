@@ -125,7 +125,7 @@ static salvo_status write_panel(const struct builder *builder, int64_t slice, ch
   const int64_t rows = panel_rows(builder, slice);
   const int64_t *start = builder->group_start + builder->first_group[slice];
   const int64_t count = start[rows] - start[0];
-  const struct block_ref *refs = builder->operand->sources.refs + start[0];
+  struct block_ref *refs = builder->operand->sources.refs + start[0];
   struct panel_header *header = (void *)index;
   uint32_t *row_start = (void *)(header + 1);
   struct panel_block *blocks = (void *)(row_start + rows + 1);
@@ -211,9 +211,8 @@ static void read_index(const struct builder *builder, int place) {
     struct panel *panel = &operand->panels[slice];
     panel->rows = panel_rows(builder, slice);
     panel->elements = header->elements;
-    uint32_t *row_start = (void *)(index + sizeof *header);
-    panel->row_start = row_start;
-    panel->blocks = (void *)(row_start + panel->rows + 1);
+    panel->row_start = (void *)(index + sizeof *header);
+    panel->blocks = (void *)(panel->row_start + panel->rows + 1);
     operand_count(operand, panel, header->longest_row);
     index += index_bytes(panel->rows, panel_block_count(panel));
   }

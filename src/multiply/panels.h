@@ -13,9 +13,9 @@
  * first block that is too small ends it. */
 struct panel {
   int64_t rows, elements;
-  const uint32_t *row_start;
+  uint32_t *row_start;
   struct panel_block *blocks;
-  const struct block_ref *sources; /* of the blocks, if this rank holds the panel */
+  struct block_ref *sources; /* of the blocks, if this rank holds the panel */
 };
 
 struct operand {
@@ -30,6 +30,30 @@ struct operand {
 
 static inline int64_t panel_block_count(const struct panel *panel) {
   return panel->row_start[panel->rows];
+}
+
+/* Calls `visit` with the column of each product that the filter passes, of some blocks in a row of
+ * A with a panel of B. */
+static inline __attribute__((always_inline)) void
+visit_products(const struct panel_block *a, const struct panel_block *a_end, int32_t floor,
+               struct panel b_panel, void (*visit)(void *state, int32_t col), void *state) {
+  enum { AT_ONCE = 4, AHEAD = 3, BYTES_AHEAD = 4 * CACHE_LINE };
+  for (; a < a_end; a++) {
+    const char *later =
+        (const char *)(b_panel.blocks + b_panel.row_start[a[a_end - a > AHEAD ? AHEAD : 0].col]);
+    for (int byte = 0; byte < BYTES_AHEAD; byte += CACHE_LINE) __builtin_prefetch(later + byte);
+    const struct panel_block *b = b_panel.blocks + b_panel.row_start[a->col];
+    const struct panel_block *end = b_panel.blocks + b_panel.row_start[a->col + 1];
+    const int32_t cutoff = floor - a->level;
+    for (; end - b >= AT_ONCE && b[AT_ONCE - 1].level > cutoff; b += AT_ONCE)
+      for (int i = 0; i < AT_ONCE; i++) visit(state, b[i].col);
+    for (; b < end && b->level > cutoff; b++) visit(state, b->col);
+  }
+}
+
+/* The place in the ring that holds a slice's panel. */
+static inline int holder_of(const struct operand *operand, int64_t slice) {
+  return (int)(slice % operand->ring);
 }
 
 static inline int operand_peer(const struct operand *operand, const salvo_grid *grid, int place) {
@@ -52,7 +76,7 @@ void operand_count(struct operand *operand, const struct panel *panel, int64_t l
 /* Writes the values of a panel that this rank holds: op(A) or alpha op(B), with zeros where the
  * inner limits cut a block. It happens on `device`, or on the host if that is NULL, as it must with
  * limits. */
-void panel_pack(const struct operand *operand, const struct request *request, int64_t slice,
-                struct device *device, struct acc_memory to);
+void panel_pack(const struct operand *operand, const struct request *request,
+                const struct panel *panel, struct device *device, struct acc_memory to);
 
 #endif

@@ -45,11 +45,18 @@ static uint64_t keep_stored(const struct request *request, int64_t row, int64_t 
   return bits;
 }
 
+/* The compiler's is a call, on x86 processors in general. */
+static inline int64_t count_bits(uint64_t bits) {
+  const uint64_t pairs = bits - (bits >> 1 & UINT64_MAX / 3);
+  const uint64_t nibbles = (pairs & UINT64_MAX / 5) + (pairs >> 2 & UINT64_MAX / 5);
+  return (int64_t)(((nibbles + (nibbles >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56);
+}
+
 static inline int64_t read_word(const struct column_set *set, int64_t word, int32_t *cols) {
   uint64_t bits = set->words[word];
   if (bits && set->symmetric) bits = keep_stored(set->symmetric, set->row, word, bits);
   int64_t count = 0;
-  if (!cols) return bits & (bits - 1) ? __builtin_popcountll(bits) : bits != 0;
+  if (!cols) return count_bits(bits);
   for (; bits; bits &= bits - 1)
     cols[count++] = (int32_t)(word * WORD_BITS + __builtin_ctzll(bits));
   return count;
@@ -124,6 +131,34 @@ static void add_products(const struct plan *plan, const struct marks *marks, int
   }
 }
 
+static inline void raise_flag(void *flags, int32_t col) {
+  ((uint8_t *)flags)[col] = 1;
+}
+
+/* The same for an empty set without a summary, through a byte for each column. Under a filter few
+ * blocks share a mark, and storing a byte costs less than changing a word. The flags are zeros
+ * before and after. */
+static void add_products_by_flags(const struct plan *plan, uint8_t *flags, int64_t row,
+                                  struct column_set set) {
+  for (int64_t slice = 0; slice < plan->slices.count; slice++) {
+    const struct panel *a = &plan->operands[SIDE_A].panels[slice];
+    visit_products(a->blocks + a->row_start[row], a->blocks + a->row_start[row + 1],
+                   plan->load.floors[row], plan->operands[SIDE_B].panels[slice], raise_flag, flags);
+  }
+  for (int64_t word = 0; word < set.word_count; word++) {
+    uint64_t bits = 0;
+    for (int byte = 0; byte < WORD_BITS; byte += 8) {
+      uint64_t eight = 0;
+      memcpy(&eight, flags + word * WORD_BITS + byte, sizeof eight);
+      if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) eight = __builtin_bswap64(eight);
+      /* The product gathers each byte's lowest bit in the highest byte. */
+      bits |= eight * UINT64_C(0x0102040810204080) >> 56 << byte;
+    }
+    set.words[word] = bits;
+  }
+  zero_bytes(flags, set.word_count * WORD_BITS);
+}
+
 static void add_old_blocks(const struct request *request, int64_t row, struct column_set set) {
   const struct storage *old = &request->c->storage;
   const bool all_stay = request->retain_sparsity || !scalar_equals(request->beta, 0);
@@ -140,6 +175,7 @@ struct sets {
   bool per_row;
   int64_t word_count, stride;
   uint64_t *words;
+  uint8_t *flags; /* for each thread, if they are used instead of marks */
 };
 
 static struct column_set set_for(const struct sets *sets, const struct request *request,
@@ -159,7 +195,9 @@ static salvo_status make_sets(const struct plan *plan, struct scope *scope, stru
       sets->per_row ? words : round_up(words + ceil_div(words, WORD_BITS), CACHE_LINE / 8);
   sets->words =
       SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : plan->threads));
-  return sets->words ? SALVO_SUCCESS : SALVO_ERROR_MEMORY;
+  const bool uses_flags = sets->per_row && plan->request.eps > 0 && !plan->request.retain_sparsity;
+  sets->flags = uses_flags ? SCOPE_ZEROED(scope, uint8_t, words * WORD_BITS * plan->threads) : NULL;
+  return sets->words ? scope->status : SALVO_ERROR_MEMORY;
 }
 
 static void visit_rows(struct plan *plan, const struct marks *marks, const struct sets *sets) {
@@ -170,6 +208,9 @@ static void visit_rows(struct plan *plan, const struct marks *marks, const struc
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
     const struct column_set set = set_for(sets, request, row);
     if (forms && marks->rows) add_products(plan, marks, row, set);
+    if (forms && sets->flags)
+      add_products_by_flags(plan, sets->flags + thread_number() * sets->word_count * WORD_BITS, row,
+                            set);
     if (forms) add_old_blocks(request, row, set);
     if (lists)
       set_read(set, grown->col + grown->row_start[row]);
@@ -181,9 +222,9 @@ static void visit_rows(struct plan *plan, const struct marks *marks, const struc
 static salvo_status build(struct plan *plan, struct scope *scope) {
   const salvo_distribution *distribution = plan->request.c->distribution;
   struct sets sets;
-  struct marks marks = {0}; /* none when sparsity is retained */
+  struct marks marks = {0}; /* none with flags, or when sparsity is retained */
   TRY(make_sets(plan, scope, &sets));
-  if (!plan->request.retain_sparsity) TRY(mark_b(plan, scope, &marks));
+  if (!plan->request.retain_sparsity && !sets.flags) TRY(mark_b(plan, scope, &marks));
   TRY(storage_begin(&plan->grown, distribution));
   visit_rows(plan, &marks, &sets);
   TRY(storage_allocate_index(&plan->grown, distribution));

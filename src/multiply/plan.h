@@ -4,6 +4,7 @@
 
 #include "matrix/sieve.h"
 #include "multiply/merging/merging.h"
+#include "multiply/orders.h"
 
 enum placement {
   ON_CPU,
@@ -20,6 +21,7 @@ struct plan {
   struct slices slices;
   struct operand operands[SIDES];
   struct workload load; /* in the caller's blocks */
+  struct orders orders[SIDES];
   struct merging merging;
 
   enum placement placement;
@@ -30,5 +32,10 @@ struct plan {
   bool *has_value;        /* per block of the result: false until something is written to it */
   struct sieve sieve;
 };
+
+/* Where the operands and the result lie: on the device, or on the host if this is NULL. */
+static inline struct device *plan_home(const struct plan *plan) {
+  return plan->placement == RESIDENT ? plan->request.device : NULL;
+}
 
 #endif

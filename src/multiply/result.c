@@ -44,10 +44,6 @@ salvo_status result_allocate(struct plan *plan, struct device *device) {
                     &plan->scope);
 }
 
-static struct device *result_place(const struct plan *plan) {
-  return plan->placement == RESIDENT ? plan->request.device : NULL;
-}
-
 static struct move whole_block(const struct plan *plan, int64_t block, enum move_action action) {
   return (struct move){.to = plan->result->offset[block] * type_bytes(plan->request.type),
                        .rows = (int32_t)storage_block_elements(plan->result, block),
@@ -59,7 +55,7 @@ static struct move whole_block(const struct plan *plan, int64_t block, enum move
 static void seed_blocks(struct plan *plan, bool outside, salvo_scalar scale) {
   const struct request *request = &plan->request;
   const struct storage *old = &request->c->storage, *result = plan->result;
-  struct device *device = result_place(plan);
+  struct device *device = plan_home(plan);
   const struct mover mover =
       mover_open(device, request->type, mirror_memory(&result->values, device),
                  mirror_memory(&old->values, device), scale);
@@ -83,7 +79,7 @@ static void seed_blocks(struct plan *plan, bool outside, salvo_scalar scale) {
 
 void result_seed(struct plan *plan) {
   const struct request *request = &plan->request;
-  mirror_keep_only(&plan->result->values, request->context, result_place(plan));
+  mirror_keep_only(&plan->result->values, request->context, plan_home(plan));
   if (!scalar_equals(request->beta, 0)) seed_blocks(plan, false, request->beta);
   if (!window_is_whole(request)) seed_blocks(plan, true, salvo_real(1));
 }
@@ -106,9 +102,9 @@ static void restore_cut_block(const struct plan *plan, int64_t row, int64_t bloc
 static void complete_blocks(struct plan *plan) {
   const struct request *request = &plan->request;
   const struct storage *result = plan->result;
-  const struct acc_memory values = mirror_memory(&result->values, result_place(plan));
+  const struct acc_memory values = mirror_memory(&result->values, plan_home(plan));
   const struct mover zeroer =
-      mover_open(result_place(plan), request->type, values, values, salvo_real(0));
+      mover_open(plan_home(plan), request->type, values, values, salvo_real(0));
   const bool limited = !window_is_whole(request);
 #pragma omp parallel for schedule(dynamic, 4)                                                      \
     num_threads(zeroer.threads) if (result->blocks >= PARALLEL_BLOCKS)
@@ -127,9 +123,9 @@ static void complete_blocks(struct plan *plan) {
 static void symmetrize_diagonal(const struct plan *plan) {
   const struct request *request = &plan->request;
   const struct axis *rows = &request->outer[ROWS];
-  const struct acc_memory values = mirror_memory(&plan->result->values, result_place(plan));
+  const struct acc_memory values = mirror_memory(&plan->result->values, plan_home(plan));
   const struct mover mover =
-      mover_open(result_place(plan), request->type, values, values, salvo_real(1));
+      mover_open(plan_home(plan), request->type, values, values, salvo_real(1));
 #pragma omp parallel for schedule(static)                                                          \
     num_threads(mover.threads) if (plan->result->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows->local_count; row++) {

@@ -17,10 +17,6 @@ static inline int64_t slice_at(const struct plan *plan, const struct operand *op
   return step - step % grid->period + in_round;
 }
 
-static inline int holder_of(const struct operand *operand, int64_t slice) {
-  return (int)(slice % operand->ring);
-}
-
 /* The place in the ring that needs one of this rank's panels in a step. */
 static inline int taker_at(const struct plan *plan, const struct operand *operand, int64_t step) {
   const int first_holder = holder_of(operand, slice_at(plan, operand, 0, step));
@@ -30,6 +26,11 @@ static inline int taker_at(const struct plan *plan, const struct operand *operan
 static inline int64_t panel_bytes(const struct plan *plan, const struct operand *operand,
                                   int64_t slice) {
   return operand->panels[slice].elements * type_bytes(plan->request.type);
+}
+
+/* Of a panel that this rank holds, as it goes to another. */
+static inline int64_t outgoing_bytes(const struct plan *plan, int side, int64_t slice, int taker) {
+  return orders_elements(&plan->orders[side], slice, taker) * type_bytes(plan->request.type);
 }
 
 #endif

@@ -44,9 +44,11 @@ static salvo_status find_levels(int16_t *levels, int side, const struct request 
   }
 #pragma omp parallel for schedule(static) if (storage->values.bytes >= PARALLEL_BYTES)
   for (int64_t i = 0; i < storage->blocks; i++)
-    levels[i] = short_level(norms ? norms[i]
-                                  : block_norm(request->type, storage_values(storage, i, element),
-                                               storage_block_elements(storage, i)));
+    if (norms)
+      levels[i] = short_level(norms[i]);
+    else
+      levels[i] = short_level_of_block(request->type, storage_values(storage, i, element),
+                                       storage_block_elements(storage, i));
   host_free(pool, norms);
   return SALVO_SUCCESS;
 }

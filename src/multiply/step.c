@@ -121,7 +121,10 @@ static void run_task(const struct stepper *stepper, struct worker *worker, int64
       const salvo_range blocks = {remaining->begin,
                                   storage_seek(result, *remaining, strip->end_col)};
       if (blocks.begin < blocks.end)
-        run_row_strip(worker, &(struct row_strip){slice, row, strips, strip, blocks, NULL, 0});
+        run_row_strip(
+            worker,
+            &(struct row_strip){
+                .slice = slice, .row = row, .strips = strips, .strip = strip, .blocks = blocks});
       remaining->begin = blocks.end;
       if (blocks.end < remaining->end) next_col = min64(next_col, result->col[blocks.end]);
     }

@@ -3,11 +3,7 @@
 #include "device/steps.h"
 #include "multiply/schedule.h"
 
-/* ---- Where each stage happens; NULL is the host ---- */
-
-static struct device *packing_place(const struct plan *plan) {
-  return plan->placement == RESIDENT ? plan->request.device : NULL;
-}
+/* ---- Where each stage happens; NULL is the host. Packing is at plan_home(). ---- */
 
 static struct device *mpi_place(const struct plan *plan) {
   return plan->placement == RESIDENT && plan->request.device->feeds_mpi ? plan->request.device
@@ -48,20 +44,21 @@ void supply_measure(struct plan *plan) {
           max64(*taken, panel_bytes(plan, operand, slice_at(plan, operand, operand->place, step)));
       const int taker = taker_at(plan, operand, step);
       if (taker != operand->place)
-        *sent = max64(*sent, panel_bytes(plan, operand, slice_at(plan, operand, taker, step)));
+        *sent =
+            max64(*sent, outgoing_bytes(plan, side, slice_at(plan, operand, taker, step), taker));
     }
   }
 }
 
 static int64_t device_bytes(const struct plan *plan, int side, int buffer) {
-  const bool is_used = buffer == PANEL_OUTGOING ? packing_place(plan) : using_place(plan);
+  const bool is_used = buffer == PANEL_OUTGOING ? plan_home(plan) : using_place(plan);
   return is_used ? plan->buffer_bytes[side][buffer] : 0;
 }
 
 static int64_t host_bytes(const struct plan *plan, int side, int buffer) {
   const int64_t *bytes = plan->buffer_bytes[side];
   if (plan->operands[side].ring > 1) return mpi_place(plan) ? 0 : bytes[buffer];
-  const bool is_used = buffer == PANEL_EVEN_STEP && !packing_place(plan);
+  const bool is_used = buffer == PANEL_EVEN_STEP && !plan_home(plan);
   return is_used ? max64(bytes[PANEL_EVEN_STEP], bytes[PANEL_ODD_STEP]) : 0;
 }
 
@@ -92,9 +89,9 @@ salvo_status supply_secure_host(const struct plan *plan) {
 
 /* ---- Panels ---- */
 
-static void pack(const struct plan *plan, int side, int64_t slice, struct acc_memory to) {
+static void pack(const struct plan *plan, int side, struct panel panel, struct acc_memory to) {
   TIMED(&plan->request.context->timers, TIMER_PACK,
-        panel_pack(&plan->operands[side], &plan->request, slice, packing_place(plan), to));
+        panel_pack(&plan->operands[side], &plan->request, &panel, plan_home(plan), to));
 }
 
 static void *address_for_mpi(struct acc_memory memory, const struct device *device) {
@@ -103,17 +100,18 @@ static void *address_for_mpi(struct acc_memory memory, const struct device *devi
 
 /* A device's failure is sticky, so the waits below leave it for the end of the steps to report. */
 
-const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, bool is_packed) {
-  struct device *device = packing_place(plan);
+const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, int taker,
+                            bool is_packed) {
+  struct device *device = plan_home(plan);
   const struct acc_memory packed = buffer_memory(plan, side, PANEL_OUTGOING, device);
   const struct acc_memory sent = buffer_memory(plan, side, PANEL_OUTGOING, mpi_place(plan));
   if (!is_packed) {
-    pack(plan, side, slice, packed);
+    pack(plan, side, orders_pick(&plan->orders[side], slice, taker), packed);
     if (mpi_place(plan))
       device_wait(device);
     else if (device)
       device_download(device, LABEL_PANELS, sent.handle, packed,
-                      panel_bytes(plan, &plan->operands[side], slice));
+                      outgoing_bytes(plan, side, slice, taker));
   }
   return address_for_mpi(sent, mpi_place(plan));
 }
@@ -137,10 +135,10 @@ static void upload(const struct plan *plan, int side, int64_t step, int64_t slic
 }
 
 void supply_own(const struct plan *plan, int side, int64_t step, int64_t slice) {
-  struct device *device = packing_place(plan);
+  struct device *device = plan_home(plan);
   if (plan->operands[side].values_in_place) return;
   if (device) device_follow_step(device, (int)(step % 2));
-  pack(plan, side, slice, step_memory(plan, side, step, device));
+  pack(plan, side, plan->operands[side].panels[slice], step_memory(plan, side, step, device));
   if (!device) upload(plan, side, step, slice);
 }
 

@@ -12,7 +12,8 @@ salvo_status supply_secure_device(const struct plan *plan);
 salvo_status supply_secure_host(const struct plan *plan);
 
 /* Packs a panel for another rank, unless it is still there. Returns what to hand to MPI. */
-const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, bool is_packed);
+const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, int taker,
+                            bool is_packed);
 
 /* Where MPI is to put a step's panel. */
 void *supply_incoming(const struct plan *plan, int side, int64_t step);

@@ -5,9 +5,7 @@
 
 /* The bits of a magnitude order like it, with NaNs on top, which MPI's maximum would drop. */
 static int64_t bits_of(double magnitude) {
-  int64_t bits = 0;
-  memcpy(&bits, &magnitude, sizeof bits);
-  return bits & INT64_MAX;
+  return (int64_t)magnitude_bits(magnitude);
 }
 
 static salvo_status largest_on_any_rank(struct comm *comm, int64_t bits, double *largest) {

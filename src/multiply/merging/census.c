@@ -36,6 +36,10 @@ static struct lines count_whole_rows(const struct census *census, const struct p
   return met;
 }
 
+static inline void count_hit(void *hits, int32_t col) {
+  ((uint32_t *)hits)[col]++;
+}
+
 /* Columns that the row of C lacks collect hits too, so those that it has are cleared first. */
 static struct lines count_one_by_one(const struct census *census, const struct panel *b_panel,
                                      int64_t row, const struct panel_block *a,
@@ -45,12 +49,7 @@ static struct lines count_one_by_one(const struct census *census, const struct p
   const int32_t *cols = load->result->col;
   uint32_t *hits = census->hits;
   for (int64_t block = blocks.begin; block < blocks.end; block++) hits[cols[block]] = 0;
-  for (; a < end; a++) {
-    const int32_t cutoff = load->floors[row] - a->level;
-    const struct panel_block *b = b_panel->blocks + b_panel->row_start[a->col];
-    const struct panel_block *b_end = b_panel->blocks + b_panel->row_start[a->col + 1];
-    for (; b < b_end && b->level > cutoff; b++) hits[b->col]++;
-  }
+  visit_products(a, end, load->floors[row], *b_panel, count_hit, hits);
   struct lines met = {{0}, 0};
   for (int64_t block = blocks.begin; block < blocks.end; block++)
     add_blocks(&met, &load->dimension[COLS], cols[block], hits[cols[block]]);

@@ -1,49 +1,65 @@
 /* A block joins the group before it when the products that this saves outweigh the zeros that it
  * adds. That is judged by how much its line (its row or column in a panel) has in common with the
- * line before. */
+ * lines before. */
 #include "multiply/merging/groups.h"
 
 #include "base/tuning.h"
 #include "multiply/filter.h"
 
-/* A line's total weight, and how much of it the line before has too. */
+/* A line's total weight, and how much of it the one line before has too, and the two before. */
 struct likeness {
-  double weight, shared;
+  int64_t weight, shared[2];
 };
 
 /* By side, and then for the rows and the columns of its panels. */
 typedef struct likeness *likenesses[SIDES][AXES];
 
-/* The block last seen in a column. */
+/* The block last seen in a column, and the weight of the one just above it. */
 struct sighting {
-  int32_t row, weight;
+  int32_t row;
+  int16_t weight, weight_above;
 };
 
-/* Under a filter, a block takes part in more products the further its level lies above `lowest`. */
-static inline int32_t weight_of(struct panel_block block, int32_t lowest) {
-  enum { HEAVIEST = 64 * LEVELS_PER_OCTAVE };
-  return (int32_t)min64(max64((int64_t)block.level - lowest, 0), HEAVIEST);
+static inline int64_t weight_in_row(struct sighting sighting, int32_t row) {
+  return sighting.weight & -(sighting.row == row);
 }
 
-/* `seen` has an entry for each column, and one before them. */
+/* Under a filter, a block takes part in more products the further its level lies above `lowest`. */
+static inline int16_t weight_of(struct panel_block block, int32_t lowest) {
+  enum { HEAVIEST = 64 * LEVELS_PER_OCTAVE };
+  return (int16_t)min64(max64((int64_t)block.level - lowest, 0), HEAVIEST);
+}
+
+static inline void add_likeness(struct likeness *line, int64_t weight, int64_t with_one,
+                                int64_t with_two) {
+  line->weight += weight;
+  line->shared[0] += with_one;
+  line->shared[1] += with_two;
+}
+
+/* `seen` has an entry for each column, and two before them. */
 static void compare_lines(const struct panel *panel, int32_t lowest, struct sighting *seen,
                           struct likeness *rows, struct likeness *cols) {
   for (int32_t row = 0; row < panel->rows; row++) {
     const struct panel_block *begin = panel->blocks + panel->row_start[row];
     const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
-    int64_t total = 0, shared = 0;
+    int64_t total = 0, shared[2] = {0, 0};
     for (const struct panel_block *block = begin; block < end; block++) {
-      const struct sighting above = seen[block->col], now = {row, weight_of(*block, lowest)};
-      total += now.weight;
-      shared += (above.row == row - 1) * min64(above.weight, now.weight);
-      seen[block->col] = now;
+      const struct sighting last = seen[block->col];
+      const int64_t weight = weight_of(*block, lowest), above = weight_in_row(last, row - 1);
+      const int64_t further =
+          weight_in_row(last, row - 2) | (last.weight_above & -(last.row == row - 1));
+      total += weight;
+      shared[0] += min64(weight, above);
+      shared[1] += min64(weight, max64(above, further));
+      seen[block->col] = (struct sighting){row, (int16_t)weight, (int16_t)above};
     }
-    rows[row].weight += (double)total;
-    rows[row].shared += (double)shared;
+    add_likeness(&rows[row], total, shared[0], shared[1]);
     for (const struct panel_block *block = begin; block < end; block++) {
-      const struct sighting left = seen[block->col - 1], now = seen[block->col];
-      cols[block->col].weight += now.weight;
-      cols[block->col].shared += (double)((left.row == row) * min64(left.weight, now.weight));
+      const struct sighting *here = &seen[block->col];
+      const int64_t left = weight_in_row(here[-1], row), further = weight_in_row(here[-2], row);
+      add_likeness(&cols[block->col], here->weight, min64(here->weight, left),
+                   min64(here->weight, max64(left, further)));
     }
   }
 }
@@ -70,7 +86,7 @@ static salvo_status compare_all_lines(const struct workload *load, struct scope 
       lines[side][which] =
           SCOPE_ZEROED(scope, struct likeness, load->dimension[panel_dimension(side, which)].count);
     seen[side] = SCOPE_ZEROED(scope, struct sighting,
-                              load->dimension[panel_dimension(side, COLS)].count + 1);
+                              load->dimension[panel_dimension(side, COLS)].count + 2);
   }
   TRY(scope->status);
 #pragma omp parallel for schedule(static) if (load->operands[SIDE_A].blocks >= PARALLEL_BLOCKS)
@@ -79,7 +95,7 @@ static salvo_status compare_all_lines(const struct workload *load, struct scope 
     for (int64_t slice = 0; slice < load->slices; slice++) {
       const int64_t top = dimension_origin(load, panel_dimension(side, ROWS), slice);
       const int64_t left = dimension_origin(load, panel_dimension(side, COLS), slice);
-      compare_lines(&load->operands[side].panels[slice], lowest, seen[side] + 1 + left,
+      compare_lines(&load->operands[side].panels[slice], lowest, seen[side] + 2 + left,
                     lines[side][ROWS] + top, lines[side][COLS] + left);
     }
   }
@@ -110,8 +126,9 @@ static double cut(struct groups *groups, const struct workload *load, int which,
     struct run joined = {{1, 1}, open.size + alone.size, open.blocks + 1};
     for (int side = 0; side < SIDES; side++) {
       if (!lines[side]) continue;
-      alone.weight[side] = lines[side][i].weight;
-      joined.weight[side] = open.weight[side] + lines[side][i].weight - lines[side][i].shared;
+      alone.weight[side] = (double)lines[side][i].weight;
+      joined.weight[side] = open.weight[side] + (double)(lines[side][i].weight -
+                                                         lines[side][i].shared[open.blocks > 1]);
     }
     bool starts = i == 0 || max64(joined.size, joined.blocks) > edge ||
                   (!merges_all && work_of(joined) > work_of(open) + work_of(alone));
