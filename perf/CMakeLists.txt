@@ -1,6 +1,9 @@
 add_executable(salvo-kernel-bench kernel_bench.c)
 target_link_libraries(salvo-kernel-bench PRIVATE salvo_internals)
 
+add_executable(salvo-banded banded.c)
+target_link_libraries(salvo-banded PRIVATE salvo_static)
+
 add_executable(salvo-fill-in fill_in.c)
 target_link_libraries(salvo-fill-in PRIVATE salvo_static)
 

@@ -108,6 +108,10 @@ static void add_memory(struct json *json, const salvo_context *context) {
   close_object(json);
 }
 
+static void add_elements(struct json *json, const char *key, const salvo_matrix *matrix) {
+  add_sum(json, key, matrix ? (double)inspect(matrix).info.local_elements : 0);
+}
+
 static void add_run(struct json *json, const struct run *run) {
   salvo_counters counters = {.size = sizeof counters};
   salvo_context_get_counters(run->context, &counters);
@@ -118,6 +122,9 @@ static void add_run(struct json *json, const struct run *run) {
   add_string(json, "backend", counters.backend);
   add_number(json, "ranks", salvo_context_ranks(run->context));
   add_number(json, "multiplies", (double)counters.multiplies);
+  add_max(json, "flop_max_rank", counters.flop);
+  add_elements(json, "elements_a", run->a);
+  add_elements(json, "elements_b", run->b);
   add_sum(json, "bytes_sent", (double)counters.bytes_sent);
   add_sum(json, "bytes_to_device", (double)counters.bytes_to_device);
   add_sum(json, "bytes_from_device", (double)counters.bytes_from_device);
