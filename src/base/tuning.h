@@ -23,8 +23,10 @@
 /* A symmetric matrix's checkerboard has up to this many tiles for each rank along the grid. */
 #define SYMMETRY_TILES_PER_RANK 16
 
-/* Operands are cut along the summed index until a panel averages at most this. */
+/* Operands are cut along the summed index until a panel averages at most the first of these, as
+ * long as its rows average the second. */
 #define PANEL_BYTES (128 * MIB)
+#define BLOCKS_PER_ROW_AND_STEP 3
 
 /* Rows of C's pattern are kept as sets of bits, instead of being formed twice, while that takes no
  * more than this many words for each block of A. */
@@ -65,7 +67,7 @@
  * perf/kernel_bench.c. */
 #define XSMM_FEWEST_ROWS 192
 #define XSMM_MOST_ROWS 512
-#define BLAS_EDGE 96
+#define BLAS_EDGE 192
 #define BLAS_EDGE_WITH_AVX512 320
 
 /* Products in a CPU stack, which should stay in L2. */

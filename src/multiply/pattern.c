@@ -18,10 +18,11 @@ struct marks {
   salvo_range *rows; /* by place in slices.member */
 };
 
-/* In a sparse product, `summary` has a bit for each word that is not zero, so that reading a set
- * out takes time in proportion to its members. Otherwise it is NULL. */
+/* In a sparse product, `summary` has a bit for each word that is not zero, and `outline` for each
+ * such word of the summary, so that reading a set out takes time in proportion to its members.
+ * Otherwise both are NULL. */
 struct column_set {
-  uint64_t *words, *summary;
+  uint64_t *words, *summary, *outline;
   int64_t word_count;
   const struct request *symmetric; /* NULL unless C has a symmetry */
   int64_t row;
@@ -29,7 +30,10 @@ struct column_set {
 
 static inline void set_add(struct column_set set, uint32_t word, uint64_t bits) {
   set.words[word] |= bits;
-  if (set.summary) set.summary[word / WORD_BITS] |= UINT64_C(1) << word % WORD_BITS;
+  if (!set.summary) return;
+  const uint32_t group = word / WORD_BITS;
+  if (!set.summary[group]) set.outline[group / WORD_BITS] |= UINT64_C(1) << group % WORD_BITS;
+  set.summary[group] |= UINT64_C(1) << word % WORD_BITS;
 }
 
 /* Leaves the columns whose blocks a symmetric C stores. */
@@ -52,13 +56,18 @@ static inline int64_t count_bits(uint64_t bits) {
   return (int64_t)(((nibbles + (nibbles >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56);
 }
 
+static inline int take_lowest(uint64_t *bits) {
+  const int lowest = __builtin_ctzll(*bits);
+  *bits &= *bits - 1;
+  return lowest;
+}
+
 static inline int64_t read_word(const struct column_set *set, int64_t word, int32_t *cols) {
   uint64_t bits = set->words[word];
   if (bits && set->symmetric) bits = keep_stored(set->symmetric, set->row, word, bits);
   int64_t count = 0;
   if (!cols) return count_bits(bits);
-  for (; bits; bits &= bits - 1)
-    cols[count++] = (int32_t)(word * WORD_BITS + __builtin_ctzll(bits));
+  while (bits) cols[count++] = (int32_t)(word * WORD_BITS + take_lowest(&bits));
   return count;
 }
 
@@ -68,14 +77,16 @@ static int64_t set_read(struct column_set set, int32_t *cols) {
   int64_t count = 0;
   for (int64_t word = 0; !set.summary && word < set.word_count; word++)
     count += read_word(&set, word, cols ? cols + count : NULL);
-  for (int64_t group = 0; set.summary && group * WORD_BITS < set.word_count; group++) {
-    for (uint64_t used = set.summary[group]; used; used &= used - 1) {
-      const int64_t word = group * WORD_BITS + __builtin_ctzll(used);
-      count += read_word(&set, word, cols ? cols + count : NULL);
-      set.words[word] = 0;
+  for (int64_t part = 0; set.summary && part * WORD_BITS * WORD_BITS < set.word_count; part++)
+    while (set.outline[part]) {
+      const int64_t group = part * WORD_BITS + take_lowest(&set.outline[part]);
+      for (uint64_t used = set.summary[group]; used;) {
+        const int64_t word = group * WORD_BITS + take_lowest(&used);
+        count += read_word(&set, word, cols ? cols + count : NULL);
+        set.words[word] = 0;
+      }
+      set.summary[group] = 0;
     }
-    set.summary[group] = 0;
-  }
   return count;
 }
 
@@ -181,9 +192,13 @@ struct sets {
 static struct column_set set_for(const struct sets *sets, const struct request *request,
                                  int64_t row) {
   uint64_t *words = sets->words + (sets->per_row ? row : thread_number()) * sets->stride;
-  return (struct column_set){words, sets->per_row ? NULL : words + sets->word_count,
+  uint64_t *summary = sets->per_row ? NULL : words + sets->word_count;
+  return (struct column_set){words,
+                             summary,
+                             summary ? summary + ceil_div(sets->word_count, WORD_BITS) : NULL,
                              sets->word_count,
-                             request->c->symmetry == SALVO_GENERAL ? NULL : request, row};
+                             request->c->symmetry == SALVO_GENERAL ? NULL : request,
+                             row};
 }
 
 static salvo_status make_sets(const struct plan *plan, struct scope *scope, struct sets *sets) {
@@ -192,7 +207,7 @@ static salvo_status make_sets(const struct plan *plan, struct scope *scope, stru
   sets->per_row = rows * words <= PATTERN_WORDS_PER_BLOCK * plan->operands[SIDE_A].blocks;
   sets->word_count = words;
   sets->stride =
-      sets->per_row ? words : round_up(words + ceil_div(words, WORD_BITS), CACHE_LINE / 8);
+      sets->per_row ? words : round_up(words + 2 * ceil_div(words, WORD_BITS), CACHE_LINE / 8);
   sets->words =
       SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : plan->threads));
   const bool uses_flags = sets->per_row && plan->request.eps > 0 && !plan->request.retain_sparsity;

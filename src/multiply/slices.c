@@ -1,5 +1,7 @@
 #include "multiply/slices.h"
 
+#include "base/tuning.h"
+
 /* Half of what a panel's 32-bit offsets can reach, to allow for uneven slices. */
 #define ADDRESSABLE_ELEMENTS ((int64_t)1 << 31)
 
@@ -16,12 +18,11 @@ static salvo_status count_rounds(const struct request *request, int64_t *rounds)
     most[BLOCKS_PER_ROW] = max64(most[BLOCKS_PER_ROW], images * storage->blocks / panels / rows);
   }
   TRY(comm_reduce_integers(&request->context->comm, REDUCE_MAX, most, COUNT_OF(most)));
-  /* Each step visits every row, so rounds beyond the blocks in a row would cost more than they
-   * do. */
+  /* Each step visits every row, which should have some blocks for it. */
   const int64_t wanted = ceil_div(most[PANEL_ELEMENTS] * type_bytes(request->type),
                                   request->context->settings.panel_bytes);
-  *rounds =
-      max64(min64(wanted, most[BLOCKS_PER_ROW]), most[PANEL_ELEMENTS] / ADDRESSABLE_ELEMENTS + 1);
+  *rounds = max64(min64(wanted, most[BLOCKS_PER_ROW] / BLOCKS_PER_ROW_AND_STEP),
+                  most[PANEL_ELEMENTS] / ADDRESSABLE_ELEMENTS + 1);
   return SALVO_SUCCESS;
 }
 
