@@ -97,11 +97,10 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
   check_and_free(&sample);
 }
 
-static void check_sweep(const struct cpu *cpu, salvo_type type, int32_t m, int32_t k) {
-  const int32_t n = 1 + (int32_t)random_below(3);
+static void check_sweep(const struct cpu *cpu, salvo_type type, int32_t m, int32_t n, int32_t k) {
   struct sample sample = make_sample(type, m, n, (uint32_t[PRODUCTS]){(uint32_t)k}, false, false);
   /* The second block is below the cutoff. */
-  const struct panel_block blocks[] = {{1, 6, 0}, {1, 5, 0}};
+  const struct panel_block blocks[2 + SWEEP_LOOKAHEAD] = {{1, 6, 0}, {1, 5, 0}};
   char *const targets[2] = {NULL, (char *)sample.c + GUARD * type_bytes(type)};
   const struct sweep sweep = {.type = type,
                               .m = m,
@@ -122,7 +121,9 @@ static void check_all_shapes(const struct cpu *cpu) {
   for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
     for (int32_t m = 1; m <= 66; m++) {
       for (int32_t n = 1; n <= 17; n++) check_stack(cpu, type, m, n, 1 + (uint32_t)random_below(6));
-      for (int32_t k = 0; k <= 28; k++) check_sweep(cpu, type, m, k);
+      for (int32_t k = 0; k <= 28; k++) check_sweep(cpu, type, m, 1 + (int32_t)random_below(3), k);
+      for (int32_t k = 1; m <= 32 && k <= UNROLLED_SWEEP_DEPTH; k++)
+        for (int32_t n = 0; n <= UNROLLED_SWEEP_DEPTH; n++) check_sweep(cpu, type, m, n, k);
       check_stack(cpu, type, 1, m, 3);
       check_stack(cpu, type, 1, 1, (uint32_t)m);
     }

@@ -7,6 +7,9 @@
 #include "base/panel_block.h"
 #include "salvo.h"
 
+/* Kernels look at this many blocks past a run, to prefetch. Those need a valid column. */
+enum { SWEEP_LOOKAHEAD = 2 };
+
 struct sweep {
   salvo_type type;
   int32_t m, n, k; /* the blocks of a run have one width */

@@ -2,6 +2,7 @@
  * VECTOR_BYTES and LANES defined. Inlining a kernel with constant arguments makes each shape. */
 #define NAME(x) JOIN(JOIN(x, REAL), VECTOR_BYTES)
 #define VECTOR NAME(vector)
+#define HALF NAME(half)
 
 /* Vector v of the column that starts at `base`. */
 #define COLUMN_OF(base, v) (*(VECTOR *)((base) + ((v) == vectors - 1 ? last : (v)*VECTOR_BYTES)))
@@ -38,6 +39,20 @@ static ALWAYS_INLINE VECTOR NAME(times_i)(VECTOR pairs) {
 #define EACH_SWEEP SWEEPS
 #endif
 
+#if LANES >= 4
+typedef REAL HALF __attribute__((vector_size(VECTOR_BYTES / 2), aligned(sizeof(REAL)), may_alias));
+#else
+typedef REAL HALF;
+#endif
+
+static ALWAYS_INLINE HALF NAME(half_of)(VECTOR whole, int which) {
+  const union {
+    VECTOR whole;
+    HALF halves[2];
+  } both = {whole};
+  return both.halves[which];
+}
+
 #define SPREAD(real) ((real) - (VECTOR){0})
 
 /* AVX2's tiles use every register. Left to choose the order and the form of each instruction, GCC
@@ -64,6 +79,7 @@ static const struct tile_shapes NAME(shapes) = {EACH_TILE(LIST_TILE) EACH_SWEEP(
 #undef EACH_SWEEP
 #undef EACH_TILE
 #undef COLUMN_OF
+#undef HALF
 #undef VECTOR
 #undef NAME
 #undef VECTOR_BYTES

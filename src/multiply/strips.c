@@ -32,7 +32,7 @@ salvo_status strips_allocate(struct strips *strips, const struct workload *load,
   strips->strips = SCOPE_NEW(scope, struct strip, most_strips);
   strips->strip_of_col = SCOPE_NEW(scope, int32_t, cols);
   strips->segment_start = SCOPE_NEW(scope, int64_t, (most_rows + 1) * strips->lanes + 1);
-  strips->blocks = SCOPE_NEW(scope, struct panel_block, b->most_blocks + 1);
+  strips->blocks = SCOPE_NEW(scope, struct panel_block, b->most_blocks + SWEEP_LOOKAHEAD);
   strips->columns = SCOPE_NEW(scope, struct column_extent, cols);
   return scope->status;
 }
@@ -96,8 +96,8 @@ void strips_index(struct strips *strips, const struct workload *load, int64_t sl
   const struct panel *panel = &load->operands[SIDE_B].panels[slice];
   measure_columns(strips, load, slice);
   const int64_t segments = cut_strips(strips, load);
-  /* Prefetching reads the first entry of a segment, even of an empty last one. */
-  strips->blocks[panel_block_count(panel)] = (struct panel_block){0};
+  zero_bytes(strips->blocks + panel_block_count(panel),
+             SWEEP_LOOKAHEAD * SIZEOF(struct panel_block));
   /* A counting sort, whose cursors end up as the following segments' starts. */
   int64_t *cursor = strips->segment_start + 1;
   zero_bytes(strips->segment_start, (segments + 1) * SIZEOF(int64_t));

@@ -5,9 +5,9 @@ enum { AHEAD_VALUES = 2, AHEAD_INDEX = 4, AHEAD_SEGMENT = 6 };
 
 salvo_status sweeper_init(struct sweeper *sweeper, const struct workload *load, struct tally *tally,
                           struct scope *scope) {
-  *sweeper =
-      (struct sweeper){load, SCOPE_ZEROED(scope, char *, load->dimension[COLS].count), tally,
-                       SCOPE_NEW(scope, struct panel_block, load->operands[SIDE_B].longest_row)};
+  *sweeper = (struct sweeper){load, SCOPE_ZEROED(scope, char *, load->dimension[COLS].count), tally,
+                              SCOPE_ZEROED(scope, struct panel_block,
+                                           load->operands[SIDE_B].longest_row + SWEEP_LOOKAHEAD)};
   return scope->status;
 }
 
