@@ -12,9 +12,10 @@ struct step {
 
 struct cannon {
   const struct plan *plan;
-  int64_t outgoing_slice[SIDES]; /* the whole panel that each outgoing buffer holds, or -1 */
-  salvo_status status;           /* the first failure of a transfer */
-  struct step step;              /* set by cannon_next() */
+  int64_t
+      outgoing_slice[SIDES]; /* the panel that each side sent last if it went whole, or else -1 */
+  salvo_status status;       /* the first failure of a transfer */
+  struct step step;          /* set by cannon_next() */
   int64_t started, supplied; /* the steps whose transfers have begun, and whose panels are ready */
 };
 

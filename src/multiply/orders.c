@@ -146,8 +146,10 @@ int64_t orders_elements(const struct orders *orders, int64_t slice, int taker) {
 }
 
 struct panel orders_pick(const struct orders *orders, int64_t slice, int taker) {
-  const struct panel *whole = &orders->load->operands[orders->side].panels[slice];
-  if (orders_elements(orders, slice, taker) == whole->elements) return *whole;
+  const struct operand *operand = &orders->load->operands[orders->side];
+  if (!operand->values_in_place &&
+      orders_elements(orders, slice, taker) == operand->panels[slice].elements)
+    return operand->panels[slice];
   return pick(orders->load, orders->side, slice, order_of(orders, taker) + orders->first[slice],
               orders->picked);
 }

@@ -86,8 +86,8 @@ static const void *values_in_place(const struct operand *operand, const struct r
   /* A device needs each row of A in one piece and in order, and packs at little cost. */
   const bool usable =
       stored_as_needed && request->operand[operand->side]->symmetry == SALVO_GENERAL &&
-      !request->device && operand->ring == 1 && operand->sources.received.bytes == 0 &&
-      storage->elements <= UINT32_MAX && limit_is_whole(request->inner, request->inner_limit);
+      !request->device && operand->sources.received.bytes == 0 && storage->elements <= UINT32_MAX &&
+      limit_is_whole(request->inner, request->inner_limit);
   return usable ? storage->values.host : NULL;
 }
 
@@ -121,6 +121,17 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
   return set_offsets(builder->operand, request, refs, count, blocks);
 }
 
+/* Stored blocks do not overlap, so rising ones that span just their own size have no gaps. */
+static bool is_gapless(const struct builder *builder, const struct block_ref *refs, int64_t count,
+                       int64_t elements) {
+  for (int64_t i = 1; i < count; i++)
+    if (refs[i].offset < refs[i - 1].offset) return false;
+  if (count == 0) return false;
+  struct panel_block last;
+  elements -= set_offsets(builder->operand, builder->request, &refs[count - 1], 1, &last);
+  return refs[count - 1].offset - refs[0].offset == elements * type_bytes(builder->request->type);
+}
+
 static salvo_status write_panel(const struct builder *builder, int64_t slice, char *index) {
   const int64_t rows = panel_rows(builder, slice);
   const int64_t *start = builder->group_start + builder->first_group[slice];
@@ -139,7 +150,10 @@ static salvo_status write_panel(const struct builder *builder, int64_t slice, ch
     if (row > 0) header->longest_row = max64(header->longest_row, start[row] - start[row - 1]);
   }
   zero_bytes(blocks + count, index + index_bytes(rows, count) - (char *)(blocks + count));
-  builder->operand->panels[slice].sources = refs;
+  struct panel *panel = &builder->operand->panels[slice];
+  panel->sources = refs;
+  panel->is_gapless = builder->operand->ring > 1 && builder->operand->values_in_place &&
+                      is_gapless(builder, refs, count, header->elements);
   return SALVO_SUCCESS;
 }
 
@@ -235,12 +249,15 @@ salvo_status operand_build(struct operand *operand, int side, const struct reque
 void operand_settle(struct operand *operand, const struct request *request, bool packs) {
   if (!operand->values_in_place) return;
   if (!packs) {
-    refs_release(request->context, &operand->sources);
+    if (operand->ring == 1) refs_release(request->context, &operand->sources);
     return;
   }
   operand->values_in_place = NULL;
-  for (struct panel *panel = operand->panels; panel < operand->panels + operand->slices; panel++)
+  for (int64_t slice = operand->place; slice < operand->slices; slice += operand->ring) {
+    struct panel *panel = &operand->panels[slice];
     set_offsets(operand, request, panel->sources, panel_block_count(panel), panel->blocks);
+    panel->is_gapless = false;
+  }
 }
 
 void operand_release(struct operand *operand, salvo_context *context) {

@@ -16,6 +16,7 @@ struct panel {
   uint32_t *row_start;
   struct panel_block *blocks;
   struct block_ref *sources; /* of the blocks, if this rank holds the panel */
+  bool is_gapless;           /* its values lie in place, and just as if they were packed */
 };
 
 struct operand {
@@ -23,7 +24,7 @@ struct operand {
   int ring, place; /* the ranks among which its panels circulate, and this one's place */
   struct panel *panels;
   struct ref_list sources;
-  /* Set when the matrix's own values serve as every panel's, so that nothing is packed. */
+  /* Set when the matrix's own values serve as those of the panels that this rank holds. */
   const void *values_in_place;
   int64_t slices, blocks, most_elements, most_blocks, longest_row; /* over the panels */
 };

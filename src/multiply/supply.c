@@ -33,19 +33,29 @@ static struct acc_memory step_memory(const struct plan *plan, int side, int64_t 
   return buffer_memory(plan, side, buffer_at(plan, side, step, device), device);
 }
 
+static bool is_used_in_place(const struct operand *operand, int64_t slice) {
+  return operand->values_in_place && holder_of(operand, slice) == operand->place;
+}
+
+static bool is_sent_in_place(const struct plan *plan, int side, int64_t slice, int taker) {
+  const struct panel *panel = &plan->operands[side].panels[slice];
+  return panel->is_gapless && orders_elements(&plan->orders[side], slice, taker) == panel->elements;
+}
+
 void supply_measure(struct plan *plan) {
   for (int side = 0; side < SIDES; side++) {
     const struct operand *operand = &plan->operands[side];
     int64_t *bytes = plan->buffer_bytes[side];
-    for (int64_t step = 0; !operand->values_in_place && step < plan->slices.count; step++) {
+    for (int64_t step = 0; step < plan->slices.count; step++) {
+      const int taker = taker_at(plan, operand, step);
+      const int64_t needed = slice_at(plan, operand, operand->place, step);
+      const int64_t given = slice_at(plan, operand, taker, step);
       int64_t *taken = &bytes[step % 2 ? PANEL_ODD_STEP : PANEL_EVEN_STEP];
       int64_t *sent = &bytes[PANEL_OUTGOING];
-      *taken =
-          max64(*taken, panel_bytes(plan, operand, slice_at(plan, operand, operand->place, step)));
-      const int taker = taker_at(plan, operand, step);
-      if (taker != operand->place)
-        *sent =
-            max64(*sent, outgoing_bytes(plan, side, slice_at(plan, operand, taker, step), taker));
+      if (!is_used_in_place(operand, needed))
+        *taken = max64(*taken, panel_bytes(plan, operand, needed));
+      if (taker != operand->place && !is_sent_in_place(plan, side, given, taker))
+        *sent = max64(*sent, outgoing_bytes(plan, side, given, taker));
     }
   }
 }
@@ -102,6 +112,9 @@ static void *address_for_mpi(struct acc_memory memory, const struct device *devi
 
 const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, int taker,
                             bool is_packed) {
+  const struct operand *operand = &plan->operands[side];
+  if (is_sent_in_place(plan, side, slice, taker))
+    return (const char *)operand->values_in_place + operand->panels[slice].sources->offset;
   struct device *device = plan_home(plan);
   const struct acc_memory packed = buffer_memory(plan, side, PANEL_OUTGOING, device);
   const struct acc_memory sent = buffer_memory(plan, side, PANEL_OUTGOING, mpi_place(plan));
@@ -147,6 +160,8 @@ void supply_arrived(const struct plan *plan, int side, int64_t step, int64_t sli
 }
 
 struct acc_memory supply_panel(const struct plan *plan, int side, int64_t step) {
-  const void *in_place = plan->operands[side].values_in_place;
-  return in_place ? host_memory_at(in_place) : step_memory(plan, side, step, using_place(plan));
+  const struct operand *operand = &plan->operands[side];
+  if (is_used_in_place(operand, slice_at(plan, operand, operand->place, step)))
+    return host_memory_at(operand->values_in_place);
+  return step_memory(plan, side, step, using_place(plan));
 }

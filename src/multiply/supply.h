@@ -11,7 +11,8 @@ int64_t supply_device_bytes(const struct plan *plan);
 salvo_status supply_secure_device(const struct plan *plan);
 salvo_status supply_secure_host(const struct plan *plan);
 
-/* Packs a panel for another rank, unless it is still there. Returns what to hand to MPI. */
+/* Packs a panel for another rank, unless it is still there or can go from where it lies. Returns
+ * what to hand to MPI. */
 const void *supply_outgoing(const struct plan *plan, int side, int64_t slice, int taker,
                             bool is_packed);
 

@@ -140,7 +140,8 @@ static salvo_status write_panel(struct merging *merging, int side, int64_t slice
     }
   }
   struct panel *panel = &merging->operands[side].panels[slice];
-  *panel = (struct panel){rows.groups, elements, row_start, blocks, NULL};
+  *panel = (struct panel){
+      .rows = rows.groups, .elements = elements, .row_start = row_start, .blocks = blocks};
   operand_count(&merging->operands[side], panel, longest_row);
   return SALVO_SUCCESS;
 }
