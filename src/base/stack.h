@@ -1,8 +1,9 @@
 /* A stack: the form in which a back end receives block products.
  *
  * It lists blocks of C, each with its products. A block appears once, so whoever takes it can sum
- * in registers and write once, without atomics. Blocks of A and C are column-major, and those of B
- * row-major, so that each step of k reads consecutive elements of both operands. */
+ * in registers and write once, without atomics. Blocks of A and C are column-major. For a device
+ * those of B are row-major, so that each step of k reads consecutive elements of both operands. The
+ * CPU takes either. */
 #ifndef SALVO_BASE_STACK_H
 #define SALVO_BASE_STACK_H
 
