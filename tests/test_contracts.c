@@ -123,7 +123,7 @@ static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
 }
 
 /* A device's levels come from its gauges, and the host's mostly from plain sums. */
-static void levels_bound_the_norm_closely_by_either_route(void **state) {
+static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
   (void)state;
   for (int sample = 0; sample < 20000; sample++) {
     const salvo_type type = (salvo_type)(SALVO_FLOAT + random_below(4));
@@ -140,6 +140,11 @@ static void levels_bound_the_norm_closely_by_either_route(void **state) {
     assert_int_equal(short_level_of_block(type, values, count), short_level(norm));
     const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);
     CHECK(block_is_below(type, values, count, threshold) == norm_is_below(norm, threshold));
+    const salvo_scalar alpha = {exp2(50 * random_signed()), random_signed()};
+    const double room =
+        LEVELS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
+        row_floor(scale, alpha, count);
+    CHECK(room > 1e-5 && room < 1.001);
   }
 }
 
@@ -239,6 +244,49 @@ static void blocks_that_no_product_needs_are_not_sent(void **state) {
   }
 }
 
+static salvo_matrix *two_rows(salvo_grid *grid, int last_owner, int64_t cols,
+                              const int32_t *widths) {
+  salvo_distribution *distribution = NULL;
+  salvo_matrix *matrix = NULL;
+  OK(salvo_distribution_create(grid, 2, cols, (int32_t[]){10, 10}, widths,
+                               (int32_t[]){0, last_owner}, NULL, &distribution));
+  OK(salvo_matrix_create(distribution, "two rows", SALVO_DOUBLE, SALVO_GENERAL, &matrix));
+  return matrix;
+}
+
+static void put_constant(salvo_matrix *matrix, int64_t row, int64_t col, double value) {
+  double block[100];
+  for (int i = 0; i < COUNT_OF(block); i++) block[i] = value;
+  OK(salvo_matrix_put_block(matrix, row, col, block));
+}
+
+/* The limits leave a gap in B's panel, and the empty block, which the filter sorts last, has the
+ * same offset as the one before it. */
+static void a_panel_with_a_gap_is_not_sent_from_where_it_lies(void **state) {
+  (void)state;
+  salvo_context *context = new_context(NULL);
+  const int last = salvo_context_ranks(context) - 1;
+  const int32_t widths[] = {10, 0, 10, 10};
+  salvo_grid *grid = NULL;
+  OK(salvo_grid_create(context, 0, 1, NULL, &grid));
+  salvo_matrix *a = two_rows(grid, last, 2, (int32_t[]){10, 10});
+  salvo_matrix *b = two_rows(grid, 0, 4, widths), *c = two_rows(grid, last, 4, widths);
+  if (salvo_context_rank(context) == 0) {
+    for (int i = 0; i < 4; i++) put_constant(a, i / 2, i % 2, 1);
+    put_constant(b, 0, 0, 1), put_constant(b, 0, 3, 777);
+    put_constant(b, 1, 1, 0), put_constant(b, 1, 2, 3);
+  }
+  OK(salvo_matrix_assemble(a));
+  OK(salvo_matrix_assemble(b));
+  const salvo_multiply_options options = {.eps = 1e-9, .cols = &(salvo_range){0, 20}};
+  OK(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), a, b, salvo_real(0), c, &options,
+                    NULL));
+  double largest = 0;
+  OK(salvo_matrix_norm(c, SALVO_NORM_MAX, &largest));
+  CHECK(largest == 30);
+  OK(salvo_context_destroy(context));
+}
+
 /* Takes every hole in the pool, and lets it grow by `room` bytes. */
 static struct scope leave_room(salvo_context *context, int64_t room) {
   struct pool *pool = &context->host;
@@ -317,11 +365,12 @@ int main(void) {
       cmocka_unit_test(a_filter_never_hides_a_nan_or_an_infinity),
       cmocka_unit_test(nans_do_not_cross_limits_and_beta_zero_does_not_read_c),
       cmocka_unit_test(merged_blocks_keep_the_callers_nans_pattern_and_flops),
-      cmocka_unit_test(levels_bound_the_norm_closely_by_either_route),
+      cmocka_unit_test(levels_and_floors_are_close_bounds_by_either_route),
       cmocka_unit_test(the_filter_skips_the_same_products_at_any_scale),
       cmocka_unit_test(repeating_a_multiplication_takes_no_new_memory),
       cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),
       cmocka_unit_test(blocks_that_no_product_needs_are_not_sent),
+      cmocka_unit_test(a_panel_with_a_gap_is_not_sent_from_where_it_lies),
       cmocka_unit_test(one_rank_out_of_memory_fails_all_and_changes_nothing),
       cmocka_unit_test(bad_arguments_are_named_and_change_nothing),
   };

@@ -5,23 +5,31 @@
 #ifndef SALVO_BASE_SQUARES_H
 #define SALVO_BASE_SQUARES_H
 
-#include "base/element.h"
+#include "base/gauge.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Squares that underflow are far below the rounding of a sum this large. */
 #define SMALLEST_PLAIN_SQUARES 0x1p-800
 
-/* Whether all magnitudes are below 2^257, by a sum whose carry reaches the sign otherwise. */
-static inline bool doubles_are_moderate(const double *values, int64_t count) {
-  const uint64_t headroom = UINT64_C(0x300) << 52;
+/* These say whether all magnitudes are below 2^257 or 2^33, so that sums of their products stay far
+ * from overflow. Otherwise a carry reaches the sign. Integers raise no floating-point exception. */
+static inline bool doubles_are_moderate(const void *values, int64_t count) {
   uint64_t carries = 0;
-  for (int64_t i = 0; i < count; i++) {
-    uint64_t bits = 0;
-    memcpy(&bits, values + i, sizeof bits);
-    carries |= (bits & INT64_MAX) + headroom;
-  }
+  for (int64_t i = 0; i < count; i++)
+    carries |= magnitude_bits(((const double *)values)[i]) + (UINT64_C(0x300) << MANTISSA_BITS);
   return carries <= INT64_MAX;
+}
+
+static inline bool floats_are_moderate(const void *values, int64_t count) {
+  uint32_t carries = 0;
+  for (int64_t i = 0; i < count; i++) {
+    uint32_t bits = 0;
+    memcpy(&bits, (const float *)values + i, sizeof bits);
+    carries |= (bits & INT32_MAX) + (UINT32_C(0x60) << (FLT_MANT_DIG - 1));
+  }
+  return carries <= INT32_MAX;
 }
 
 static inline __attribute__((always_inline)) double square_at(const void *values, int64_t i,

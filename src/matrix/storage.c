@@ -43,7 +43,7 @@ void storage_lay_out(struct storage *storage, int64_t rows, const int32_t *heigh
                      const int32_t *widths) {
   enum { MOST_PARTS = 64 };
   const int64_t parts =
-      storage->blocks < 16 * PARALLEL_BLOCKS ? 1 : min64(threads_wanted(), MOST_PARTS);
+      storage->blocks / 16 < PARALLEL_BLOCKS ? 1 : min64(threads_wanted(), MOST_PARTS);
   int64_t start[MOST_PARTS + 1] = {0};
 #pragma omp parallel if (parts > 1)
   {

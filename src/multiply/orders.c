@@ -87,6 +87,7 @@ static salvo_status swap(const struct orders *orders, int32_t *const *placed) {
   const struct request *request = orders->load->request;
   const struct operand *operand = &orders->load->operands[orders->side];
   struct comm *comm = &request->context->comm;
+  if (!placed || !orders->length) return SALVO_SUCCESS;
   for (int place = 0; place < operand->ring; place++) {
     if (place == operand->place) continue;
     const int peer = operand_peer(operand, request->grid, place);
@@ -133,7 +134,7 @@ salvo_status orders_exchange(struct orders orders[SIDES], struct operand operand
   TRY(comm_agree(&load->request->context->comm, status));
   /* A rank that fails keeps communicating, until the caller agrees on the status. */
   for (int side = 0; side < SIDES; side++) {
-    const salvo_status swapped = placed[side] ? swap(&orders[side], placed[side]) : SALVO_SUCCESS;
+    const salvo_status swapped = swap(&orders[side], placed[side]);
     if (status == SALVO_SUCCESS) status = swapped;
   }
   for (int side = 0; status == SALVO_SUCCESS && side < SIDES; side++)

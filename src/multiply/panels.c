@@ -121,15 +121,16 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
   return set_offsets(builder->operand, request, refs, count, blocks);
 }
 
-/* Stored blocks do not overlap, so rising ones that span just their own size have no gaps. */
-static bool is_gapless(const struct builder *builder, const struct block_ref *refs, int64_t count,
-                       int64_t elements) {
-  for (int64_t i = 1; i < count; i++)
-    if (refs[i].offset < refs[i - 1].offset) return false;
-  if (count == 0) return false;
-  struct panel_block last;
-  elements -= set_offsets(builder->operand, builder->request, &refs[count - 1], 1, &last);
-  return refs[count - 1].offset - refs[0].offset == elements * type_bytes(builder->request->type);
+static bool is_gapless(const struct builder *builder, const struct block_ref *refs, int64_t count) {
+  const int32_t *heights = operand_axis(builder->request, builder->operand->side, ROWS)->size;
+  const int32_t *widths = operand_axis(builder->request, builder->operand->side, COLS)->size;
+  const int64_t element = type_bytes(builder->request->type);
+  for (int64_t i = 1; i < count; i++) {
+    const struct block_ref *before = &refs[i - 1];
+    if (refs[i].offset != before->offset + element * heights[before->row] * widths[before->col])
+      return false;
+  }
+  return count > 0;
 }
 
 static salvo_status write_panel(const struct builder *builder, int64_t slice, char *index) {
@@ -153,7 +154,7 @@ static salvo_status write_panel(const struct builder *builder, int64_t slice, ch
   struct panel *panel = &builder->operand->panels[slice];
   panel->sources = refs;
   panel->is_gapless = builder->operand->ring > 1 && builder->operand->values_in_place &&
-                      is_gapless(builder, refs, count, header->elements);
+                      is_gapless(builder, refs, count);
   return SALVO_SUCCESS;
 }
 

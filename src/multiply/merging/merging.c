@@ -23,8 +23,9 @@ struct merged_axis merged_axis_of(const struct merging *merging, int side, int w
 
 /* ---- Dimensions ---- */
 
-static salvo_status merge_dimension(struct dimension *merged, const struct dimension *original,
-                                    const struct groups *groups, struct scope *scope) {
+static salvo_status merge_dimension(struct merging *merging, int which, struct scope *scope) {
+  const struct dimension *original = &merging->original->dimension[which];
+  const struct groups *groups = &merging->groups[which];
   int32_t *size = SCOPE_ZEROED(scope, int32_t, groups->count);
   uint8_t *size_class = SCOPE_NEW(scope, uint8_t, groups->count);
   TRY(scope->status);
@@ -41,8 +42,8 @@ static salvo_status merge_dimension(struct dimension *merged, const struct dimen
   for (int edge = 0; edge <= LARGEST_EDGE_IN_MERGING; edge++)
     class_of_size[edge] = frequency[edge] * SIZE_CLASSES > groups->count ? classes++ : RARE_SIZES;
   for (int64_t i = 0; i < groups->count; i++) size_class[i] = class_of_size[size[i]];
-  *merged = (struct dimension){groups->count, size, size_class,
-                               (double)squares / (double)max64(elements, 1)};
+  merging->load.dimension[which] = (struct dimension){groups->count, size, size_class,
+                                                      (double)squares / (double)max64(elements, 1)};
   return SALVO_SUCCESS;
 }
 
@@ -72,9 +73,7 @@ static salvo_status merge_dimensions(struct merging *merging, struct scope *scop
     for (int64_t row = rows->first[group]; row < rows->first[group + 1]; row++)
       floors[group] = (int32_t)min64(floors[group], original->floors[row]);
   }
-  for (int which = 0; which < DIMENSIONS; which++)
-    TRY(merge_dimension(&merging->load.dimension[which], &original->dimension[which],
-                        &merging->groups[which], scope));
+  for (int which = 0; which < DIMENSIONS; which++) TRY(merge_dimension(merging, which, scope));
   return SALVO_SUCCESS;
 }
 
@@ -210,13 +209,14 @@ static salvo_status merge_result(struct merging *merging, struct scope *scope) {
 
 /* ---- The decision ---- */
 
+/* Outside the limits, C must not even have zeros added to it. */
 static bool is_possible(const struct workload *load) {
   const struct request *request = load->request;
   const struct cpu *cpu = &request->context->cpu;
   const int64_t largest = max64(request->inner->largest,
                                 max64(request->outer[ROWS].largest, request->outer[COLS].largest));
   return !request->b_is_row_major && cpu_may_use_own_kernels(cpu) && cpu->merge_edge > 0 &&
-         largest <= LARGEST_EDGE_IN_MERGING && load->result->blocks > 0;
+         largest <= LARGEST_EDGE_IN_MERGING && window_is_whole(request) && load->result->blocks > 0;
 }
 
 /* Of packing the panels, and of splitting the result in each step. `padded` has the elements. */

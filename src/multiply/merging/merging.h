@@ -2,9 +2,10 @@
  * panels into larger blocks, with zeros for those that are missing, and multiplies these. Each rank
  * decides for itself, from the indices alone.
  *
- * The caller cannot tell. C's pattern and the flop count come from the caller's blocks. A merged
- * product is computed whenever the filter passes any product within it. A step with a NaN or an
- * infinity, which the zeros would spread, is not merged. */
+ * C's pattern and the flop count come from the caller's blocks. A merged product is computed
+ * whenever the filter passes any product within it. A step is not merged if it has a NaN or an
+ * infinity, which the zeros would spread, or values so large that a product which nobody asked for
+ * could overflow. */
 #ifndef SALVO_MULTIPLY_MERGING_MERGING_H
 #define SALVO_MULTIPLY_MERGING_MERGING_H
 

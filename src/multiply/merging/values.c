@@ -1,15 +1,14 @@
 #include "multiply/merging/values.h"
 
+#include "base/squares.h"
 #include "base/threads.h"
 #include "base/tuning.h"
 
 #define REAL float
-#define BITS uint32_t
 #define NAME(x) x##_floats
 #include "multiply/merging/values_template.h"
 
 #define REAL double
-#define BITS uint64_t
 #define NAME(x) x##_doubles
 #include "multiply/merging/values_template.h"
 
@@ -20,8 +19,8 @@ bool merged_panel_pack(const struct merging *merging, int side, int64_t slice, c
   const struct merged_axis rows = merged_axis_of(merging, side, ROWS, slice);
   const struct merged_axis cols = merged_axis_of(merging, side, COLS, slice);
   const int64_t element = type_bytes(type), count = panel_block_count(merged);
-  bool is_finite = true;
-#pragma omp parallel for schedule(dynamic, 4) reduction(&& : is_finite) num_threads(merging->threads) if (merged->elements * element >= PARALLEL_BYTES)
+  bool is_moderate = true;
+#pragma omp parallel for schedule(dynamic, 4) reduction(&& : is_moderate) num_threads(merging->threads) if (merged->elements * element >= PARALLEL_BYTES)
   for (int64_t group = 0; group < rows.groups; group++) {
     const int64_t begin = merged->row_start[group], end = merged->row_start[group + 1];
     if (begin == end) continue;
@@ -35,10 +34,11 @@ bool merged_panel_pack(const struct merging *merging, int side, int64_t slice, c
       (type_is_double(type) ? pack_row_doubles : pack_row_floats)(merging->values[side], values,
                                                                   type_parts(type), original,
                                                                   left.begin, &rows, &cols, slots);
-    is_finite = is_finite && (type_is_double(type) ? are_finite_doubles : are_finite_floats)(
-                                 start, elements * type_parts(type));
+    is_moderate = is_moderate &&
+                  (type_is_double(type) ? doubles_are_moderate
+                                        : floats_are_moderate)(start, elements * type_parts(type));
   }
-  return is_finite;
+  return is_moderate;
 }
 
 salvo_status merged_row_init(struct merged_row *row, const struct merging *merging,

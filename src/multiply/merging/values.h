@@ -5,7 +5,8 @@
 #include "multiply/merging/merging.h"
 #include "multiply/strips.h"
 
-/* Fills a side's `values` from the original panel's. Returns whether all are finite. */
+/* Fills a side's `values` from the original panel's. Returns whether all are moderate (see
+ * base/squares.h). */
 bool merged_panel_pack(const struct merging *merging, int side, int64_t slice, const void *values);
 
 /* The merged result is never whole: a thread forms one row of a strip at a time. */

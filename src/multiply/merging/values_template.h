@@ -1,4 +1,4 @@
-/* The loops behind values.h, over one real type. Define REAL, BITS and NAME(x) before including. */
+/* The loops behind values.h, over one real type. Define REAL and NAME(x) before including. */
 
 /* Heights and steps are in reals. Columns are short, so a call or a loop's own vector code would
  * cost more than the copying: they go four reals at a time, and the last four overlap the others.
@@ -37,19 +37,6 @@ static void NAME(pack_row)(void *merged, const void *values, int64_t parts,
   }
 }
 
-/* Adding 1 to a full exponent carries into the sign. Integers raise no floating-point exception. */
-static bool NAME(are_finite)(const void *values, int64_t count) {
-  const BITS sign = (BITS)1 << (8 * sizeof(BITS) - 1);
-  const BITS exponent_one = (BITS)1 << (sizeof(REAL) == sizeof(double) ? 52 : 23);
-  BITS carries = 0;
-  for (int64_t i = 0; i < count; i++) {
-    BITS bits = 0;
-    memcpy(&bits, (const REAL *)values + i, sizeof bits);
-    carries |= (bits & ~sign) + exponent_one;
-  }
-  return !(carries & sign);
-}
-
 static void NAME(split_row)(const struct merged_row *merged, int64_t row, salvo_range blocks,
                             bool *has_value) {
   const struct merging *merging = merged->merging;
@@ -85,5 +72,4 @@ static void NAME(split_row)(const struct merged_row *merged, int64_t row, salvo_
 }
 
 #undef REAL
-#undef BITS
 #undef NAME
