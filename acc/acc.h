@@ -6,8 +6,7 @@
 #ifndef SALVO_ACC_ACC_H
 #define SALVO_ACC_ACC_H
 
-#include "base/move.h"
-#include "base/status.h"
+#include "base/element.h"
 #include "tiles.h"
 
 #include <stdatomic.h>
@@ -38,6 +37,10 @@ struct acc_info {
 /* Who multiplies blocks. */
 enum engine { ENGINE_FMA, ENGINE_TENSOR, ENGINE_BLAS, ENGINES };
 
+static inline int32_t widest_tile(salvo_type type) {
+  return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
+}
+
 /* Tiles with the same numbers of fragments. No two overlap. */
 struct acc_tiles {
   salvo_type type;
@@ -62,7 +65,7 @@ struct acc_gemm {
 struct acc_moves {
   salvo_type type;
   salvo_scalar scale;
-  int64_t count, elements; /* the elements of all moves together */
+  int64_t count, team; /* threads for each move */
   struct acc_memory moves, to, from;
 };
 

@@ -5,10 +5,13 @@
 #include "base/stack.h"
 
 enum {
+  WARP = 32,
   FRAGMENT = 8, /* a kernel is compiled for each number of such rows and columns in a tile */
   TILE_ROWS = 32,
   REAL_TILE_COLS = 32,
   COMPLEX_TILE_COLS = 16,
+  MOST_ROW_FRAGMENTS = TILE_ROWS / FRAGMENT,
+  TILE_SIZES = MOST_ROW_FRAGMENTS * (REAL_TILE_COLS / FRAGMENT),
   TILE_GROUP = 4,          /* tiles that run side by side, and can share their blocks of A */
   WINDOW_BYTES = 24 * 1024 /* of A, that such a group holds in shared memory */
 };

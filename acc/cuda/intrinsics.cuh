@@ -1,5 +1,5 @@
-/* All that the kernels need of the hardware beyond plain CUDA C++. The simulator in tests/sim has a
- * header of the same name. */
+/* The dialect of acc/kernels, and all that the kernels need beyond plain CUDA C++. The simulator in
+ * tests/sim has a header of the same name. */
 #ifndef SALVO_ACC_CUDA_INTRINSICS_CUH
 #define SALVO_ACC_CUDA_INTRINSICS_CUH
 
@@ -7,6 +7,12 @@
 
 #define INLINE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define DEVICE static INLINE
+#define GLOBAL
+#define LOCAL
+#define BARRIER __syncthreads
+#define as_long __double_as_longlong
+#define as_double __longlong_as_double
 
 template <typename Arguments, void (*KERNEL)(Arguments)> const void *kernel_handle() {
   return (const void *)KERNEL;

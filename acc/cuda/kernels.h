@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-enum { WARP = 32, TILE_THREADS = TILE_GROUP * WARP, MOVE_THREADS = 256, GAUGE_THREADS = 128 };
+enum { TILE_THREADS = TILE_GROUP * WARP, MOVE_THREADS = LARGEST_TEAM, GAUGE_THREADS = 128 };
 
 struct tile_arguments {
   const struct tile *tiles;
@@ -35,7 +35,7 @@ struct move_arguments {
   const char *from;
   int64_t count;
   double scale[2];
-  int64_t team; /* threads for each move: a power of two up to MOVE_THREADS */
+  int64_t team;
 };
 
 const void *cuda_move_kernel(bool is_double, bool is_complex);

@@ -31,16 +31,12 @@ void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles 
 }
 
 void cuda_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves) {
-  enum { ELEMENTS_PER_THREAD = 4 };
   struct move_arguments arguments = {.moves = cuda_address(moves->moves),
                                      .to = cuda_address(moves->to),
                                      .from = cuda_address(moves->from),
                                      .count = moves->count,
                                      .scale = {moves->scale.re, moves->scale.im},
-                                     .team = 1};
-  while (arguments.team < MOVE_THREADS &&
-         arguments.team * ELEMENTS_PER_THREAD * moves->count < moves->elements)
-    arguments.team *= 2;
+                                     .team = moves->team};
   launch(acc, stream, cuda_move_kernel(type_is_double(moves->type), type_is_complex(moves->type)),
          ceil_div(moves->count * arguments.team, MOVE_THREADS), MOVE_THREADS, &arguments);
 }

@@ -5,23 +5,6 @@
 
 #include "cuda/tile_engines.cuh"
 
-template <bool STORES, typename S, typename O>
-INLINE void transfer_c(S &sums, const O &operands, typename S::Real *c) {
-  const tile &work = operands.work;
-  UNROLL for (int j = 0; j < 2 * S::COLS; j++) {
-    UNROLL for (int i = 0; i < S::ROWS; i++) {
-      const int row = FRAGMENT * i + operands.g, col = FRAGMENT * (j / 2) + 2 * operands.t + j % 2;
-      const bool inside = row < work.rows && col < work.cols;
-      const int64_t index = work.offset + (int64_t)(work.col + col) * work.m + work.row + row;
-      UNROLL for (int part = 0; part < S::PARTS; part++) {
-        auto &sum = sums.at[i][j / 2][part][j % 2];
-        if (!STORES) sum = inside && !work.overwrite ? c[index * S::PARTS + part] : 0;
-        if (STORES && inside) c[index * S::PARTS + part] = sum;
-      }
-    }
-  }
-}
-
 /* The group slides a window of shared memory along its row of A, from the lowest block that any of
  * its warps needs next. So A is read once for all of them, in whole lines. */
 template <typename Engine, typename S, typename O>
@@ -65,34 +48,26 @@ __global__ void __launch_bounds__(TILE_THREADS, 1) tile_kernel(const tile_argume
   using Real = typename S::Real;
   const int64_t number = (int64_t)blockIdx.x * TILE_GROUP + threadIdx.x / WARP;
   if (number >= arguments.count) return;
-  const int lane = threadIdx.x % WARP;
-  const Operands<Real, S::PARTS> operands = {(const Real *)arguments.a,
-                                             (const Real *)arguments.b,
-                                             0,
-                                             true,
-                                             arguments.tiles[number],
-                                             lane,
-                                             lane / 4,
-                                             lane % 4};
+  const auto operands =
+      S::T::operands_of(arguments.tiles[number], threadIdx.x % WARP, arguments.a, arguments.b);
   const product *first = arguments.products + operands.work.first;
   S sums;
-  transfer_c<false>(sums, operands, (Real *)arguments.c);
+  S::T::transfer_c(false, sums.fragments, S::ROWS, S::COLS, &operands, (Real *)arguments.c);
   if constexpr (WINDOWED)
     add_through_window<Engine>(sums, operands, first, first + operands.work.count);
   else
     Engine::add(sums, operands, first, first + operands.work.count);
-  transfer_c<true>(sums, operands, (Real *)arguments.c);
+  S::T::transfer_c(true, sums.fragments, S::ROWS, S::COLS, &operands, (Real *)arguments.c);
 }
 
 /* Compiles every size of tile, and finds one. */
 template <template <typename> class Engine, typename Real, int PARTS, bool WINDOWED, int SIZE = 0>
 const void *find_tile_kernel(const tile_variant &variant) {
-  constexpr int MOST_ROWS = TILE_ROWS / FRAGMENT;
   constexpr int MOST_COLS = (PARTS == 1 ? REAL_TILE_COLS : COMPLEX_TILE_COLS) / FRAGMENT;
-  if constexpr (SIZE == MOST_ROWS * MOST_COLS) {
+  if constexpr (SIZE == MOST_ROW_FRAGMENTS * MOST_COLS) {
     return nullptr;
   } else {
-    using S = Sums<Real, PARTS, 1 + SIZE % MOST_ROWS, 1 + SIZE / MOST_ROWS>;
+    using S = Sums<Real, PARTS, 1 + SIZE % MOST_ROW_FRAGMENTS, 1 + SIZE / MOST_ROW_FRAGMENTS>;
     if (variant.row_fragments == S::ROWS && variant.col_fragments == S::COLS)
       return kernel_handle<tile_arguments, tile_kernel<Engine<S>, S, WINDOWED>>();
     return find_tile_kernel<Engine, Real, PARTS, WINDOWED, SIZE + 1>(variant);

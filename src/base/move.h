@@ -25,6 +25,9 @@ struct move {
   uint8_t form, action;
 };
 
+/* A device carries out each move with a power of two of threads, up to this. */
+enum { LARGEST_TEAM = 256 };
+
 enum gauge_kind {
   GAUGE_NORM, /* the largest |real| in x, and the sum of the squares, scaled as gauge.h says */
   GAUGE_DOT,  /* the sum of conj(x) y, as its real and imaginary parts */

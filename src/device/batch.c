@@ -5,7 +5,7 @@
 
 /* Kernels are numbered by size of tile, first without a window and then with one. */
 enum { KERNEL_BLAS = 2 * TILE_SIZES, KERNELS };
-enum { ALIGNMENT = 16, MOST_ROW_FRAGMENTS = TILE_ROWS / FRAGMENT };
+enum { ALIGNMENT = 16 };
 
 struct entry {
   struct tile tile;
@@ -18,17 +18,13 @@ struct homeward {
   int64_t offset, bytes;
 };
 
-static int64_t tile_cols(salvo_type type) {
-  return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
-}
-
 static int64_t block_bytes(const struct batch_operands *operands, int64_t rows, int64_t cols) {
   return round_up(rows * cols * type_bytes(operands->type), ALIGNMENT);
 }
 
 /* What a block of C takes in a slot without its products, and what each of those takes. */
 static int64_t fixed_bytes(const struct batch_operands *operands, int64_t m, int64_t n) {
-  const int64_t tiles = ceil_div(m, TILE_ROWS) * ceil_div(n, tile_cols(operands->type));
+  const int64_t tiles = ceil_div(m, TILE_ROWS) * ceil_div(n, widest_tile(operands->type));
   return tiles * SIZEOF(struct tile) +
          (operands->streams_c ? SIZEOF(struct homeward) + block_bytes(operands, m, n) : 0);
 }
@@ -174,7 +170,7 @@ static void add_tiles(struct batch *batch, struct tile tile, int64_t depth) {
   const bool fits_window = operands->uses_windows && !operands->streams_panels &&
                            block_bytes(operands, tile.m, operands->largest_k) <= WINDOW_BYTES;
   const int32_t height = piece_of(tile.m, TILE_ROWS);
-  const int32_t width = piece_of(tile.n, tile_cols(operands->type));
+  const int32_t width = piece_of(tile.n, widest_tile(operands->type));
   for (int64_t row = 0; row < tile.m; row += height)
     for (int64_t col = 0; col < tile.n; col += width) {
       tile.row = (int32_t)row;

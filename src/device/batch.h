@@ -8,8 +8,6 @@
 
 #include "device/device.h"
 
-enum { TILE_SIZES = TILE_ROWS / FRAGMENT * (REAL_TILE_COLS / FRAGMENT) };
-
 /* What a step's stacks refer to. */
 struct batch_operands {
   salvo_type type;

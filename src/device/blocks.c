@@ -24,6 +24,14 @@ struct mover mover_open(struct device *device, salvo_type type, struct acc_memor
   return (struct mover){device, threads_for(device), type, scale, to, from};
 }
 
+static int64_t team_for(const struct lane *lane) {
+  enum { ELEMENTS_PER_THREAD = 4 };
+  int64_t team = 1;
+  while (team < LARGEST_TEAM && team * ELEMENTS_PER_THREAD * lane->entries < lane->elements)
+    team *= 2;
+  return team;
+}
+
 static void ship_moves(const struct mover *mover, struct lane *lane) {
   struct device *device = mover->device;
   if (!lane->open) return;
@@ -31,7 +39,7 @@ static void ship_moves(const struct mover *mover, struct lane *lane) {
   const struct acc_moves moves = {.type = mover->type,
                                   .scale = mover->scale,
                                   .count = lane->entries,
-                                  .elements = lane->elements,
+                                  .team = team_for(lane),
                                   .moves = lane->open->twin,
                                   .to = mover->to,
                                   .from = mover->from};

@@ -82,10 +82,6 @@ static bool multiplies(struct trial *trial, int32_t m, int32_t n) {
   return agrees(trial, trial_elements(m, n));
 }
 
-static int32_t widest_tile(salvo_type type) {
-  return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
-}
-
 static bool engine_works(struct trial *trial, enum engine engine) {
   struct batch_operands *operands = &trial->batch.operands;
   *operands = (struct batch_operands){.type = trial->type,

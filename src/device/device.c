@@ -122,11 +122,15 @@ void device_give_up(struct device *device, const char *reason) {
   settings_warn(device->settings, "%.900s; this rank goes on with the CPU", reason);
 }
 
-salvo_status device_wait(struct device *device) {
-  struct acc *acc = device->acc;
+void device_finish(struct device *device) {
   timer_start_quietly(device->timers, TIMER_DEVICE_WAIT);
-  acc->call->finish(acc, device->main);
+  device->acc->call->finish(device->acc, device->main);
   timer_stop(device->timers);
+}
+
+salvo_status device_wait(struct device *device) {
+  const struct acc *acc = device->acc;
+  device_finish(device);
   if (!acc_has_failed(acc)) return SALVO_SUCCESS;
   device_give_up(device, acc->failure);
   return FAIL(SALVO_ERROR_DEVICE, "%s", acc->failure);

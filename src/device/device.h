@@ -66,7 +66,8 @@ void device_give_up(struct device *device, const char *reason);
 salvo_status device_begin(struct device *device, salvo_type type, int threads);
 void device_end(struct device *device);
 
-/* Waits for the main stream, and reports the device's failure. */
+/* Both wait for the main stream. The second also reports the device's failure. */
+void device_finish(struct device *device);
 salvo_status device_wait(struct device *device);
 
 #endif

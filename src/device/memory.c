@@ -18,14 +18,11 @@ static void release(void *state, void *handle, int64_t bytes) {
 
 /* Timed apart, so that queued work does not count as the cost of freeing. */
 static void settle(void *state) {
-  struct device *device = state;
-  timer_start_quietly(device->timers, TIMER_DEVICE_WAIT);
-  device->acc->call->finish(device->acc, device->main);
-  timer_stop(device->timers);
+  device_finish(state);
 }
 
 static void trim_ordered(struct device *device) {
-  settle(device);
+  device_finish(device);
   device->acc->call->trim_ordered(device->acc);
 }
 
@@ -124,7 +121,7 @@ salvo_status device_open_pools(struct device *device) {
 void device_close_pools(struct device *device) {
   if (!device->pool.timers) return;
   pool_destroy(&device->pool);
-  settle(device);
+  device_finish(device);
   pool_destroy(&device->pinned);
 }
 

@@ -10,6 +10,10 @@
 
 #define INLINE inline
 #define UNROLL
+#define DEVICE static INLINE __attribute__((always_inline))
+#define GLOBAL
+#define LOCAL
+#define BARRIER __syncthreads
 #define __global__
 #define __launch_bounds__(...)
 #define __shared__ static /* one block runs at a time */
@@ -17,13 +21,13 @@
 #define threadIdx sim_thread
 #define blockIdx sim_block
 
-inline int64_t __double_as_longlong(double value) {
+inline int64_t as_long(double value) {
   int64_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
   return bits;
 }
 
-inline double __longlong_as_double(int64_t bits) {
+inline double as_double(int64_t bits) {
   double value = 0;
   memcpy(&value, &bits, sizeof value);
   return value;
