@@ -74,7 +74,8 @@ SALVO_API const char *salvo_features(void);
 
 /* ---- Context: communicator, settings, memory pools and statistics ---- */
 
-/* AUTO takes a GPU where there is one. Naming a back end that is unavailable is an error. */
+/* AUTO takes a GPU where there is one, through CUDA or else OpenCL. OPENCL takes any other device
+ * where there is no GPU. Naming a back end that is unavailable is an error. */
 typedef enum salvo_backend {
   SALVO_BACKEND_AUTO = 0,
   SALVO_BACKEND_CPU = 1,
@@ -127,6 +128,9 @@ typedef struct salvo_context_options {
   salvo_callback on_region_start;
   salvo_callback on_region_stop;
   void *user; /* passed to the callbacks */
+  /* SALVO_KERNEL_CACHE: "off", or the folder for compiled OpenCL programs; by default `salvo` in
+   * $XDG_CACHE_HOME or ~/.cache. */
+  const char *kernel_cache;
 } salvo_context_options;
 
 /* Creates a context for this process alone. It makes no MPI calls. */
@@ -172,6 +176,7 @@ typedef struct salvo_device_info {
   int64_t memory_bytes;
   char name[128];
   char problem[256]; /* why it is unusable; empty if it is usable */
+  int is_gpu;        /* if not, SALVO_BACKEND_AUTO never takes it */
 } salvo_device_info;
 
 /* The number of entries for salvo_get_device(): each built-in back end's devices, or one entry that
@@ -663,7 +668,7 @@ SALVO_API salvo_status salvo_context_get_timer(const salvo_context *context, int
 
 typedef struct salvo_provider_stats {
   size_t size;
-  const char *name; /* never freed; as SALVO_KERNELS spells it, or gpu-fma, gpu-tensor, gpu-blas */
+  const char *name; /* never freed; as SALVO_KERNELS spells it, or gpu-fma, gpu-tensor, gpu-large */
   double flop;
 } salvo_provider_stats;
 
