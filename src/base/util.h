@@ -66,4 +66,10 @@ static inline uint64_t fingerprint_add(uint64_t fingerprint, int64_t value) {
   return mixed ^ (mixed >> 29);
 }
 
+static inline uint64_t fingerprint_bytes(uint64_t fingerprint, const void *bytes, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
+    fingerprint = fingerprint_add(fingerprint, ((const unsigned char *)bytes)[i]);
+  return fingerprint;
+}
+
 #endif
