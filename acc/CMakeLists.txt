@@ -1,3 +1,7 @@
+if(SALVO_WITH_OPENCL)
+  add_subdirectory(opencl)
+endif()
+
 # The CUDA back end, as two object libraries: the simulator in tests/ takes the first as it is.
 if(NOT SALVO_WITH_CUDA)
   return()

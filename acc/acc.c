@@ -3,11 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-extern const struct acc_backend acc_cuda;
+extern const struct acc_backend acc_cuda, acc_opencl;
 
 const struct acc_backend *acc_backend(salvo_backend id) {
 #if SALVO_WITH_CUDA
   if (id == SALVO_BACKEND_CUDA) return &acc_cuda;
+#endif
+#if SALVO_WITH_OPENCL
+  if (id == SALVO_BACKEND_OPENCL) return &acc_opencl;
 #endif
   (void)id;
   return NULL;

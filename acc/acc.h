@@ -24,24 +24,28 @@ static inline struct acc_memory acc_at(struct acc_memory memory, int64_t bytes) 
   return (struct acc_memory){memory.handle, memory.offset + bytes};
 }
 
-enum { ACC_NAME_BYTES = 128 };
+enum { ACC_NAME_BYTES = 128, ACC_KEY_BYTES = 2048 };
 
 struct acc_info {
   char name[ACC_NAME_BYTES];
   uint64_t identity; /* equal for one device in all processes of a node */
+  bool is_gpu;
   int64_t memory_bytes, cache_bytes;
+  int64_t largest_allocation, alignment; /* of device and of pinned memory, in bytes */
+  int64_t large_edge;    /* from which a block of C is better left to ENGINE_LARGE */
+  bool has_windows;      /* see struct acc_tiles */
   bool has_tensor_cores; /* for double precision */
   bool has_ordered_allocator;
 };
 
-/* Who multiplies blocks. */
-enum engine { ENGINE_FMA, ENGINE_TENSOR, ENGINE_BLAS, ENGINES };
+/* Who multiplies blocks. The last takes large ones whole: a vendor's BLAS, or a tiled kernel. */
+enum engine { ENGINE_FMA, ENGINE_TENSOR, ENGINE_LARGE, ENGINES };
 
 static inline int32_t widest_tile(salvo_type type) {
   return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
 }
 
-/* Tiles with the same numbers of fragments. No two overlap. */
+/* Tiles with the same numbers of fragments, or whole blocks for ENGINE_LARGE. No two overlap. */
 struct acc_tiles {
   salvo_type type;
   enum engine engine;
@@ -51,14 +55,9 @@ struct acc_tiles {
   bool windowed;
   int64_t count;
   struct acc_memory tiles, products, panel[SIDES], c;
-};
-
-/* One product of large blocks, laid out as in a stack. */
-struct acc_gemm {
-  salvo_type type;
-  int32_t m, n, k;
-  bool overwrite;
-  struct acc_memory a, b, c;
+  /* For ENGINE_LARGE: the host's copies of the first two. */
+  const struct tile *host_tiles;
+  const struct product *host_products;
 };
 
 /* No move writes what another reads or writes. */
@@ -89,8 +88,34 @@ static inline bool acc_has_failed(const struct acc *acc) {
   return atomic_load(&acc->failures) > 0;
 }
 
+/* An engine's kernels for one type. That of ENGINE_FMA also has the moves and gauges. */
+struct acc_program {
+  salvo_type type;
+  enum engine engine;
+};
+
+/* A compiled program. Its bytes come from malloc(). */
+struct acc_binary {
+  unsigned char *bytes;
+  int64_t count;
+};
+
+/* For kernels that are built at run time: a program is compiled, or restored from what was saved
+ * under the same key, before it runs. One thread at a time. A failure here is not the device's. */
+struct acc_compiler {
+  /* Names the device, the driver and the source. */
+  void (*identify)(struct acc *acc, struct acc_program program, char key[ACC_KEY_BYTES]);
+  salvo_status (*compile)(struct acc *acc, struct acc_program program);
+  salvo_status (*save)(struct acc *acc, struct acc_program program, struct acc_binary *binary);
+  salvo_status (*restore)(struct acc *acc, struct acc_program program, struct acc_binary binary);
+};
+
+/* What is marked as optional is NULL in a back end that lacks it. */
 struct acc_backend {
   salvo_backend id;
+  /* Optional. Fails, with the reason, where it is plain without loading a driver that the machine
+   * has no GPU. */
+  salvo_status (*look_for_gpu)(void);
   /* Fails, with the reason, when there is no device. */
   salvo_status (*count)(int *count);
   /* Fails, with the reason, when the device is unusable. */
@@ -104,8 +129,8 @@ struct acc_backend {
   void *(*allocate_pinned)(struct acc *acc, int64_t bytes);
   void (*free_pinned)(struct acc *acc, void *memory);
 
-  /* The driver's own pool, whose calls take effect in a stream's order. It keeps up to `kept` bytes
-   * for reuse. Wait for the stream before trimming. */
+  /* Optional, by has_ordered_allocator. The driver's own pool, whose calls take effect in a
+   * stream's order. It keeps up to `kept` bytes for reuse. Wait for the stream before trimming. */
   salvo_status (*open_ordered)(struct acc *acc, int64_t kept);
   void *(*allocate_ordered)(struct acc *acc, acc_stream *stream, int64_t bytes);
   void (*free_ordered)(struct acc *acc, acc_stream *stream, void *handle);
@@ -130,16 +155,18 @@ struct acc_backend {
   void (*run_tiles)(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
   void (*run_moves)(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
   void (*run_gauges)(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
-  salvo_status (*load_blas)(struct acc *acc);
-  void (*run_gemm)(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm);
 
-  /* For a GPU-aware MPI: it takes this pointer, and needs the device to be the calling thread's
-   * current one. Leaving takes what entering returned. */
+  /* Both optional. The second readies a library on which ENGINE_LARGE relies. */
+  const struct acc_compiler *compiler;
+  salvo_status (*load_blas)(struct acc *acc);
+
+  /* Optional. For a CUDA-aware MPI: it takes this pointer, and needs the device to be the calling
+   * thread's current one. Leaving takes what entering returned. */
   void *(*address)(struct acc_memory memory);
   void *(*enter)(struct acc *acc);
   void (*leave)(struct acc *acc, void *previous);
 
-  /* Named ranges for the vendor's profiler. */
+  /* Optional. Named ranges for the vendor's profiler. */
   void (*start_range)(const char *name);
   void (*stop_range)(void);
 };

@@ -38,6 +38,8 @@ if(SALVO_WITH_CUDA)
   set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 endif()
 
+salvo_optional(opencl ClHeaders)
+
 set(SALVO_WITH_X86 0)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(SALVO_WITH_X86 1)

@@ -4,8 +4,8 @@ add_library(salvo_core OBJECT
   base/version.c
   comm/agree.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
-  device/batch.c device/blocks.c device/check.c device/device.c device/list.c device/memory.c
-  device/staging.c device/steps.c device/transfer.c
+  device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c
+  device/list.c device/memory.c device/programs.c device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
   matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
   matrix/merge.c matrix/mirror.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
@@ -20,12 +20,15 @@ target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}
          SALVO_WITH_BLAS=${SALVO_WITH_BLAS} SALVO_WITH_X86=${SALVO_WITH_X86}
-         SALVO_WITH_CUDA=${SALVO_WITH_CUDA}
+         SALVO_WITH_CUDA=${SALVO_WITH_CUDA} SALVO_WITH_OPENCL=${SALVO_WITH_OPENCL}
   PRIVATE SALVO_VERSION_TEXT="${PROJECT_VERSION}" SALVO_FEATURES_TEXT="${SALVO_FEATURES}")
 
 add_subdirectory(cpu)
 add_subdirectory(multiply)
 set(objects $<TARGET_OBJECTS:salvo_core> ${SALVO_KERNEL_OBJECTS})
+if(SALVO_WITH_OPENCL)
+  list(APPEND objects $<TARGET_OBJECTS:salvo_opencl>)
+endif()
 
 set(dependencies salvo_openmp Threads::Threads m ${CMAKE_DL_LIBS})
 if(SALVO_WITH_MPI)

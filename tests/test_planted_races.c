@@ -2,7 +2,8 @@
  * turn, and under one schedule or the other the result must then be wrong, or the process die.
  *
  * Each attempt is a process of its own, so this program starts neither MPI nor threads itself. */
-#include "support/simulated.h"
+#include "sim/sim.h"
+#include "support/rig.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static bool attempt(enum schedule schedule, int kind) {
   sim.refuses_pinning = kind & AVOIDS_SLOTS;
   rig_open(&rig, (salvo_context_options){0}, SALVO_DOUBLE, 16, 12);
   if (kind & IN_STEPS) rig.context->settings.panel_bytes = 30 * KIB;
-  rig.context->settings.device_blas_edge = 12;
+  rig.context->settings.device_large_edge = 12;
   rig.context->settings.window_reuse = 0;
   if (kind & AVOIDS_SLOTS) rig.eps = 0;
   /* With other operands, lest the panels be right from the start. */

@@ -227,7 +227,7 @@ static salvo_context *random_context(void) {
   if (one_in(2)) context->settings.stack_products = 1 + random_below(40);
   context->settings.strip_bytes_per_row = 1 + random_below(100);
 
-  if (one_in(4)) context->settings.device_blas_edge = 1 + random_below(20);
+  if (one_in(4)) context->settings.device_large_edge = 1 + random_below(20);
   if (one_in(4)) context->device.info.has_tensor_cores = false;
   context->settings.window_reuse = random_below(3);
   return context;

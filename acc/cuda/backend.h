@@ -59,7 +59,7 @@ void cuda_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauge
 
 /* blas.c */
 salvo_status cuda_load_blas(struct acc *acc);
-void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm);
+void cuda_run_large(struct acc *acc, acc_stream *stream, const struct acc_tiles *blocks);
 void cuda_unload_blas(struct cuda *cuda);
 
 #endif

@@ -93,24 +93,37 @@ static void hand_over(struct acc *acc, acc_stream *from, acc_stream *to) {
   acc->call->stream_await(acc, to, cuda_of(acc)->blas->event);
 }
 
-void cuda_run_gemm(struct acc *acc, acc_stream *stream, const struct acc_gemm *gemm) {
-  struct cuda *cuda = cuda_of(acc);
-  struct blas *blas = cuda->blas;
+static void *element_address(salvo_type type, struct acc_memory memory, int64_t offset) {
+  return cuda_address(acc_at(memory, offset * type_bytes(type)));
+}
+
+static void multiply(struct acc *acc, const struct acc_tiles *blocks, const struct tile *block) {
+  const struct blas *blas = cuda_of(acc)->blas;
+  const salvo_type type = blocks->type;
+  for (uint32_t i = 0; i < block->count && !acc_has_failed(acc); i++) {
+    const struct product *product = &blocks->host_products[block->first + i];
+    _Alignas(16) double one[2], beta[2];
+    element_set(type, one, 0, salvo_real(1));
+    element_set(type, beta, 0, salvo_real(block->overwrite && i == 0 ? 0 : 1));
+    const int code = blas->gemm[type](
+        blas->handle, CUBLAS_AS_STORED, CUBLAS_TRANSPOSED, block->m, block->n, (int)product->k, one,
+        element_address(type, blocks->panel[SIDE_A], product->offset[SIDE_A]), block->m,
+        element_address(type, blocks->panel[SIDE_B], product->offset[SIDE_B]), block->n, beta,
+        element_address(type, blocks->c, block->offset), block->m);
+    if (code != 0)
+      acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", block->m, block->n,
+               (int)product->k, code);
+  }
+}
+
+void cuda_run_large(struct acc *acc, acc_stream *stream, const struct acc_tiles *blocks) {
+  struct blas *blas = cuda_of(acc)->blas;
   if (acc_has_failed(acc)) return;
-  _Alignas(16) double one[2], beta[2];
-  element_set(gemm->type, one, 0, salvo_real(1));
-  element_set(gemm->type, beta, 0, salvo_real(gemm->overwrite ? 0 : 1));
-  void *const previous = cuda_enter(&cuda->acc);
+  void *const previous = cuda_enter(acc);
   pthread_mutex_lock(&blas->lock);
   hand_over(acc, stream, blas->stream);
-  const int code =
-      blas->gemm[gemm->type](blas->handle, CUBLAS_AS_STORED, CUBLAS_TRANSPOSED, gemm->m, gemm->n,
-                             gemm->k, one, cuda_address(gemm->a), gemm->m, cuda_address(gemm->b),
-                             gemm->n, beta, cuda_address(gemm->c), gemm->m);
+  for (int64_t i = 0; i < blocks->count; i++) multiply(acc, blocks, &blocks->host_tiles[i]);
   hand_over(acc, blas->stream, stream);
   pthread_mutex_unlock(&blas->lock);
-  cuda_leave(&cuda->acc, previous);
-  if (code != 0)
-    acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", gemm->m, gemm->n,
-             gemm->k, code);
+  cuda_leave(acc, previous);
 }

@@ -1,9 +1,12 @@
 /* Finding, opening and visiting devices. */
-#include "base/util.h"
+#include "base/tuning.h"
 #include "cuda/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* What CUDA and cuBLAS align to. */
+enum { CUDA_ALIGNMENT = 256 };
 
 bool cuda_try(cudaError_t error) {
   if (error == cudaSuccess) return true;
@@ -50,11 +53,14 @@ salvo_status cuda_count(int *count) {
 
 salvo_status cuda_describe(int number, struct acc_info *info) {
   struct cudaDeviceProp properties;
-  *info = (struct acc_info){0};
+  *info = (struct acc_info){.is_gpu = true,
+                            .largest_allocation = INT64_MAX,
+                            .alignment = CUDA_ALIGNMENT,
+                            .large_edge = CUBLAS_EDGE,
+                            .has_windows = true};
   if (!cuda_try(cudaGetDeviceProperties(&properties, number))) return SALVO_ERROR_UNAVAILABLE;
   snprintf(info->name, sizeof info->name, "%.*s", ACC_NAME_BYTES - 1, properties.name);
-  for (int i = 0; i < COUNT_OF(properties.uuid.bytes); i++)
-    info->identity = fingerprint_add(info->identity, properties.uuid.bytes[i]);
+  info->identity = fingerprint_bytes(0, properties.uuid.bytes, sizeof properties.uuid.bytes);
   info->memory_bytes = (int64_t)properties.totalGlobalMem;
   info->cache_bytes = properties.l2CacheSize;
   info->has_tensor_cores = properties.major >= 8;

@@ -16,6 +16,10 @@ void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles 
       [SALVO_DOUBLE] = cuda_tile_kernel_double,
       [SALVO_COMPLEX_FLOAT] = cuda_tile_kernel_complex_float,
       [SALVO_COMPLEX_DOUBLE] = cuda_tile_kernel_complex_double};
+  if (tiles->engine == ENGINE_LARGE) {
+    cuda_run_large(acc, stream, tiles);
+    return;
+  }
   const struct tile_variant variant = {.tensor = tiles->engine == ENGINE_TENSOR,
                                        .windowed = tiles->windowed,
                                        .row_fragments = tiles->row_fragments,

@@ -46,19 +46,22 @@ DEVICE void load_b(Real *to, const struct operands *o, struct product p, uint32_
   load(to, b_block(o, p), k * o->work.n + o->work.col + col, col < o->work.cols && k < p.k);
 }
 
+/* Loads or stores one part of an element of C. Outside the tile, it reads as zero. */
+DEVICE void transfer_real(bool stores, Real *sum, const struct tile *work, int row, int col,
+                          int part, GLOBAL Real *c) {
+  const bool inside = row < work->rows && col < work->cols;
+  const int64_t index = work->offset + (int64_t)(work->col + col) * work->m + work->row + row;
+  if (!stores) *sum = inside && !work->overwrite ? c[index * PARTS + part] : (Real)0;
+  if (stores && inside) c[index * PARTS + part] = *sum;
+}
+
 DEVICE void transfer_c(bool stores, struct fragment *sums, int rows, int cols,
                        const struct operands *o, GLOBAL Real *c) {
-  const struct tile *work = &o->work;
   UNROLL for (int j = 0; j < 2 * cols; j++) {
     UNROLL for (int i = 0; i < rows; i++) {
       const int row = FRAGMENT * i + o->g, col = FRAGMENT * (j / 2) + 2 * o->t + j % 2;
-      const bool inside = row < work->rows && col < work->cols;
-      const int64_t index = work->offset + (int64_t)(work->col + col) * work->m + work->row + row;
-      UNROLL for (int part = 0; part < PARTS; part++) {
-        Real *sum = &sums[i * cols + j / 2].at[part][j % 2];
-        if (!stores) *sum = inside && !work->overwrite ? c[index * PARTS + part] : (Real)0;
-        if (stores && inside) c[index * PARTS + part] = *sum;
-      }
+      UNROLL for (int part = 0; part < PARTS; part++) transfer_real(
+          stores, &sums[i * cols + j / 2].at[part][j % 2], &o->work, row, col, part, c);
     }
   }
 }

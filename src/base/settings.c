@@ -113,6 +113,11 @@ static bool read_report(const char *text, struct settings *settings) {
   return true;
 }
 
+static bool read_kernel_cache(const char *text, struct settings *settings) {
+  settings->options.kernel_cache = text;
+  return true;
+}
+
 #define BYTES "a number of bytes, as in 512M or 4G"
 
 static const struct variable {
@@ -129,6 +134,7 @@ static const struct variable {
     {"SALVO_HOST_LIMIT", read_host_limit, BYTES},
     {"SALVO_PINNED_LIMIT", read_pinned_limit, BYTES},
     {"SALVO_DEVICE_LIMIT", read_device_limit, BYTES},
+    {"SALVO_KERNEL_CACHE", read_kernel_cache, "off or a folder"},
     {"SALVO_REPORT", read_report, "off, stdout, stderr or a path"},
 };
 
@@ -160,6 +166,25 @@ static salvo_status check_options(const salvo_context_options *options) {
   return SALVO_SUCCESS;
 }
 
+/* The default is the XDG base directory specification's. Without a home there is no cache. */
+static salvo_status find_kernel_cache(struct settings *settings) {
+  const char *given = settings->options.kernel_cache;
+  const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  char *folder = settings->kernel_cache;
+  settings->options.kernel_cache = folder;
+  *folder = '\0';
+  if (given && *given) {
+    if (strcasecmp(given, "off") != 0 && snprintf(folder, PATH_BYTES, "%s", given) >= PATH_BYTES)
+      return FAIL(SALVO_ERROR_ARGUMENT, "the kernel cache's path is over %d bytes long",
+                  PATH_BYTES - 1);
+  } else if (base && *base == '/') {
+    snprintf(folder, PATH_BYTES, "%s/salvo", base);
+  } else if (home && *home) {
+    snprintf(folder, PATH_BYTES, "%s/.cache/salvo", home);
+  }
+  return SALVO_SUCCESS;
+}
+
 static void warn_on_stderr(const char *text, void *user) {
   (void)user;
   fprintf(stderr, "salvo: warning: %s\n", text);
@@ -167,7 +192,7 @@ static void warn_on_stderr(const char *text, void *user) {
 
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options) {
   salvo_context_options *ours = &settings->options;
-  TRY(sized_import(ours, sizeof *ours, options, SIZE_THROUGH(salvo_context_options, user)));
+  TRY(sized_import(ours, sizeof *ours, options, SIZE_THROUGH(salvo_context_options, kernel_cache)));
   for (int i = 0; i < COUNT_OF(variables); i++) {
     const char *text = getenv(variables[i].name);
     if (text && *text && !variables[i].read(text, settings))
@@ -178,6 +203,7 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   if (!ours->report || !*ours->report) ours->report = "off";
   if (!ours->on_warning) ours->on_warning = warn_on_stderr;
   TRY(check_options(ours));
+  TRY(find_kernel_cache(settings));
 
   ours->report = memcpy(settings->report, ours->report, strlen(ours->report) + 1);
   if (ours->device) {
@@ -186,7 +212,6 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   }
   settings->slot_bytes = SLOT_BYTES;
   settings->window_reuse = WINDOW_REUSE;
-  settings->device_blas_edge = DEVICE_BLAS_EDGE;
   settings->panel_bytes = PANEL_BYTES;
   settings->strip_bytes = STRIP_BYTES;
   settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;

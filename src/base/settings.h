@@ -9,10 +9,12 @@ enum { KERNEL_CHOICES = SALVO_KERNELS_BLAS + 1, PATH_BYTES = 4096 };
 struct settings {
   salvo_context_options options; /* its pointers point at the copies below */
   char report[PATH_BYTES];
+  char kernel_cache[PATH_BYTES]; /* empty for none */
   int device;
   /* Not options: tests lower them to reach the paths that large matrices take. */
   int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products;
-  int64_t slot_bytes, device_blas_edge, window_reuse;
+  int64_t slot_bytes, window_reuse;
+  int64_t device_large_edge; /* the device's own to start with */
 };
 
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options);

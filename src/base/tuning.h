@@ -110,9 +110,10 @@
 #define STAGING_BYTES (32 * MIB)
 #define DATA_PER_STAGING 16
 
-/* Panels average this fraction of the device limit, within these bounds. Each step reads and writes
- * C, so they are larger than on the CPU. */
+/* Panels average the smaller of these fractions of the device limit and of its largest allocation,
+ * within these bounds. Each step reads and writes C, so they are larger than on the CPU. */
 #define DEVICE_PANELS_PER_LIMIT 16
+#define DEVICE_PANELS_PER_ALLOCATION 4
 #define SMALLEST_DEVICE_PANEL_BYTES MIB
 #define LARGEST_DEVICE_PANEL_BYTES (1024 * MIB)
 
@@ -125,8 +126,12 @@
 /* A group of tiles reads A through shared memory when it uses what lies there this often. */
 #define WINDOW_REUSE 2
 
-/* From this edge of C's block, one product alone fills a GPU, and goes to the vendor's BLAS. */
-#define DEVICE_BLAS_EDGE 512
+/* From this edge of C's block, one product alone fills a GPU, and goes to cuBLAS. */
+#define CUBLAS_EDGE 512
+
+/* From this edge of C's block, OpenCL's kernel for large blocks gains more by sharing its operands
+ * than it loses by padding. */
+#define OPENCL_LARGE_EDGE 96
 
 /* A filter closes the gaps in a matrix on a device through a buffer of at most this size. */
 #define COMPACTION_BYTES (32 * MIB)

@@ -4,7 +4,7 @@
 #include "context/context.h"
 
 const char *provider_name(int provider) {
-  static const char *const engines[ENGINES] = {"gpu-fma", "gpu-tensor", "gpu-blas"};
+  static const char *const engines[ENGINES] = {"gpu-fma", "gpu-tensor", "gpu-large"};
   return provider < KERNEL_CHOICES ? kernels_name((salvo_kernels)provider)
                                    : engines[provider - KERNEL_CHOICES];
 }

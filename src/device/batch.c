@@ -4,7 +4,7 @@
 #include "device/blocks.h"
 
 /* Kernels are numbered by size of tile, first without a window and then with one. */
-enum { KERNEL_BLAS = 2 * TILE_SIZES, KERNELS };
+enum { KERNEL_LARGE = 2 * TILE_SIZES, KERNELS };
 enum { ALIGNMENT = 16 };
 
 struct entry {
@@ -58,37 +58,21 @@ static struct acc_memory c_memory(const struct batch *batch) {
   return batch->operands.streams_c ? batch->slot->twin : batch->operands.c;
 }
 
-static void launch_gemms(const struct batch *batch, const struct tile *block) {
-  struct acc *acc = batch->device->acc;
-  const int64_t element = type_bytes(batch->operands.type);
-  const struct product *products = (const struct product *)batch->slot->host + block->first;
-  for (uint32_t i = 0; i < block->count; i++) {
-    const struct acc_gemm gemm = {
-        .type = batch->operands.type,
-        .m = block->m,
-        .n = block->n,
-        .k = (int32_t)products[i].k,
-        .overwrite = block->overwrite && i == 0,
-        .a = acc_at(operand_memory(batch, SIDE_A), products[i].offset[SIDE_A] * element),
-        .b = acc_at(operand_memory(batch, SIDE_B), products[i].offset[SIDE_B] * element),
-        .c = acc_at(c_memory(batch), block->offset * element)};
-    acc->call->run_gemm(acc, batch->lane->stream, &gemm);
-  }
-}
-
 static void launch_tiles(const struct batch *batch, int kernel, int64_t offset, int64_t count) {
   struct acc *acc = batch->device->acc;
   const struct acc_tiles tiles = {
       .type = batch->operands.type,
-      .engine = batch->operands.engine,
+      .engine = kernel == KERNEL_LARGE ? ENGINE_LARGE : batch->operands.engine,
       .row_fragments = 1 + kernel % MOST_ROW_FRAGMENTS,
       .col_fragments = 1 + kernel % TILE_SIZES / MOST_ROW_FRAGMENTS,
-      .windowed = kernel >= TILE_SIZES,
+      .windowed = kernel / TILE_SIZES == 1,
       .count = count,
       .tiles = acc_at(batch->slot->twin, offset),
       .products = batch->slot->twin,
       .panel = {operand_memory(batch, SIDE_A), operand_memory(batch, SIDE_B)},
-      .c = c_memory(batch)};
+      .c = c_memory(batch),
+      .host_tiles = (const void *)(batch->slot->host + offset),
+      .host_products = (const void *)batch->slot->host};
   acc->call->run_tiles(acc, batch->lane->stream, &tiles);
 }
 
@@ -116,10 +100,9 @@ static void ship(struct batch *batch) {
   slot_upload(device, slot, stream, 0, tiles_at + batch->entry_count * SIZEOF(struct tile));
   slot_upload(device, slot, stream, values_at, batch->value_bytes);
   int64_t begin = 0;
-  for (int kernel = 0; kernel < KERNEL_BLAS; begin = end[kernel++])
+  for (int kernel = 0; kernel < KERNELS; begin = end[kernel++])
     if (end[kernel] > begin)
       launch_tiles(batch, kernel, tiles_at + begin * SIZEOF(struct tile), end[kernel] - begin);
-  for (; begin < batch->entry_count; begin++) launch_gemms(batch, &tiles[begin]);
   slot_download(device, slot, stream, values_at, batch->value_bytes);
   for (int way = 0; way < DIRECTIONS; way++) device->value_bytes[way] += batch->value_bytes;
 
@@ -167,7 +150,8 @@ static void add_tiles(struct batch *batch, struct tile tile, int64_t depth) {
   const struct product *last = first + tile.count - 1;
   const salvo_range stretch = {first->offset[SIDE_A],
                                last->offset[SIDE_A] + (int64_t)tile.m * last->k};
-  const bool fits_window = operands->uses_windows && !operands->streams_panels &&
+  const bool fits_window = operands->uses_windows && batch->device->info.has_windows &&
+                           !operands->streams_panels &&
                            block_bytes(operands, tile.m, operands->largest_k) <= WINDOW_BYTES;
   const int32_t height = piece_of(tile.m, TILE_ROWS);
   const int32_t width = piece_of(tile.n, widest_tile(operands->type));
@@ -218,8 +202,8 @@ static void add_products(struct batch *batch, struct stack_block block,
                              .n = block.n,
                              .overwrite = block.overwrite};
   batch->product_count += block.count;
-  if (min64(block.m, block.n) >= operands->blas_edge)
-    batch->entries[batch->entry_count++] = (struct entry){whole, KERNEL_BLAS};
+  if (min64(block.m, block.n) >= operands->large_edge)
+    batch->entries[batch->entry_count++] = (struct entry){whole, KERNEL_LARGE};
   else
     add_tiles(batch, whole, block.depth);
 }
@@ -242,8 +226,8 @@ static uint32_t products_that_fit(const struct batch *batch, const struct stack_
 
 static void add_block(struct batch *batch, struct stack_block block,
                       const struct product *products) {
-  const bool is_large = min64(block.m, block.n) >= batch->operands.blas_edge;
-  batch->flop[is_large ? ENGINE_BLAS : batch->operands.engine] +=
+  const bool is_large = min64(block.m, block.n) >= batch->operands.large_edge;
+  batch->flop[is_large ? ENGINE_LARGE : batch->operands.engine] +=
       2 * (int64_t)block.m * block.n * block.depth;
   if (products_that_fit(batch, &block, products) < block.count) ship(batch);
   for (;;) {

@@ -12,7 +12,7 @@
 struct batch_operands {
   salvo_type type;
   enum engine engine; /* for tiles */
-  int64_t blas_edge;  /* blocks of C with both edges this long go to the BLAS instead */
+  int64_t large_edge; /* blocks of C with both edges this long go to ENGINE_LARGE instead */
   int64_t largest_k;
   bool uses_windows; /* only if the offsets of A ascend within each block's products */
   bool streams_c,

@@ -3,6 +3,7 @@
 #include "device/batch.h"
 #include "device/blocks.h"
 #include "device/memory.h"
+#include "device/programs.h"
 #include "device/steps.h"
 
 #include <stdio.h>
@@ -10,6 +11,9 @@
 /* A row of blocks of C, each with the same two blocks of A. One array holds A, two columns of B,
  * and C. Its values are small integers, so every order of summation gives the same result. */
 enum { FIRST_K = 9, SECOND_K = 2, DEPTH = FIRST_K + SECOND_K, B_COLUMNS = 2 };
+
+/* For ENGINE_LARGE: blocks that it must cut, and that still fit the smallest device limit. */
+enum { LONG_EDGE = 67, SHORT_EDGE = 5 };
 
 struct trial {
   struct device *device;
@@ -86,15 +90,16 @@ static bool engine_works(struct trial *trial, enum engine engine) {
   struct batch_operands *operands = &trial->batch.operands;
   *operands = (struct batch_operands){.type = trial->type,
                                       .engine = engine,
-                                      .blas_edge = engine == ENGINE_BLAS ? 0 : INT64_MAX,
+                                      .large_edge = engine == ENGINE_LARGE ? 0 : INT64_MAX,
                                       .largest_k = FIRST_K,
                                       .panel = {trial->memory, trial->memory},
                                       .c = trial->memory};
-  if (engine == ENGINE_BLAS) return multiplies(trial, TILE_ROWS - 1, FRAGMENT + 1);
+  if (engine == ENGINE_LARGE)
+    return multiplies(trial, LONG_EDGE, SHORT_EDGE) && multiplies(trial, SHORT_EDGE, LONG_EDGE);
   bool works = true;
   for (int32_t m = FRAGMENT - 1; m < TILE_ROWS; m += FRAGMENT)
     for (int32_t n = FRAGMENT - 1; n < widest_tile(trial->type); n += FRAGMENT)
-      for (int windows = 0; works && windows < 2; windows++) {
+      for (int windows = 0; works && windows <= trial->device->info.has_windows; windows++) {
         operands->uses_windows = windows;
         works = multiplies(trial, m, n);
         if (!works)
@@ -135,7 +140,9 @@ static bool moves_and_gauges_work(struct trial *trial) {
 static salvo_status run_trial(struct trial *trial, struct scope *scope, enum engine engine) {
   struct device *device = trial->device;
   const int64_t bytes =
-      trial_elements(TILE_ROWS - 1, widest_tile(trial->type) - 1) * trial->element;
+      trial->element * (engine == ENGINE_LARGE
+                            ? trial_elements(SHORT_EDGE, LONG_EDGE)
+                            : trial_elements(TILE_ROWS - 1, widest_tile(trial->type) - 1));
   trial->expected = SCOPE_NEW(scope, char, bytes);
   trial->found = SCOPE_ZEROED(scope, char, bytes);
   TRY(batch_init(&trial->batch, device, 0, scope));
@@ -148,16 +155,18 @@ static salvo_status run_trial(struct trial *trial, struct scope *scope, enum eng
   }
   trial->memory = region_memory(region);
   const bool works =
-      engine_works(trial, engine) && (engine == ENGINE_BLAS || moves_and_gauges_work(trial));
+      engine_works(trial, engine) && (engine == ENGINE_LARGE || moves_and_gauges_work(trial));
   device->verdicts[trial->type][engine] = works ? TRUSTED : DISTRUSTED;
   pool_release(&device->pool, region);
   return SALVO_SUCCESS;
 }
 
+static const char *const engine_names[ENGINES] = {"FMA kernels", "tensor-core kernels",
+                                                  "large-block kernels"};
+
 /* A launch or a library call that was refused leaves the device as it was, and fails only this
  * check. A fault shows again at the next wait. */
 static void conclude(struct trial *trial, enum engine engine) {
-  static const char *const names[ENGINES] = {"FMA kernels", "tensor-core kernels", "BLAS"};
   struct device *device = trial->device;
   char cause[MESSAGE_BYTES];
   snprintf(cause, sizeof cause, "%s",
@@ -165,12 +174,18 @@ static void conclude(struct trial *trial, enum engine engine) {
   if (acc_has_failed(device->acc)) device->verdicts[trial->type][engine] = DISTRUSTED;
   device->acc->failures = 0;
   device->acc->call->finish(device->acc, device->main);
-  set_message("the %s for %s failed the self-check on %s (%.600s)", names[engine],
+  set_message("the %s for %s failed the self-check on %s (%.600s)", engine_names[engine],
               type_name(trial->type), device->info.name, cause);
 }
 
 /* Its traffic is not counted. After a bad verdict, the message says why. */
 static salvo_status check(struct device *device, salvo_type type, enum engine engine) {
+  if (device_load_program(device, (struct acc_program){type, engine}) != SALVO_SUCCESS) {
+    device->verdicts[type][engine] = DISTRUSTED;
+    set_message("the %s for %s cannot be loaded on %s (%.600s)", engine_names[engine],
+                type_name(type), device->info.name, salvo_error_message());
+    return SALVO_SUCCESS;
+  }
   const int64_t before[DIRECTIONS] = {device->bytes[TO_DEVICE], device->bytes[FROM_DEVICE]};
   struct trial trial = {
       .device = device, .type = type, .element = type_bytes(type), .detail = "wrong values"};
@@ -205,15 +220,11 @@ salvo_status device_check(struct device *device, salvo_type type) {
   return SALVO_SUCCESS;
 }
 
-salvo_status device_check_blas(struct device *device, salvo_type type) {
-  enum verdict *verdict = &device->verdicts[type][ENGINE_BLAS];
-  if (*verdict != UNCHECKED) return SALVO_SUCCESS;
-  salvo_status loaded = SALVO_SUCCESS;
-  TIMED(device->timers, TIMER_DEVICE_OPEN, loaded = device->acc->call->load_blas(device->acc));
-  if (loaded == SALVO_SUCCESS) TRY(check(device, type, ENGINE_BLAS));
-  if (loaded == SALVO_SUCCESS && !failed(device, type, ENGINE_BLAS)) return SALVO_SUCCESS;
-  *verdict = DISTRUSTED;
-  settings_warn(device->settings, "%.900s; salvo's own kernels take the large blocks",
-                salvo_error_message());
+salvo_status device_check_large(struct device *device, salvo_type type) {
+  if (device->verdicts[type][ENGINE_LARGE] != UNCHECKED) return SALVO_SUCCESS;
+  TRY(check(device, type, ENGINE_LARGE));
+  if (failed(device, type, ENGINE_LARGE))
+    settings_warn(device->settings, "%.900s; the kernels for small blocks take their place",
+                  salvo_error_message());
   return SALVO_SUCCESS;
 }

@@ -1,5 +1,5 @@
-/* No kernel is trusted until it has agreed with the CPU on this device. Each is checked once, when
- * its type is first used. */
+/* No kernel is trusted until it has agreed with the CPU on this device. Each is loaded and checked
+ * once, when its type is first used. */
 #ifndef SALVO_DEVICE_CHECK_H
 #define SALVO_DEVICE_CHECK_H
 
@@ -9,8 +9,8 @@
  * to the CPU. Fails only for lack of memory. */
 salvo_status device_check(struct device *device, salvo_type type);
 
-/* Loads and checks the vendor's BLAS. Without it, tiles do all sizes. */
-salvo_status device_check_blas(struct device *device, salvo_type type);
+/* Loads and checks the engine for large blocks. Without it, tiles do all sizes. */
+salvo_status device_check_large(struct device *device, salvo_type type);
 
 static inline enum engine device_engine(const struct device *device, salvo_type type) {
   return device->verdicts[type][ENGINE_TENSOR] == TRUSTED ? ENGINE_TENSOR : ENGINE_FMA;

@@ -4,48 +4,23 @@
 #include "base/tuning.h"
 #include "comm/agree.h"
 #include "device/check.h"
+#include "device/find.h"
 #include "device/memory.h"
 
 #include <stdio.h>
 
-/* Ranks take the usable devices in turn. */
-static salvo_status choose(struct device *device, const struct acc_backend *backend, int place) {
-  int count = 0, usable = 0;
-  TRY(backend->count(&count));
-  const int *given = device->settings->options.device;
-  if (given && *given >= count)
-    return FAIL(SALVO_ERROR_ARGUMENT, "there is no device %d: %s has %d, numbered from 0", *given,
-                backend_name(backend->id), count);
-  if (given) return backend->describe(device->number = *given, &device->info);
-  for (int number = 0; number < count; number++)
-    usable += backend->describe(number, &device->info) == SALVO_SUCCESS;
-  int turn = usable > 0 ? place % usable : 0;
-  for (device->number = 0; device->number < count; device->number++)
-    if (backend->describe(device->number, &device->info) == SALVO_SUCCESS && turn-- == 0)
-      return SALVO_SUCCESS;
-  return SALVO_ERROR_UNAVAILABLE;
-}
-
-static salvo_status open_backend(struct device *device, salvo_backend id, int place) {
-  const struct acc_backend *backend = acc_backend(id);
-  if (!backend)
-    return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s back end",
-                backend_name(id));
-  TRY(choose(device, backend, place));
-  salvo_status status = SALVO_SUCCESS;
-  TIMED(device->timers, TIMER_DEVICE_OPEN, status = backend->open(device->number, &device->acc));
-  return status;
-}
-
-static salvo_status find(struct device *device, int place) {
-  const salvo_backend wanted = device->settings->options.backend;
-  if (wanted > SALVO_BACKEND_CPU) return open_backend(device, wanted, place);
-  const salvo_status status = wanted == SALVO_BACKEND_AUTO
-                                  ? open_backend(device, SALVO_BACKEND_CUDA, place)
-                                  : FAIL(SALVO_ERROR_UNAVAILABLE, "the settings ask for the CPU");
-  if (status != SALVO_ERROR_UNAVAILABLE) return status;
-  snprintf(device->why_cpu, sizeof device->why_cpu, "%s", salvo_error_message());
-  return SALVO_SUCCESS;
+/* Stream-ordered memory has no IPC handles, on which GPU-aware MPIs rely. */
+static bool may_feed_mpi(const struct device *device, const struct comm *comm) {
+  const salvo_switch aware = device->settings->options.gpu_aware_mpi;
+  const char *obstacle = !device->acc->call->address                  ? "this back end"
+                         : device->allocator == SALVO_ALLOCATOR_ASYNC ? "the async allocator"
+                                                                      : NULL;
+  if (aware == SALVO_ON && obstacle && comm->rank == 0)
+    settings_warn(device->settings,
+                  "MPI is never handed memory of %s, so SALVO_GPU_AWARE_MPI=on has no effect",
+                  obstacle);
+  return comm->size > 1 && !obstacle &&
+         (aware == SALVO_ON || (aware == SALVO_AUTO && comm_takes_cuda_memory(comm)));
 }
 
 static salvo_status start(struct device *device, const struct comm *comm) {
@@ -60,31 +35,26 @@ static salvo_status start(struct device *device, const struct comm *comm) {
   TRY(device_open_pools(device));
   device->timers->start_range = acc->call->start_range;
   device->timers->stop_range = acc->call->stop_range;
-
-  /* Stream-ordered memory has no IPC handles, on which GPU-aware MPIs rely. */
-  const salvo_switch aware = device->settings->options.gpu_aware_mpi;
-  const bool is_ordered = device->allocator == SALVO_ALLOCATOR_ASYNC;
-  if (aware == SALVO_ON && is_ordered && comm->rank == 0)
-    settings_warn(device->settings, "MPI is never handed memory of the async allocator, so "
-                                    "SALVO_GPU_AWARE_MPI=on has no effect");
-  device->feeds_mpi = comm->size > 1 && !is_ordered &&
-                      (aware == SALVO_ON || (aware == SALVO_AUTO && comm_takes_cuda_memory(comm)));
+  device->feeds_mpi = may_feed_mpi(device, comm);
   return SALVO_SUCCESS;
 }
 
 /* All ranks cut their panels alike, so the smallest device decides. */
 static salvo_status size_panels(struct device *device, struct settings *settings,
                                 struct comm *comm) {
-  int64_t negated_limit = device->acc ? -device->pool.limit : -INT64_MAX;
-  TRY(comm_reduce_integers(comm, REDUCE_MAX, &negated_limit, 1));
-  device->any_rank_has_one = negated_limit != -INT64_MAX;
+  int64_t negated_bytes = -INT64_MAX;
+  if (device->acc)
+    negated_bytes = -min64(device->pool.limit / DEVICE_PANELS_PER_LIMIT,
+                           device->info.largest_allocation / DEVICE_PANELS_PER_ALLOCATION);
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, &negated_bytes, 1));
+  device->any_rank_has_one = negated_bytes != -INT64_MAX;
   if (device->any_rank_has_one)
     settings->panel_bytes =
-        min64(max64(-negated_limit / DEVICE_PANELS_PER_LIMIT, SMALLEST_DEVICE_PANEL_BYTES),
-              LARGEST_DEVICE_PANEL_BYTES);
+        min64(max64(-negated_bytes, SMALLEST_DEVICE_PANEL_BYTES), LARGEST_DEVICE_PANEL_BYTES);
   if (device->acc) {
     settings->strip_bytes = max64(device->info.cache_bytes / STRIPS_PER_DEVICE_CACHE, MIB);
     settings->stack_products = DEVICE_STACK_PRODUCTS;
+    settings->device_large_edge = device->info.large_edge;
   }
   return SALVO_SUCCESS;
 }
@@ -94,7 +64,7 @@ salvo_status device_open(struct device *device, struct settings *settings, struc
   *device = (struct device){.settings = settings, .timers = timers, .host = host};
   int place = 0, neighbours = 0;
   TRY(comm_count_on_node(comm, 0, &place, &neighbours));
-  TRY(comm_agree(comm, find(device, place)));
+  TRY(comm_agree(comm, device_find(device, place)));
   TRY(comm_count_on_node(comm, device->acc ? device->info.identity : 0, &place, &device->sharers));
   TRY(comm_agree(comm, device->acc ? start(device, comm) : SALVO_SUCCESS));
   return size_panels(device, settings, comm);

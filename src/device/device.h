@@ -44,6 +44,7 @@ struct device {
   acc_stream *main, *join;
   acc_event *supplied, *go, *finished[2]; /* see steps.c */
   enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][ENGINES];
+  bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
 };
 

@@ -22,6 +22,7 @@ static salvo_status describe(salvo_backend id, int number, salvo_device_info *in
   struct acc_info found;
   const salvo_status status = backend->describe(info->number = number, &found);
   info->memory_bytes = found.memory_bytes;
+  info->is_gpu = found.is_gpu;
   snprintf(info->name, sizeof info->name, "%s", found.name);
   return status;
 }
@@ -38,7 +39,7 @@ salvo_status salvo_get_device(int index, salvo_device_info *info) {
     salvo_device_info ours;
     if (describe(id, number, &ours) != SALVO_SUCCESS)
       snprintf(ours.problem, sizeof ours.problem, "%s", salvo_error_message());
-    return sized_export(info, SIZE_THROUGH(salvo_device_info, problem), &ours, sizeof ours);
+    return sized_export(info, SIZE_THROUGH(salvo_device_info, is_gpu), &ours, sizeof ours);
   }
   return FAIL(SALVO_ERROR_ARGUMENT, "there is no device entry %d among %d", index,
               salvo_device_count());

@@ -2,9 +2,6 @@
 
 #include "base/tuning.h"
 
-/* What CUDA and cuBLAS align to. */
-enum { DEVICE_ALIGNMENT = 256 };
-
 static void *allocate(void *state, int64_t bytes) {
   struct acc *acc = ((struct device *)state)->acc;
   return acc->call->allocate(acc, bytes);
@@ -73,7 +70,8 @@ static struct backing device_backing(struct device *device) {
   struct backing backing = {.name = "device",
                             .limit_setting = "SALVO_DEVICE_LIMIT",
                             .smallest_slab = DEVICE_SLAB_BYTES,
-                            .alignment = DEVICE_ALIGNMENT,
+                            .largest_slab = device->info.largest_allocation,
+                            .alignment = device->info.alignment,
                             .allocate_timer = TIMER_DEVICE_ALLOC,
                             .free_timer = TIMER_DEVICE_FREE,
                             .passes_through = device->allocator != SALVO_ALLOCATOR_POOL,
@@ -105,7 +103,8 @@ salvo_status device_open_pools(struct device *device) {
 
   const struct backing pinned = {.name = "pinned",
                                  .limit_setting = "SALVO_PINNED_LIMIT",
-                                 .alignment = DEVICE_ALIGNMENT,
+                                 .largest_slab = device->info.largest_allocation,
+                                 .alignment = device->info.alignment,
                                  .allocate_timer = TIMER_PINNED_ALLOC,
                                  .free_timer = TIMER_PINNED_FREE,
                                  .allocate = pin,
@@ -134,7 +133,7 @@ salvo_status device_acquire(struct device *device, enum label label, int64_t byt
                             struct region **region) {
   salvo_status status = SALVO_SUCCESS;
   do status = pool_acquire(&device->pool, label, bytes, false, region);
-  while (evicts(device, status));
+  while (bytes <= device->pool.backing.largest_slab && evicts(device, status));
   return status;
 }
 
@@ -142,7 +141,7 @@ salvo_status device_ensure_size(struct device *device, struct region **region, e
                                 int64_t bytes) {
   salvo_status status = SALVO_SUCCESS;
   do status = pool_ensure_size(&device->pool, region, label, bytes);
-  while (evicts(device, status));
+  while (bytes <= device->pool.backing.largest_slab && evicts(device, status));
   return status;
 }
 

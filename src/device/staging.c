@@ -89,7 +89,8 @@ static salvo_status ensure_host_side(struct device *device, int64_t bytes, char 
 
 salvo_status staging_ensure(struct device *device, int threads, int64_t bytes) {
   struct staging *staging = &device->staging;
-  const int64_t budget = min64(device->pool.limit / 4, device->pinned.limit);
+  const int64_t budget =
+      min64(min64(device->pool.limit / 4, device->pinned.limit), device->pool.backing.largest_slab);
   const int64_t even = budget / 2 / threads / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
   int64_t wanted = device->settings->slot_bytes;
   while (8 * wanted * threads <= min64(staging->data_bytes / DATA_PER_STAGING, STAGING_BYTES))

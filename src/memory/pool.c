@@ -31,6 +31,9 @@ void pool_init(struct pool *pool, struct backing backing, double resize_factor, 
                         .resize_factor = resize_factor,
                         .limit = limit > 0 ? limit : 2 * LARGEST_REQUEST,
                         .timers = timers};
+  const int64_t largest = backing.largest_slab > 0 ? backing.largest_slab : LARGEST_REQUEST;
+  pool->backing.largest_slab =
+      min64(largest, LARGEST_REQUEST) / backing.alignment * backing.alignment;
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
@@ -130,6 +133,7 @@ static salvo_status grow(struct pool *pool, const char *purpose, int64_t needed,
 
   /* Near the limit, slack would take the room that the next request needs. */
   generous = min64(generous, allowed / 2 / pool->backing.alignment * pool->backing.alignment);
+  generous = min64(generous, pool->backing.largest_slab);
   *hole = generous > needed ? add_slab(pool, generous) : NULL;
   if (!*hole) *hole = add_slab(pool, needed);
   if (!*hole)
@@ -223,7 +227,9 @@ static salvo_status acquire(struct pool *pool, enum label label, int64_t bytes, 
   const int64_t needed = capacity_for(pool, bytes);
   const int64_t roomy = scaled(pool, needed, pool->resize_factor);
   const bool limit_is_near = roomy > (pool->limit - pool->stats.used) / 2;
-  const int64_t wanted = room_to_grow && !limit_is_near ? max64(roomy, needed) : needed;
+  const int64_t wanted = room_to_grow && !limit_is_near
+                             ? max64(min64(roomy, pool->backing.largest_slab), needed)
+                             : needed;
   const bool reuses = !pool->backing.passes_through;
   struct region *hole = reuses ? find_hole(pool, wanted) : NULL;
   if (!hole) {
@@ -249,6 +255,11 @@ salvo_status pool_acquire(struct pool *pool, enum label label, int64_t bytes, bo
   if (bytes < 0 || bytes > LARGEST_REQUEST)
     return FAIL(SALVO_ERROR_MEMORY, "no machine has %" PRId64 " bytes of %s memory for %s", bytes,
                 pool->backing.name, label_name(label));
+  if (bytes > pool->backing.largest_slab)
+    return FAIL(SALVO_ERROR_MEMORY,
+                "%" PRId64
+                " bytes of %s memory for %s exceed the largest single allocation, of %" PRId64,
+                bytes, pool->backing.name, label_name(label), pool->backing.largest_slab);
   pthread_mutex_lock(&pool->lock);
   const salvo_status status = acquire(pool, label, bytes, room_to_grow, region);
   pthread_mutex_unlock(&pool->lock);
@@ -288,18 +299,31 @@ salvo_status pool_ensure_size(struct pool *pool, struct region **region, enum la
   return bytes > 0 ? pool_acquire(pool, label, bytes, true, region) : SALVO_SUCCESS;
 }
 
+/* Whether the holes hold `bytes`, cut into pieces of the largest slab. */
+static bool has_room(const struct pool *pool, int64_t bytes) {
+  const int64_t largest = pool->backing.largest_slab, rest = bytes % largest;
+  int64_t whole = 0, fitting = 0;
+  for (const struct slab *slab = pool->slabs; slab; slab = slab->next)
+    for (const struct region *hole = slab->holes; hole; hole = hole->next_hole) {
+      whole += hole->capacity == largest;
+      fitting += hole->capacity >= rest;
+    }
+  return whole >= bytes / largest && fitting >= ceil_div(bytes, largest);
+}
+
 salvo_status pool_reserve(struct pool *pool, int64_t bytes) {
   if (bytes < 0 || bytes > LARGEST_REQUEST)
     return FAIL(SALVO_ERROR_ARGUMENT, "%" PRId64 " bytes cannot be reserved", bytes);
-  const int64_t needed = capacity_for(pool, bytes);
+  const int64_t needed = capacity_for(pool, bytes), largest = pool->backing.largest_slab;
   struct region *hole = NULL;
   salvo_status status = SALVO_SUCCESS;
   pthread_mutex_lock(&pool->lock);
-  if (bytes > 0 && (pool->backing.passes_through || !find_hole(pool, needed))) {
+  if (bytes > 0 && (pool->backing.passes_through || !has_room(pool, needed))) {
     free_empty_slabs(pool);
-    status = grow(pool, "a reservation", needed, needed, &hole);
+    for (int64_t left = needed; left > 0 && status == SALVO_SUCCESS; left -= largest)
+      status = grow(pool, "a reservation", min64(left, largest), 0, &hole);
   }
-  if (pool->backing.passes_through) free_empty_slabs(pool);
+  if (pool->backing.passes_through || status != SALVO_SUCCESS) free_empty_slabs(pool);
   pthread_mutex_unlock(&pool->lock);
   return status;
 }

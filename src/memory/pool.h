@@ -33,6 +33,7 @@ struct backing {
   const char *name;
   const char *limit_setting; /* named when the limit refuses a request */
   int64_t smallest_slab, alignment;
+  int64_t largest_slab; /* and so the largest request; 0 means any */
   enum timer allocate_timer, free_timer;
   /* Each region is a slab of its own, freed with it: the backing does the reusing, or nobody. */
   bool passes_through;
@@ -97,7 +98,8 @@ void pool_shrink(struct pool *pool, struct region *region, int64_t bytes);
 salvo_status pool_ensure_size(struct pool *pool, struct region **region, enum label label,
                               int64_t bytes);
 
-/* Makes sure that a request of `bytes` will be served without the system. */
+/* Makes sure that a request of `bytes` will be served without the system. More than the largest
+ * slab is taken in several. */
 salvo_status pool_reserve(struct pool *pool, int64_t bytes);
 
 /* Returns the empty slabs to the system. */

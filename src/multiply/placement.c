@@ -33,22 +33,22 @@ salvo_status placement_begin(struct plan *plan) {
   if (!device_is_usable(device)) return bring_matrices(plan, NULL);
   request->device = device;
   if (min64(request->outer[ROWS].largest, request->outer[COLS].largest) <
-      context->settings.device_blas_edge)
+      context->settings.device_large_edge)
     return SALVO_SUCCESS;
-  return device_check_blas(device, request->type);
+  return device_check_large(device, request->type);
 }
 
 struct batch_operands placement_operands(const struct plan *plan) {
   const struct request *request = &plan->request;
-  const bool has_blas = request->device->verdicts[request->type][ENGINE_BLAS] == TRUSTED;
-  return (struct batch_operands){.type = request->type,
-                                 .engine = device_engine(request->device, request->type),
-                                 .blas_edge = has_blas ? request->context->settings.device_blas_edge
-                                                       : INT64_MAX,
-                                 .largest_k = request->inner->largest,
-                                 .uses_windows = true,
-                                 .streams_c = plan->placement != RESIDENT,
-                                 .streams_panels = plan->placement == STREAMS_ALL};
+  const bool has_large = request->device->verdicts[request->type][ENGINE_LARGE] == TRUSTED;
+  return (struct batch_operands){
+      .type = request->type,
+      .engine = device_engine(request->device, request->type),
+      .large_edge = has_large ? request->context->settings.device_large_edge : INT64_MAX,
+      .largest_k = request->inner->largest,
+      .uses_windows = true,
+      .streams_c = plan->placement != RESIDENT,
+      .streams_panels = plan->placement == STREAMS_ALL};
 }
 
 static salvo_status ensure_slots(const struct plan *plan, int threads) {
@@ -76,7 +76,10 @@ static bool could_fit(const struct plan *plan) {
              plan->operands[SIDE_A].sources.received.bytes +
              plan->operands[SIDE_B].sources.received.bytes +
              plan->result->elements * type_bytes(request->type);
-  return bytes <= request->device->pool.limit;
+  const int64_t largest = max64(max64(a->storage.values.bytes, b->storage.values.bytes),
+                                plan->result->elements * type_bytes(request->type));
+  return bytes <= request->device->pool.limit &&
+         (plan->placement != RESIDENT || largest <= request->device->pool.backing.largest_slab);
 }
 
 static salvo_status take_device_memory(struct plan *plan, int threads) {

@@ -10,7 +10,7 @@ static struct batch_operands batch_operands(const struct applier *applier) {
   const bool streams = !applier->operation->device;
   return (struct batch_operands){.type = matrix->type,
                                  .engine = device_engine(applier->engine, matrix->type),
-                                 .blas_edge = INT64_MAX,
+                                 .large_edge = INT64_MAX,
                                  .largest_k = matrix->distribution->axis[COLS].largest,
                                  .streams_c = streams,
                                  .streams_panels = streams};

@@ -1,5 +1,10 @@
 #include "run.h"
 
+static const char *verdict(const salvo_device_info *device) {
+  if (*device->problem) return "unusable: ";
+  return device->is_gpu ? "usable" : "usable, but not a GPU, so SALVO_BACKEND=auto leaves it";
+}
+
 enum outcome command_devices(char **words) {
   static const char *const backends[] = {
       [SALVO_BACKEND_CUDA] = "cuda", [SALVO_BACKEND_OPENCL] = "opencl"};
@@ -16,8 +21,7 @@ enum outcome command_devices(char **words) {
       say("%s: no devices: %s", backends[device.backend], device.problem);
     else
       say("%s %d: %s, %.1f GiB, %s%s", backends[device.backend], device.number, device.name,
-          (double)device.memory_bytes / (1 << 30), *device.problem ? "unusable: " : "usable",
-          device.problem);
+          (double)device.memory_bytes / (1 << 30), verdict(&device), device.problem);
   }
   return SUCCEEDED;
 }

@@ -44,7 +44,7 @@ static const char usage[] =
     "\n"
     "Environment:\n"
     "  OMP_NUM_THREADS         threads per rank\n"
-    "  SALVO_BACKEND           auto, cpu or cuda\n"
+    "  SALVO_BACKEND           auto, cpu, cuda or opencl\n"
     "  SALVO_KERNELS           on the CPU: auto, portable, avx2, avx512, libxsmm or blas\n"
     "  SALVO_DEVICE            device number (default: by the rank's place on its node)\n"
     "  SALVO_DEVICE_ALLOCATOR  pool (default), async or direct\n"
@@ -52,6 +52,7 @@ static const char usage[] =
     "  SALVO_RESIZE_FACTOR     how much pools and buffers grow, 1 or more (default: 1.5)\n"
     "  SALVO_HOST_LIMIT, SALVO_PINNED_LIMIT, SALVO_DEVICE_LIMIT\n"
     "                          most bytes per rank, as in 512M or 4G\n"
+    "  SALVO_KERNEL_CACHE      off, or a folder for OpenCL programs (default: ~/.cache/salvo)\n"
     "  SALVO_REPORT            where the report goes: off, stdout (default), stderr or a path\n"
     "\n"
     "Exit status: 0 success, 1 a failed check or no convergence, 2 bad input, 3 any other failure.";

@@ -1,0 +1,20 @@
+# The kernels' source goes into the library as one text. Its files are in the order of their
+# dependence, so their #include lines are dropped.
+set(text "")
+foreach(name acc/opencl/dialect.cl src/base/move.h src/base/stack.h acc/tiles.h acc/kernels/moves.h
+        acc/kernels/gauges.h acc/kernels/tile.h acc/opencl/kernels.cl acc/opencl/large.cl)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name})
+  file(READ ${PROJECT_SOURCE_DIR}/${name} content)
+  string(REGEX REPLACE "\n#include [^\n]*" "\n" content "${content}")
+  string(APPEND text "#line 1 \"${name}\"\n${content}")
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/joined.cl "${text}") # for .ci/opencl-budget
+string(HEX "${text}" bytes)
+string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
+string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+file(CONFIGURE OUTPUT source.c CONTENT "const unsigned char opencl_source[] = {\n${bytes}0};\n")
+
+add_library(salvo_opencl OBJECT api.c backend.c device.c launch.c memory.c programs.c streams.c
+            ${CMAKE_CURRENT_BINARY_DIR}/source.c)
+target_include_directories(salvo_opencl PRIVATE ${SALVO_INCLUDES})
+target_include_directories(salvo_opencl SYSTEM PUBLIC ${ClHeaders_INCLUDE_DIR})

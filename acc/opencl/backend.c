@@ -1,0 +1,34 @@
+/* The back end's table. */
+#include "opencl/backend.h"
+
+bool opencl_check(struct opencl *opencl, cl_int error, const char *action) {
+  if (error == CL_SUCCESS) return true;
+  acc_fail(&opencl->acc, "OpenCL device %d failed to %s: %s", opencl->number, action,
+           opencl_error_text(error));
+  return false;
+}
+
+const struct acc_backend acc_opencl = {.id = SALVO_BACKEND_OPENCL,
+                                       .look_for_gpu = opencl_look_for_gpu,
+                                       .count = opencl_count,
+                                       .describe = opencl_describe,
+                                       .open = opencl_open,
+                                       .close = opencl_close,
+                                       .allocate = opencl_allocate,
+                                       .free = opencl_free,
+                                       .allocate_pinned = opencl_allocate_pinned,
+                                       .free_pinned = opencl_free_pinned,
+                                       .create_stream = opencl_create_stream,
+                                       .destroy_stream = opencl_destroy_stream,
+                                       .create_event = opencl_create_event,
+                                       .destroy_event = opencl_destroy_event,
+                                       .record = opencl_record,
+                                       .stream_await = opencl_stream_await,
+                                       .host_await = opencl_host_await,
+                                       .finish = opencl_finish,
+                                       .upload = opencl_upload,
+                                       .download = opencl_download,
+                                       .run_tiles = opencl_run_tiles,
+                                       .run_moves = opencl_run_moves,
+                                       .run_gauges = opencl_run_gauges,
+                                       .compiler = &opencl_compiler};

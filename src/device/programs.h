@@ -1,0 +1,11 @@
+/* Readies kernels for their first use. */
+#ifndef SALVO_DEVICE_PROGRAMS_H
+#define SALVO_DEVICE_PROGRAMS_H
+
+#include "device/device.h"
+
+/* Where a back end compiles at run time, the program comes from the cache or goes into it. Trouble
+ * with the cache costs only time, and gives one warning. */
+salvo_status device_load_program(struct device *device, struct acc_program program);
+
+#endif
