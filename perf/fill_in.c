@@ -65,15 +65,37 @@ static double data_bytes(salvo_matrix *const matrices[3]) {
   return bytes;
 }
 
+static void on_warning(const char *text, void *lacks_async) {
+  fprintf(stderr, "salvo-fill-in: %s\n", text);
+  if (strstr(text, "instead of async")) *(bool *)lacks_async = true;
+}
+
+static void require_device(const salvo_context *context) {
+  salvo_counters counters = {.size = sizeof counters};
+  require(salvo_context_get_counters(context, &counters));
+  if (strcmp(counters.backend, "cpu") != 0) return;
+  fputs("salvo-fill-in: there is no device; see salvo devices\n", stderr);
+  exit(2);
+}
+
 static void run(const struct problem *problem, const struct configuration *configuration) {
+  bool lacks_async = false;
   const salvo_context_options options = {.size = sizeof options,
                                          .device_allocator = configuration->allocator,
-                                         .resize_factor = configuration->resize_factor};
+                                         .resize_factor = configuration->resize_factor,
+                                         .on_warning = on_warning,
+                                         .user = &lacks_async};
   salvo_context *context = NULL;
+  require(salvo_context_create(&options, &context));
+  require_device(context);
+  /* The device has taken the pool, which has its own row. */
+  if (lacks_async) {
+    require(salvo_context_destroy(context));
+    return;
+  }
   salvo_grid *grid = NULL;
   salvo_distribution *distribution = NULL;
   salvo_matrix *matrices[3];
-  require(salvo_context_create(&options, &context));
   require(salvo_grid_create(context, 0, 0, NULL, &grid));
   require(salvo_distribution_create(grid, problem->rows, problem->rows, problem->sizes,
                                     problem->sizes, NULL, NULL, &distribution));
@@ -81,10 +103,6 @@ static void run(const struct problem *problem, const struct configuration *confi
     require(salvo_matrix_create(distribution, NULL, SALVO_DOUBLE, SALVO_GENERAL, &matrices[i]));
   require(salvo_matrix_place(matrices[0], SALVO_MEMORY_DEVICE));
   const salvo_memory_stats start = memory(context, SALVO_MEMORY_DEVICE);
-  if (start.requests == 0) {
-    fputs("salvo-fill-in: there is no device; see salvo devices\n", stderr);
-    exit(2);
-  }
 
   salvo_memory_stats risen = start;
   long widths[2] = {0, 0};
@@ -100,6 +118,7 @@ static void run(const struct problem *problem, const struct configuration *confi
     if (step < RISING) risen = memory(context, SALVO_MEMORY_DEVICE);
   }
 
+  require_device(context);
   const salvo_memory_stats end = memory(context, SALVO_MEMORY_DEVICE);
   const double driver = end.system_seconds + memory(context, SALVO_MEMORY_PINNED).system_seconds;
   printf("| %s | %g | %lld | %lld | %lld | %.4f | %.3f | %.2f | %.1f | %.1f | %.1f | %.1f |\n",

@@ -1,11 +1,11 @@
 # Open MPI's settings for more ranks and threads than cores, as root too. Other MPIs ignore them.
-# A real GPU is hidden: tools/gpu-check tests that.
+# Real devices are hidden: opencl/ and tools/gpu-check test those.
 set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1
   OMPI_MCA_odls_base_sigkill_timeout=0 OMP_WAIT_POLICY=passive OMP_NUM_THREADS=2
-  OPENBLAS_NUM_THREADS=1 CUDA_VISIBLE_DEVICES=)
+  OPENBLAS_NUM_THREADS=1 CUDA_VISIBLE_DEVICES= OCL_ICD_VENDORS=no-drivers OCL_ICD_FILENAMES=)
 if(SALVO_SANITIZE AND SALVO_WITH_MPI)
   # MPI libraries leak from plug-ins that are unloaded before the check. The tests check the pool's
   # accounts, and the sanitized build without MPI checks the rest.
@@ -64,7 +64,7 @@ salvo_add_test(dbcsr_reads RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(linking)
-if(SALVO_WITH_CUDA)
+if(SALVO_WITH_CUDA OR SALVO_WITH_OPENCL)
   add_executable(check_kernels check_kernels.c) # for tools/gpu-check
   target_link_libraries(check_kernels PRIVATE salvo_internals)
 endif()
@@ -82,11 +82,11 @@ if(SALVO_WITH_CUDA AND SALVO_WITH_X86 AND CUDAToolkit_VERSION VERSION_GREATER_EQ
   endforeach()
 
   set(salvo_sim LAUNCH $<TARGET_FILE:salvo-sim>)
-  salvo_add_test(sim.kernels RANKS 1 COMMAND sim_check_kernels)
+  salvo_add_test(sim.kernels RANKS 1 COMMAND sim_check_kernels cuda)
   salvo_add_test(sim.kernel_bench RANKS 1 LABEL large COMMAND sim_gpu_kernel_bench 1 256)
   salvo_add_test(sim.fill_in RANKS 1 LABEL large COMMAND ${here}/fill_in.sh $<TARGET_FILE:sim_fill_in>)
   salvo_add_test(sim.conformance RANKS 1 4 LABEL large COMMAND
-    ${here}/device_conformance.sh ${here}/data/cases ${salvo_sim})
+    ${here}/device_conformance.sh cuda ${here}/data/cases ${salvo_sim})
   salvo_add_test(sim.cp2k RANKS 1 4 COMMAND ${here}/cp2k_products.sh water4-dzvp ${salvo_sim})
   salvo_add_test(sim.density RANKS 1 4 LABEL large COMMAND
     ${here}/cp2k_density.sh water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo_sim})
@@ -96,6 +96,9 @@ endif()
 
 find_library(CMOCKA_LIBRARY cmocka)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+if(SALVO_WITH_OPENCL)
+  add_subdirectory(opencl)
+endif()
 if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
   message(STATUS "salvo is built without: the unit tests, which need cmocka")
   salvo_skip_test(unit_tests "cmocka was not found")
@@ -107,7 +110,7 @@ target_include_directories(test_support PUBLIC . ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC salvo_core ${CMOCKA_LIBRARY})
 add_library(cpu_support OBJECT support/backend_cpu.c)
 target_link_libraries(cpu_support PUBLIC test_support)
-foreach(name context contracts conversions files formats kernels matrix operations pool
+foreach(name cache context contracts conversions files formats kernels matrix operations pool
         random_products solvers)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE cpu_support test_support salvo_internals)
@@ -118,6 +121,7 @@ salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi)
 
 target_link_libraries(test_kernels PRIVATE tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
 
+salvo_add_test(cache RANKS 1 COMMAND test_cache)
 salvo_add_test(kernels RANKS 1 COMMAND test_kernels)
 salvo_add_test(pool RANKS 1 COMMAND test_pool)
 foreach(name context contracts conversions files formats matrix operations solvers)
@@ -127,7 +131,7 @@ salvo_add_test(random_products RANKS 1 COMMAND test_random_products 3000)
 salvo_add_test(random_products RANKS 2 3 4 6 9 COMMAND LAUNCH $<TARGET_FILE:test_random_products>)
 
 if(TARGET salvo_simulated)
-  add_library(sim_support OBJECT support/backend_sim.c support/simulated.c)
+  add_library(sim_support OBJECT support/backend_sim.c support/rig.c)
   target_link_libraries(sim_support PUBLIC test_support)
   foreach(name conversions device_faults device_memory operations planted_races random_products solvers)
     add_executable(sim_test_${name} test_${name}.c)

@@ -1,8 +1,9 @@
 /* Every size of tile, in every type and variant of kernel, against the CPU. The values are small
  * integers, so the two must agree exactly. It needs no test library, as GPU machines may have
- * none. */
+ * none. The argument is the back end: cuda or opencl. */
 #include "base/element.h"
 #include "context/context.h"
+#include "device/programs.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -87,20 +88,27 @@ static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
   return wrong;
 }
 
-static bool check(const struct variant *variant, salvo_type type, salvo_matrix *expected) {
-  const salvo_context_options options = {.size = sizeof options, .on_warning = on_warning};
+static bool exists(const struct variant *variant, salvo_type type, const struct acc_info *info) {
+  if (variant->window_reuse == 0 && !info->has_windows) return false;
+  return variant->engine != ENGINE_TENSOR || (type_is_double(type) && info->has_tensor_cores);
+}
+
+static bool check(salvo_backend backend, const struct variant *variant, salvo_type type,
+                  salvo_matrix *expected) {
+  const salvo_context_options options = {
+      .size = sizeof options, .backend = backend, .on_warning = on_warning};
   salvo_context *context = NULL;
   require(salvo_context_create(&options, &context));
   struct device *device = &context->device;
-  if (!device->acc) on_warning(device->why_cpu, NULL);
   bool passed = true;
-  if (variant->engine != ENGINE_TENSOR || (type_is_double(type) && device->info.has_tensor_cores)) {
+  if (exists(variant, type, &device->info)) {
     device->info.has_tensor_cores = variant->engine == ENGINE_TENSOR;
     /* The self-check would only hide a wrong kernel from the better diagnosis here. */
-    if (variant->engine != ENGINE_BLAS) device->verdicts[type][variant->engine] = TRUSTED;
+    require(device_load_program(device, (struct acc_program){type, variant->engine}));
+    device->verdicts[type][variant->engine] = TRUSTED;
     if (variant->in_steps) context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
     context->settings.window_reuse = variant->window_reuse;
-    if (variant->engine == ENGINE_BLAS) context->settings.device_blas_edge = EDGES - 4;
+    if (variant->engine == ENGINE_LARGE) context->settings.device_large_edge = EDGES - 4;
     const int64_t wrong = count_wrong(product(context, type), expected);
     const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->engine] > 0;
     printf("%-15s %-24s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
@@ -111,13 +119,19 @@ static bool check(const struct variant *variant, salvo_type type, salvo_matrix *
   return passed;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   static const struct variant variants[] = {
       {"FMA", ENGINE_FMA, INT32_MAX, false},
       {"FMA, windowed", ENGINE_FMA, 0, false},
       {"tensor cores, in steps", ENGINE_TENSOR, INT32_MAX, true},
       {"tensor cores, windowed", ENGINE_TENSOR, 0, false},
-      {"BLAS, in steps", ENGINE_BLAS, INT32_MAX, true}};
+      {"large blocks, in steps", ENGINE_LARGE, INT32_MAX, true}};
+  salvo_backend backend = SALVO_BACKEND_CUDA;
+  while (argc == 2 && backend <= SALVO_BACKEND_OPENCL &&
+         strcmp(argv[1], backend_name(backend)) != 0)
+    backend++;
+  if (argc != 2 || backend > SALVO_BACKEND_OPENCL)
+    on_warning("usage: check_kernels cuda|opencl", NULL);
   setvbuf(stdout, NULL, _IOLBF, 0);
   const salvo_context_options on_cpu = {.size = sizeof on_cpu, .backend = SALVO_BACKEND_CPU};
   bool passed = true;
@@ -126,7 +140,8 @@ int main(void) {
     salvo_context *cpu = NULL;
     require(salvo_context_create(&on_cpu, &cpu));
     salvo_matrix *expected = product(cpu, type);
-    for (int i = 0; i < COUNT_OF(variants); i++) passed &= check(&variants[i], type, expected);
+    for (int i = 0; i < COUNT_OF(variants); i++)
+      passed &= check(backend, &variants[i], type, expected);
     require(salvo_context_destroy(cpu));
   }
   return !passed;

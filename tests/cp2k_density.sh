@@ -15,6 +15,7 @@ done
 for method in $methods; do
   run 0 density "$scratch/H" "$scratch/S" --blocks "$folder/$blocks" --eps "$eps" --method "$method" \
     --occupied "$(value "$folder/expected.json" n_occupied)" --json "$scratch/json"
+  stayed_on_backend
   for key in PS PH; do
     found=$(value "$scratch/json" "trace_${key,,}")
     wanted=$(value "$folder/expected.json" trace_$key)

@@ -1,28 +1,27 @@
 #!/usr/bin/env bash
-# device_conformance.sh FOLDER SALVO...: every .perf file there passes on the device, with each
+# device_conformance.sh BACKEND FOLDER SALVO...: every .perf file there passes on the device, with each
 # allocator, and under a device limit that is smaller than its matrices where one is allowed.
-folder=$1
-shift
+export SALVO_BACKEND=$1
+folder=$2
+shift 2
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/support/script.sh"
-export SALVO_BACKEND=cuda
+allocators=(pool direct)
+[[ $SALVO_BACKEND != cuda ]] || allocators+=(async)
 
 [[ -d $folder ]] || skip "$folder is not here"
 
 passes() {
   run 0 perf "$file" --repeat 2 --json "$scratch/json"
   grep -q '^check  *passed' "$scratch/out" || fail "$file was not checked"
-  [[ $(value "$scratch/json" backend) == '"cuda"' && ! -s $scratch/err ]] || fail "$file left the device"
-}
-
-device_figure() {
-  sed -n '/"device": {/,$p' "$scratch/json" | value /dev/stdin "$1"
+  stayed_on_backend
 }
 
 files=0 streamed=0
 for file in "$folder"/*.perf; do
-  for allocator in pool async direct; do
-    export SIM_SCHEDULE=$((files++ % 2))
+  files=$((files + 1))
+  for allocator in "${allocators[@]}"; do
+    export SIM_SCHEDULE=$((1 - ${SIM_SCHEDULE:-1}))
     SALVO_DEVICE_ALLOCATOR=$allocator passes
   done
   # The least that salvo takes: 64 KiB, or the largest blocks of A, B and C together.
@@ -31,8 +30,8 @@ for file in "$folder"/*.perf; do
     grep -q SALVO_DEVICE_LIMIT "$scratch/err" || fail "$file failed under a limit of $limit"
   done
   SALVO_DEVICE_LIMIT=$limit passes
-  (($(device_figure peak_reserved) <= limit)) || fail "$file exceeded its limit"
+  (($(device_value peak_reserved) <= limit)) || fail "$file exceeded its limit"
   grep -q 'streamed max/rank  *0$' "$scratch/out" || streamed=$((streamed + 1))
 done
 ((streamed > 0)) || fail "no limit was smaller than the matrices"
-echo "$((files / 3)) files passed; $streamed did not fit their limit"
+echo "$files files passed; $streamed did not fit their limit"

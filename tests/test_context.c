@@ -63,7 +63,7 @@ static void the_environment_overrides_options_and_is_checked(void **state) {
     unsetenv(bad[i][0]);
   }
   FAILS(try_context(&(salvo_context_options){.backend = SALVO_BACKEND_OPENCL}, &context),
-        SALVO_ERROR_UNAVAILABLE, "opencl");
+        SALVO_ERROR_UNAVAILABLE, SALVO_WITH_OPENCL ? "no OpenCL" : "without the opencl back end");
 }
 
 static void structs_of_other_sizes_are_understood(void **state) {

@@ -1,5 +1,6 @@
 /* Finding devices, and living without them or with broken ones. */
-#include "support/simulated.h"
+#include "sim/sim.h"
+#include "support/rig.h"
 
 #include <cuda_runtime_api.h>
 
@@ -27,7 +28,8 @@ static void without_a_driver_the_cpu_runs_and_the_report_says_why(void **state) 
   CHECK(report_has(rig.context, "cpu, as no CUDA driver is installed"));
   salvo_device_info info = {.size = sizeof info};
   OK(salvo_get_device(0, &info));
-  CHECK(salvo_device_count() == 1 && info.number == -1 && strstr(info.problem, "no CUDA driver"));
+  CHECK(salvo_device_count() == 1 + SALVO_WITH_OPENCL && info.number == -1 &&
+        strstr(info.problem, "no CUDA driver"));
   rig_close(&rig);
 
   sim.architecture = 30;
@@ -126,10 +128,10 @@ static void cublas_is_loaded_for_large_blocks_only_and_checked(void **state) {
     sim.lacks_cublas = variant == 2;
     sim.breaks_cublas = variant == 3;
     rig_open(&rig, defaults, SALVO_DOUBLE, 12, 12);
-    if (variant > 0) rig.context->settings.device_blas_edge = 7;
+    if (variant > 0) rig.context->settings.device_large_edge = 7;
     OK(rig_multiply(&rig));
     CHECK(rig_is_right(&rig) && (sim_counters.cublas_loads > 0) == (variant > 0));
-    CHECK(uses(&rig, ENGINE_BLAS) == (variant == 1) && rig.warnings == (variant > 1));
+    CHECK(uses(&rig, ENGINE_LARGE) == (variant == 1) && rig.warnings == (variant > 1));
     rig_close(&rig);
   }
 }

@@ -1,6 +1,7 @@
 /* Pools, limits and residence, on the simulated device. */
 #include "matrix/matrix.h"
-#include "support/simulated.h"
+#include "sim/sim.h"
+#include "support/rig.h"
 
 #include <stdlib.h>
 

@@ -171,12 +171,33 @@ static void filling_in_takes_few_slabs_at_any_size(void **state) {
     for (int tenths = 1; tenths <= 10; tenths++) check_fill_in((double)bytes, tenths / 10.0);
 }
 
+static void no_slab_exceeds_the_largest_allocation(void **state) {
+  (void)state;
+  struct fake fake;
+  struct pool *pool = open_fake(&fake, 0, INT64_MAX);
+  struct region *region = NULL;
+  pool->backing.largest_slab = MIB;
+  FAILS(pool_acquire(pool, LABEL_WORK, MIB + 1, false, &region), SALVO_ERROR_MEMORY,
+        "largest single allocation, of 1048576");
+  OK(pool_ensure_size(pool, &region, LABEL_WORK, MIB - 1000));
+  CHECK(region->capacity == MIB && fake.taken == MIB);
+  take(pool, 900 * KIB);
+  assert_int_equal(fake.taken, 2 * MIB);
+
+  for (int repeat = 0; repeat < 2; repeat++) OK(pool_reserve(pool, 2 * MIB + 500 * KIB));
+  assert_int_equal(pool->stats.system_allocations, 5);
+  take(pool, MIB), take(pool, MIB), take(pool, 500 * KIB);
+  assert_int_equal(pool->stats.system_allocations, 5);
+  close_fake(&fake);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(filling_in_takes_few_slabs_at_any_size),
       cmocka_unit_test(regions_never_overlap_and_all_merge_again),
       cmocka_unit_test(creeping_requests_cost_few_system_calls),
       cmocka_unit_test(the_limit_holds_and_can_be_used_up),
+      cmocka_unit_test(no_slab_exceeds_the_largest_allocation),
       cmocka_unit_test(a_refused_slab_is_retried_without_slack),
       cmocka_unit_test(buffers_grow_by_the_factor_and_keep_their_contents),
   };

@@ -1,6 +1,7 @@
 /* A density matrix of four water molecules, on the simulated device: what crosses the bus, and what
  * is allocated. The argument is the folder of its files. */
-#include "support/simulated.h"
+#include "sim/sim.h"
+#include "support/rig.h"
 
 #include <math.h>
 #include <stdio.h>

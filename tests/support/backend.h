@@ -1,4 +1,4 @@
-/* The tests run on each back end. A program links backend_cpu.c or backend_sim.c. */
+/* The tests run on each back end. A program links one of backend_*.c. */
 #ifndef SALVO_TESTS_BACKEND_H
 #define SALVO_TESTS_BACKEND_H
 
@@ -7,5 +7,8 @@
 /* Draws the back end's options, and the machine's quirks, for the next context. No other context
  * may be open. */
 void backend_vary(salvo_context_options *options);
+
+/* For a device: takes its quirks away, and fails the test if anything has leaked. */
+void backend_reset(void);
 
 #endif

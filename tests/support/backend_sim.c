@@ -8,8 +8,12 @@ static void on_warning(const char *text, void *user) {
   if (!sim.refuses_pinning || !strstr(text, "pageable")) FAIL_TEST("warning: %s", text);
 }
 
-void backend_vary(salvo_context_options *options) {
+void backend_reset(void) {
   sim_reset();
+}
+
+void backend_vary(salvo_context_options *options) {
+  backend_reset();
   sim.schedule = one_in(2) ? LAZY : ADVERSE;
   sim.devices = 1 + random_below(3);
   sim.gpu_aware_mpi = one_in(2);

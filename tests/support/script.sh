@@ -2,7 +2,7 @@
 # Sourced by the tests of the command. Their arguments are the command line that runs salvo.
 set -euo pipefail
 salvo=("$@")
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034
 shared=$root/../shared
 scratch=$(mktemp -d)
@@ -31,6 +31,20 @@ run() {
 # value FILE KEY: the first value of that key in a JSON file.
 value() {
   sed -n "s/^ *\"$2\": \([^,]*\),\{0,1\}\$/\1/p" "$1" | head -n 1
+}
+
+# device_value KEY: of the device's pool, in the latest run's JSON.
+device_value() {
+  sed -n '/"device": {/,$p' "$scratch/json" | value /dev/stdin "$1"
+}
+
+# stayed_on_backend: where SALVO_BACKEND names a device, no rank of the latest run fell back from it.
+stayed_on_backend() {
+  [[ ${SALVO_BACKEND:-cpu} == @(auto|cpu) ]] && return
+  if ! grep -q "^ Back end on \([0-9]*\) of \1 ranks: $SALVO_BACKEND " "$scratch/out" ||
+    grep -q '^salvo: warning' "$scratch/err"; then
+    fail "the run left the $SALVO_BACKEND back end"
+  fi
 }
 
 # near FOUND WANTED TOLERANCE: relative.

@@ -1,4 +1,6 @@
-#include "support/simulated.h"
+#include "support/rig.h"
+
+#include "support/backend.h"
 
 #include <stdio.h>
 
@@ -28,7 +30,7 @@ void rig_open(struct rig *rig, salvo_context_options options, salvo_type type, i
 void rig_close(struct rig *rig) {
   OK(salvo_context_destroy(rig->context));
   dense_free(rig->a), dense_free(rig->b), dense_free(rig->c);
-  sim_reset();
+  backend_reset();
 }
 
 salvo_status rig_multiply(struct rig *rig) {

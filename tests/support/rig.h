@@ -1,9 +1,8 @@
-/* What the tests of the simulated device share: a context whose warnings are kept, and a
+/* What the tests of devices share: a context whose warnings are kept, and a
  * product. */
-#ifndef SALVO_TESTS_SIMULATED_H
-#define SALVO_TESTS_SIMULATED_H
+#ifndef SALVO_TESTS_RIG_H
+#define SALVO_TESTS_RIG_H
 
-#include "sim/sim.h"
 #include "support/dense.h"
 
 struct rig {
@@ -15,11 +14,11 @@ struct rig {
   salvo_matrix *matrices[3];
 };
 
-/* Set `sim` first. The matrices have `blocks` block rows of up to `edge`. */
+/* Set the machine's quirks first. The matrices have `blocks` block rows of up to `edge`. */
 void rig_open(struct rig *rig, salvo_context_options options, salvo_type type, int blocks,
               int edge);
 
-/* Also resets `sim`, which finds any leak. */
+/* Also calls backend_reset(). */
 void rig_close(struct rig *rig);
 
 /* C = A B + C / 2, filtered. */
