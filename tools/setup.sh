@@ -36,7 +36,8 @@ install_packages() {
 }
 
 install_dependencies() {
-  local packages=(gcc g++ libc6-dev make cmake libxsmm-dev libopenblas-dev libcmocka-dev xz-utils)
+  local packages=(gcc g++ libc6-dev make cmake libxsmm-dev libopenblas-dev libcmocka-dev xz-utils
+    opencl-c-headers)
   # A second MPI would take over mpicc and mpirun from the one that is in use.
   if ! command -v mpicc >/dev/null || is_installed openmpi-bin; then
     packages+=(libopenmpi-dev openmpi-bin)
