@@ -1,7 +1,8 @@
 # Finds LIBXSMM 1.x, and defines LIBXSMM::LIBXSMM. Version 2 has another dispatch API.
 find_path(LIBXSMM_INCLUDE_DIR libxsmm.h PATH_SUFFIXES libxsmm)
-find_library(LIBXSMM_LIBRARY xsmm)
-find_library(LIBXSMM_NOBLAS_LIBRARY xsmmnoblas)
+# Archives come first, as they can be hidden inside salvo's libraries.
+find_library(LIBXSMM_LIBRARY NAMES libxsmm.a xsmm NAMES_PER_DIR)
+find_library(LIBXSMM_NOBLAS_LIBRARY NAMES libxsmmnoblas.a xsmmnoblas NAMES_PER_DIR)
 mark_as_advanced(LIBXSMM_INCLUDE_DIR LIBXSMM_LIBRARY LIBXSMM_NOBLAS_LIBRARY)
 
 if(LIBXSMM_INCLUDE_DIR)

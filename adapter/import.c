@@ -1,0 +1,91 @@
+/* From DBCSR to salvo. */
+#include "twin.h"
+
+#include <stdlib.h>
+
+/* A replicated matrix has blocks on ranks that do not own them. What DBCSR makes of blocks below
+ * the diagonal of a symmetric matrix is not documented. */
+static bool is_in_place(const struct twin *twin, const struct group *group,
+                        struct foreign_block block) {
+  if (block.offset < 0) return false;
+  if (twin->layout.symmetry != SALVO_GENERAL && block.row > block.col) return false;
+  return group->ranks == 1 ||
+         salvo_dbcsr_block_owner(twin->theirs, block.row, block.col) == group->rank;
+}
+
+static enum outcome list_blocks(const struct twin *twin, struct group *group,
+                                struct foreign_list *list) {
+  list->blocks = malloc(sizeof *list->blocks * ((size_t)twin->layout.blocks + 1));
+  if (!list->blocks) return group_check_memory(group, false);
+  salvo_dbcsr_list_blocks(twin->theirs, list);
+  for (int i = 0; i < list->count; i++)
+    if (!is_in_place(twin, group, list->blocks[i])) return OUTCOME_STORAGE;
+  return OUTCOME_DONE;
+}
+
+static struct foreign_block our_position(const struct twin *twin, struct foreign_block block) {
+  if (!twin->is_checkered || (block.row ^ block.col) % 2 == 0) return block;
+  return (struct foreign_block){.row = block.col, .col = block.row};
+}
+
+/* Returns false unless `ours` has exactly those blocks. */
+static bool overwrite_blocks(const struct twin *twin, const struct foreign_list *list) {
+  salvo_matrix_info info = {.size = sizeof info};
+  salvo_matrix_get_info(twin->ours, &info);
+  bool fits = info.local_blocks == list->count;
+  if (!fits) return false;
+#pragma omp parallel for schedule(static) reduction(&& : fits) if (list->count >= THREADED_BLOCKS)
+  for (int i = 0; i < list->count; i++) {
+    if (!fits) continue;
+    const struct foreign_block at = our_position(twin, list->blocks[i]);
+    const salvo_block block = twin_block(twin, at.row, at.col, SALVO_READ_WRITE);
+    const bool reflects = at.row != list->blocks[i].row;
+    fits = block.values != NULL;
+    if (fits)
+      twin_copy(twin, block.values, twin_their_values(twin, list, i),
+                reflects ? block.cols : block.rows, reflects ? block.rows : block.cols, reflects);
+  }
+  return fits;
+}
+
+static enum outcome add_blocks(const struct twin *twin, struct group *group,
+                               const struct foreign_list *list, bool with_values) {
+  bool failed = false;
+#pragma omp parallel for schedule(static) reduction(|| : failed) if (list->count >= THREADED_BLOCKS)
+  for (int i = 0; i < list->count; i++) {
+    if (failed) continue;
+    const struct foreign_block at = our_position(twin, list->blocks[i]);
+    const salvo_status status =
+        with_values
+            ? salvo_matrix_put_block(twin->ours, at.row, at.col, twin_their_values(twin, list, i))
+            : salvo_matrix_reserve_block(twin->ours, at.row, at.col);
+    failed = status != SALVO_SUCCESS;
+    if (!failed) continue;
+#pragma omp critical(salvo_dbcsr_failure)
+    group_check(group, status);
+  }
+  const enum outcome outcome = group_agree(group, failed ? OUTCOME_FAILURE : OUTCOME_DONE);
+  return outcome == OUTCOME_DONE ? group_check(group, salvo_matrix_assemble(twin->ours)) : outcome;
+}
+
+enum outcome twin_import(const struct twin *twin, struct group *group) {
+  struct foreign_list list = {0};
+  enum outcome outcome = group_agree(group, list_blocks(twin, group, &list));
+  if (outcome == OUTCOME_DONE && group_any(group, !overwrite_blocks(twin, &list))) {
+    salvo_matrix_clear(twin->ours);
+    outcome = add_blocks(twin, group, &list, !twin->is_checkered);
+    if (outcome == OUTCOME_DONE && twin->is_checkered &&
+        group_any(group, !overwrite_blocks(twin, &list)))
+      outcome = OUTCOME_STORAGE;
+  }
+  free(list.blocks);
+  return outcome;
+}
+
+enum outcome twin_import_pattern(const struct twin *twin, struct group *group) {
+  struct foreign_list list = {0};
+  enum outcome outcome = group_agree(group, list_blocks(twin, group, &list));
+  if (outcome == OUTCOME_DONE) outcome = add_blocks(twin, group, &list, false);
+  free(list.blocks);
+  return outcome;
+}
