@@ -63,6 +63,7 @@ salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})
 salvo_add_test(dbcsr_reads RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_subdirectory(fortran)
 add_subdirectory(linking)
 if(SALVO_WITH_CUDA OR SALVO_WITH_OPENCL)
   add_executable(check_kernels check_kernels.c) # for tools/gpu-check

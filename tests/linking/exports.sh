@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# exports.sh HEADER SHARED STATIC: both libraries export the header's functions and nothing else.
+# exports.sh SHARED STATIC: both libraries export the header's functions and nothing else, and neither
+# leaves a need for LIBXSMM, CUDA or a Fortran or C++ runtime to the program.
 set -euo pipefail
-declared=$(tr '\n' ' ' <"$1" | grep -oE 'SALVO_API [a-z_ ]+[ *]salvo_[a-z_]+\(' |
-  grep -oE 'salvo_[a-z_]+\(' | tr -d '(' | sort)
-[[ -n $declared ]]
+declared=$("$(dirname "$0")/declared.sh")
 exported() {
-  nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /^(__|\.)/ { print $3 }' | sort
+  nm --defined-only --extern-only "$@" | awk 'NF == 3 { print $3 }' | sort
 }
-diff <(echo "$declared") <(exported --dynamic "$2")
-diff <(echo "$declared") <(exported "$3")
+diff <(echo "$declared") <(exported --dynamic "$1")
+diff <(echo "$declared") <(exported "$2")
+
+needs=$(nm --dynamic --undefined-only "$1" && nm --undefined-only "$2")
+if grep -E ' U (libxsmm_|_*cuda|cu[A-Z]|cublas|cl[A-Z]|_gfortran|_Z|__gxx)' <<<"$needs"; then exit 1; fi

@@ -1,0 +1,103 @@
+! test_adapter [brief]: the adapter against DBCSR. adapter.sh reads what rank 0 prints.
+program test_adapter
+  use dbcsr_api
+  use dbcsr_cases
+  use mpi
+  use salvo_dbcsr
+  use support, only: c_int64_t, dp, expect
+  use test_products
+  implicit none
+  integer :: provided, half, world_rank, ranks, error
+
+  call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, error)
+  call MPI_Comm_rank(MPI_COMM_WORLD, world_rank, error)
+  call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
+  call dbcsr_init_lib(MPI_COMM_WORLD)
+
+  call use_ranks(MPI_COMM_WORLD)
+  if (command_argument_count() == 0) then
+    call test_everything()
+  else
+    call compare_double(6)
+    call salvo_dbcsr_finalize()
+    if (world_rank == 0) print '(a)', 'finalized'
+  end if
+  call dbcsr_finalize_lib()
+  call MPI_Finalize(error)
+
+contains
+
+  subroutine test_everything()
+    call compare_float(8)
+    call compare_double(30)
+    ! The same ranks in a new communicator share a context and a tally.
+    call use_ranks(MPI_COMM_WORLD)
+    call compare_complex_float(8)
+    call compare_complex_double(8)
+    ! Enough blocks for the adapter to copy them in threads.
+    fewest_blocks = 60
+    if (ranks == 1) call compare_double(2)
+    fewest_blocks = 2
+    has_empty_blocks = .true.
+    call compare_double(8)
+    has_empty_blocks = .false.
+    call test_flop_and_filter()
+    call test_passing_on()
+    if (world_rank == 0) print '(a, i0)', 'calls for salvo: ', calls
+
+    call MPI_Comm_split(MPI_COMM_WORLD, mod(world_rank, 2), -world_rank, half, error)
+    call use_ranks(half)
+    calls = 0
+    call compare_double(2)
+    if (world_rank == 0) print '(a, i0)', 'calls in a half: ', calls
+  end subroutine
+
+  subroutine make_ones(matrix, m)
+    type(dbcsr_type), intent(out) :: matrix
+    type(axis), intent(inout) :: m
+    call create(matrix, m, m, 'N', dbcsr_type_real_8)
+    call dbcsr_reserve_all_blocks(matrix)
+    call dbcsr_set(matrix, 1.0_dp)
+  end subroutine
+
+  subroutine test_flop_and_filter()
+    type(axis) :: m
+    type(dbcsr_type) :: a, c, wanted
+    integer(c_int64_t) :: ours, theirs
+    m = random_axis()
+    call make_ones(a, m)
+    call make_ones(c, m)
+    call make_ones(wanted, m)
+    call dbcsr_multiply('N', 'N', 1.0_dp, a, a, 0.0_dp, wanted, flop=theirs)
+    call salvo_dbcsr_multiply('n', 't', 1.0_dp, c, c, 0.0_dp, c, flop=ours)
+    call expect(ours == theirs .and. ours > 0, 'flop')
+    call expect(abs(dbcsr_checksum(c) - dbcsr_checksum(wanted)) < 1e-9_dp, 'in place')
+    call salvo_dbcsr_multiply('N', 'N', 1.0_dp, a, a, 0.0_dp, c, filter_eps=1e6_dp)
+    call expect(dbcsr_get_num_blocks(c) == 0, 'filter')
+    calls = calls + 2
+    call release(a, c, wanted)
+  end subroutine
+
+  ! One call for each of three reasons.
+  subroutine test_passing_on()
+    type(axis) :: m
+    type(dbcsr_type) :: a, c, wanted, flipped
+    m = random_axis()
+    call make_ones(a, m)
+    call make_ones(c, m)
+    call make_ones(wanted, m)
+    call dbcsr_multiply('N', 'N', 2.0_dp, a, a, 0.0_dp, wanted, first_row=2)
+    call salvo_dbcsr_multiply('N', 'N', 2.0_dp, a, a, 0.0_dp, c, first_row=2)
+    call expect(abs(dbcsr_checksum(c) - dbcsr_checksum(wanted)) < 1e-9_dp, 'limits')
+    ! salvo refuses a range that ends before it begins.
+    call dbcsr_multiply('N', 'N', 1.0_dp, a, a, 3.0_dp, wanted, first_k=sum(m%sizes), last_k=1)
+    call salvo_dbcsr_multiply('N', 'N', 1.0_dp, a, a, 3.0_dp, c, first_k=sum(m%sizes), last_k=1)
+    call expect(abs(dbcsr_checksum(c) - dbcsr_checksum(wanted)) < 1e-9_dp, 'a refusal')
+    call dbcsr_transposed(flipped, a, transpose_data=.false., transpose_distribution=.false.)
+    call dbcsr_multiply('N', 'N', 1.0_dp, flipped, a, 0.0_dp, wanted)
+    call salvo_dbcsr_multiply('N', 'N', 1.0_dp, flipped, a, 0.0_dp, c)
+    call expect(abs(dbcsr_checksum(c) - dbcsr_checksum(wanted)) < 1e-9_dp, 'transposed blocks')
+    call dbcsr_release(flipped)
+    call release(a, c, wanted)
+  end subroutine
+end program
