@@ -38,6 +38,7 @@ install_packages() {
 install_dependencies() {
   local packages=(gcc g++ libc6-dev make cmake libxsmm-dev libopenblas-dev libcmocka-dev xz-utils
     opencl-c-headers)
+  command -v "${FC:-gfortran}" >/dev/null || packages+=(gfortran)
   # A second MPI would take over mpicc and mpirun from the one that is in use.
   if ! command -v mpicc >/dev/null || is_installed openmpi-bin; then
     packages+=(libopenmpi-dev openmpi-bin)
