@@ -14,7 +14,7 @@ module salvo_c_types
     integer(c_int64_t) :: pinned_limit = 0, device_limit = 0
     type(c_funptr) :: on_warning = c_null_funptr
     type(c_funptr) :: on_region_start = c_null_funptr, on_region_stop = c_null_funptr
-    type(c_ptr) :: user = c_null_ptr
+    type(c_ptr) :: user = c_null_ptr, kernel_cache = c_null_ptr
   end type
 
   type, bind(C) :: c_device_info
@@ -22,6 +22,7 @@ module salvo_c_types
     integer(c_int) :: backend, number
     integer(c_int64_t) :: memory_bytes
     character(kind=c_char) :: name(128), problem(256)
+    integer(c_int) :: is_gpu
   end type
 
   type, bind(C) :: c_grid_info

@@ -3,6 +3,6 @@
     integer, intent(in), optional :: backend, kernels, device, device_allocator, gpu_aware_mpi
     real(c_double), intent(in), optional :: resize_factor
     integer(c_int64_t), intent(in), optional :: host_limit, pinned_limit, device_limit
-    character(*), intent(in), optional :: report
+    character(*), intent(in), optional :: report, kernel_cache
     procedure(salvo_callback), optional :: on_warning, on_region_start, on_region_stop
     integer, intent(out), optional :: stat

@@ -32,6 +32,7 @@ module salvo_contexts
     integer :: backend, number
     integer(c_int64_t) :: memory_bytes
     character(:), allocatable :: name, problem
+    logical :: is_gpu
   end type
 
   ! MPI prescribes this definition, and BIND(C) types of one name and content are the same type. So
@@ -71,6 +72,7 @@ contains
     info%memory_bytes = c%memory_bytes
     info%name = from_c(c_loc(c%name))
     info%problem = from_c(c_loc(c%problem))
+    info%is_gpu = c%is_gpu /= 0
   end subroutine
 
   subroutine relay_warning(text, user) bind(C, name='')
@@ -96,11 +98,11 @@ contains
 
   subroutine create(context, comm, backend, kernels, resize_factor, host_limit, report, device, &
                     device_allocator, gpu_aware_mpi, pinned_limit, device_limit, on_warning, &
-                    on_region_start, on_region_stop, stat)
+                    on_region_start, on_region_stop, kernel_cache, stat)
     integer, intent(in), optional :: comm
     include 'context_arguments.inc'
     type(c_context_options) :: options
-    character(kind=c_char), allocatable, target :: report_copy(:)
+    character(kind=c_char), allocatable, target :: report_copy(:), cache_copy(:)
     integer(c_int), target :: device_copy
     integer(c_int) :: status
 
@@ -115,6 +117,7 @@ contains
     if (present(gpu_aware_mpi)) options%gpu_aware_mpi = gpu_aware_mpi
     if (present(pinned_limit)) options%pinned_limit = pinned_limit
     if (present(device_limit)) options%device_limit = device_limit
+    if (present(kernel_cache)) call hold_for_c(kernel_cache, cache_copy, options%kernel_cache)
 
     allocate (context%callbacks)
     options%user = c_loc(context%callbacks)
@@ -141,12 +144,12 @@ contains
 
   subroutine create_f08(context, comm, backend, kernels, resize_factor, host_limit, report, &
                         device, device_allocator, gpu_aware_mpi, pinned_limit, device_limit, &
-                        on_warning, on_region_start, on_region_stop, stat)
+                        on_warning, on_region_start, on_region_stop, kernel_cache, stat)
     type(MPI_Comm), intent(in) :: comm
     include 'context_arguments.inc'
     call create(context, comm%MPI_VAL, backend, kernels, resize_factor, host_limit, report, &
                 device, device_allocator, gpu_aware_mpi, pinned_limit, device_limit, on_warning, &
-                on_region_start, on_region_stop, stat)
+                on_region_start, on_region_stop, kernel_cache, stat)
   end subroutine
 
   ! C writes the report through a buffer of its own, which must not overtake the host's.

@@ -106,6 +106,8 @@ contains
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'pinned limit')
     call salvo_context_create(other, device_limit=-mib, stat=stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'device limit')
+    call salvo_context_create(other, kernel_cache=repeat('x', 5000), stat=stat)
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, 'cache')
 
     call salvo_context_create(other, backend=SALVO_BACKEND_CPU, host_limit=8*mib, &
                               report='no/such/folder  ', on_warning=on_warning, stat=stat)
