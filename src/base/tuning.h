@@ -20,7 +20,10 @@
  * small molecule stays on one rank. */
 #define DISTRIBUTION_GRAIN 24
 
-/* A symmetric matrix's checkerboard has up to this many tiles for each rank along the grid. */
+/* A symmetric matrix stores a plain triangle if no rank's share of that exceeds the mean by more
+ * than this factor. Otherwise its checkerboard has up to so many tiles for each rank along the
+ * grid. */
+#define TRIANGLE_IMBALANCE 1.1
 #define SYMMETRY_TILES_PER_RANK 16
 
 /* Operands are cut along the summed index until a panel averages at most the first of these, as

@@ -124,6 +124,39 @@ static salvo_status build_axis(struct scope *memory, const salvo_grid *grid, int
   return number_locally(memory, axis, grid->size[which], grid->mine[which], per_hand);
 }
 
+/* Whether the ranks have about equal shares of a full upper triangle. `shares` has an entry for
+ * each rank and then for each grid column, all zeros. */
+static bool triangle_is_balanced(const salvo_distribution *square, double *shares) {
+  const struct axis *rows = &square->axis[ROWS], *cols = &square->axis[COLS];
+  const int64_t q = square->grid->size[COLS], ranks = square->grid->size[ROWS] * q;
+  double *to_the_right = shares + ranks, total = 0, most = 0;
+  for (int64_t i = rows->count - 1; i >= 0; i--) {
+    to_the_right[cols->owner[i]] += cols->size[i];
+    for (int64_t col = 0; col < q; col++)
+      shares[rows->owner[i] * q + col] += rows->size[i] * to_the_right[col];
+  }
+  for (int64_t rank = 0; rank < ranks; rank++) {
+    total += shares[rank];
+    most = shares[rank] > most ? shares[rank] : most;
+  }
+  return most * (double)ranks <= TRIANGLE_IMBALANCE * total;
+}
+
+/* See symmetry.h. */
+static salvo_status choose_tiles(salvo_distribution *draft) {
+  const int *size = draft->grid->size;
+  if (!distribution_is_square(draft)) return SALVO_SUCCESS;
+  struct scope scratch = scope_open(draft->memory.pool, LABEL_WORK);
+  double *shares = SCOPE_ZEROED(&scratch, double, ((int64_t)size[ROWS] + 1) * size[COLS]);
+  if (!shares) return scratch.status;
+  const int64_t tiles = triangle_is_balanced(draft, shares)
+                            ? 1
+                            : SYMMETRY_TILES_PER_RANK * max64(size[ROWS], size[COLS]);
+  scope_close(&scratch);
+  while (tiles << draft->tile_shift < draft->axis[ROWS].count) draft->tile_shift++;
+  return SALVO_SUCCESS;
+}
+
 static salvo_status build(salvo_distribution *draft, const struct axis_arguments *given) {
   draft->fingerprint = draft->grid->fingerprint;
   for (int which = 0; which < AXES; which++) {
@@ -132,9 +165,7 @@ static salvo_status build(salvo_distribution *draft, const struct axis_arguments
     draft->fingerprint = fingerprint_add(draft->fingerprint, (int64_t)axis->size_fingerprint);
     draft->fingerprint = fingerprint_add(draft->fingerprint, (int64_t)axis->owner_fingerprint);
   }
-  const int64_t longer = max64(draft->grid->size[ROWS], draft->grid->size[COLS]);
-  const int64_t tiles = longer > 1 ? SYMMETRY_TILES_PER_RANK * longer : 1;
-  while (tiles << draft->tile_shift < draft->axis[ROWS].count) draft->tile_shift++;
+  TRY(choose_tiles(draft));
   const int32_t rows = draft->axis[ROWS].largest, cols = draft->axis[COLS].largest;
   if ((int64_t)rows * cols > INT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE, "a block of %d x %d has more than %d elements", rows, cols,

@@ -3,7 +3,8 @@
  * Which half: the block rows and columns are cut into tiles of 2^tile_shift. Tiles take the upper
  * and the lower triangle in turn, like a checkerboard, so every rank gets its share whatever the
  * owners. The tiles are few, so that a row's stored columns are long runs, which a multiplication
- * skips whole. On one rank there is one tile, and the upper triangle is stored. */
+ * skips whole. Where the upper triangle is balanced by itself, as on one rank, there is one tile.
+ */
 #ifndef SALVO_MATRIX_SYMMETRY_H
 #define SALVO_MATRIX_SYMMETRY_H
 
