@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--cp2k", type=Path, help="a folder of CP2K's water matrices, to time S H")
     add("--turns", type=int, default=3, help="runs of each program on each case (default: 3)")
+    add("--repeats", type=int, default=5, help="in each run of those files (default: 5)")
     add("--peer-turns", type=int, help="fewer of them for the peers")
     add("--timeout", type=float, default=120, help="seconds for one run of a peer")
     add("--edges", nargs="+", type=int, default=range(1, 129), help="(default: 1 to 128)")

@@ -12,6 +12,7 @@ WATER_BLOCKS = {
     "water864-szv": "blocks.txt",
     "water2048-szv": "molecules.txt",
 }
+REPEATS_TOKEN = 26
 TYPE_CODES = {"float": 1, "double": 3, "complex double": 7}
 
 
@@ -26,6 +27,15 @@ class Case:
 
 def from_file(path: Path) -> Case:
     return Case(path.stem, ["perf", str(path)], [str(path)], by_rate=True)
+
+
+def with_repeats(path: Path, repeats: int, scratch: Path) -> Case:
+    """From a copy of the file, as the peers take their repeats from there."""
+    lines = path.read_text().splitlines()
+    tokens = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    tokens[REPEATS_TOKEN] = str(repeats)
+    (scratch / path.name).write_text("".join(f"{token}\n" for token in tokens))
+    return from_file(scratch / path.name)
 
 
 def generated(

@@ -70,7 +70,8 @@ def run_race(
 def main_cases(options: argparse.Namespace) -> list[Case]:
     files = options.files or sorted((ROOT / "perf").glob("*.perf"))
     folders = [options.cp2k / name for name in cases.WATER_BLOCKS] if options.cp2k else []
-    return [*map(cases.from_file, files), *(cases.water(f, options.scratch) for f in folders)]
+    random = [cases.with_repeats(file, options.repeats, options.scratch) for file in files]
+    return random + [cases.water(folder, options.scratch) for folder in folders]
 
 
 def print_memory(results: dict[str, dict[Layout, Standings]]) -> None:
