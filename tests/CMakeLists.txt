@@ -153,3 +153,7 @@ if(TARGET salvo_simulated)
   salvo_add_test(sim.random_products RANKS 4 COMMAND ${products})
   salvo_add_test(sim.random_products RANKS 6 LABEL large COMMAND ${products})
 endif()
+
+add_subdirectory(faults)
+add_subdirectory(files)
+add_subdirectory(limits)
