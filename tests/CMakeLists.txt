@@ -13,10 +13,15 @@ if(SALVO_SANITIZE AND SALVO_WITH_MPI)
 endif()
 
 # Adds the test NAME.Nranks for each count that this build can run. LAUNCH in the command stands for
-# the launcher.
+# the launcher. The counts in LARGE_RANKS get the label `large`, which the quick suite and the
+# sanitized runs leave out. What remains is to take under five minutes on two cores.
 function(salvo_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "RANKS;COMMAND")
-  foreach(ranks IN LISTS test_RANKS)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "RANKS;LARGE_RANKS;COMMAND")
+  foreach(ranks IN LISTS test_RANKS test_LARGE_RANKS)
+    set(labels ${test_LABEL})
+    if(ranks IN_LIST test_LARGE_RANKS)
+      list(APPEND labels large)
+    endif()
     set(launcher "")
     if(ranks GREATER 1)
       if(NOT SALVO_WITH_MPI OR NOT MPIEXEC_EXECUTABLE)
@@ -27,7 +32,7 @@ function(salvo_add_test name)
     string(REPLACE LAUNCH "${launcher}" command "${test_COMMAND}")
     add_test(NAME ${name}.${ranks}ranks COMMAND ${command})
     set_tests_properties(${name}.${ranks}ranks PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900
-                         SKIP_RETURN_CODE 77 LABELS "${test_LABEL}")
+                         SKIP_RETURN_CODE 77 LABELS "${labels}")
   endforeach()
 endfunction()
 
@@ -39,8 +44,9 @@ endfunction()
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(water ${PROJECT_SOURCE_DIR}/examples/water4)
 set(salvo LAUNCH $<TARGET_FILE:salvo_command>)
-salvo_add_test(command RANKS 1 3 COMMAND ${here}/command.sh ${salvo})
-salvo_add_test(own_cases RANKS 1 4 COMMAND ${here}/conformance.sh ${here}/data/cases 2 ${salvo})
+salvo_add_test(command RANKS 1 LARGE_RANKS 3 COMMAND ${here}/command.sh ${salvo})
+salvo_add_test(own_cases RANKS 1 LARGE_RANKS 4 COMMAND
+  ${here}/conformance.sh ${here}/data/cases 2 ${salvo})
 foreach(threads 1 3)
   salvo_add_test(conformance.${threads}threads RANKS 1 2 3 4 6 9 LABEL large COMMAND
     ${here}/conformance.sh ${PROJECT_SOURCE_DIR}/../shared/conformance ${threads} ${salvo})
@@ -60,7 +66,7 @@ salvo_add_test(density.water864-szv RANKS 1 4 LABEL large COMMAND
 salvo_add_test(density.water2048-szv RANKS 1 LABEL large COMMAND
   ${here}/cp2k_density.sh water2048-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
 salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})
-salvo_add_test(dbcsr_reads RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})
+salvo_add_test(dbcsr_reads RANKS 1 4 LABEL large COMMAND ${here}/dbcsr_reads.sh ${salvo})
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(fortran)
@@ -119,39 +125,40 @@ endforeach()
 
 salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi)
 salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi)
-
 target_link_libraries(test_kernels PRIVATE tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
 
 salvo_add_test(cache RANKS 1 COMMAND test_cache)
 salvo_add_test(kernels RANKS 1 COMMAND test_kernels)
 salvo_add_test(pool RANKS 1 COMMAND test_pool)
-foreach(name context contracts conversions files formats matrix operations solvers)
+foreach(name context contracts conversions files formats matrix operations)
   salvo_add_test(${name} RANKS 1 3 4 COMMAND LAUNCH $<TARGET_FILE:test_${name}>)
 endforeach()
+salvo_add_test(solvers RANKS 1 3 LARGE_RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_solvers>)
 salvo_add_test(random_products RANKS 1 COMMAND test_random_products 3000)
-salvo_add_test(random_products RANKS 2 3 4 6 9 COMMAND LAUNCH $<TARGET_FILE:test_random_products>)
+salvo_add_test(random_products RANKS 4 6 LARGE_RANKS 2 3 9 COMMAND
+  LAUNCH $<TARGET_FILE:test_random_products>)
 
 if(TARGET salvo_simulated)
   add_library(sim_support OBJECT support/backend_sim.c support/rig.c)
   target_link_libraries(sim_support PUBLIC test_support)
-  foreach(name conversions device_faults device_memory operations planted_races random_products solvers)
+  foreach(name conversions device_faults device_memory operations planted_races random_products
+          residence solvers)
     add_executable(sim_test_${name} test_${name}.c)
     target_link_libraries(sim_test_${name} PRIVATE sim_support test_support salvo_simulated)
   endforeach()
   salvo_add_test(sim.planted_races RANKS 1 COMMAND sim_test_planted_races)
   salvo_add_test(sim.device_memory RANKS 1 COMMAND sim_test_device_memory)
-  add_executable(sim_test_residence test_residence.c)
-  target_link_libraries(sim_test_residence PRIVATE sim_support test_support salvo_simulated)
-  salvo_add_test(sim.residence RANKS 1 4 COMMAND LAUNCH $<TARGET_FILE:sim_test_residence> ${water})
+  salvo_add_test(sim.residence RANKS 4 LARGE_RANKS 1 COMMAND
+    LAUNCH $<TARGET_FILE:sim_test_residence> ${water})
   salvo_add_test(sim.device_faults RANKS 1 4 COMMAND LAUNCH $<TARGET_FILE:sim_test_device_faults>)
-  foreach(name conversions operations solvers)
-    salvo_add_test(sim.${name} RANKS 1 COMMAND sim_test_${name})
-    salvo_add_test(sim.${name} RANKS 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:sim_test_${name}>)
+  salvo_add_test(sim.operations RANKS 1 LARGE_RANKS 4 COMMAND
+    LAUNCH $<TARGET_FILE:sim_test_operations>)
+  foreach(name conversions solvers)
+    salvo_add_test(sim.${name} RANKS 1 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:sim_test_${name}>)
   endforeach()
-  salvo_add_test(sim.random_products RANKS 1 COMMAND sim_test_random_products 300)
-  set(products LAUNCH $<TARGET_FILE:sim_test_random_products> 80)
-  salvo_add_test(sim.random_products RANKS 4 COMMAND ${products})
-  salvo_add_test(sim.random_products RANKS 6 LABEL large COMMAND ${products})
+  set(products LAUNCH $<TARGET_FILE:sim_test_random_products>)
+  salvo_add_test(sim.random_products RANKS 1 LABEL large COMMAND ${products} 300)
+  salvo_add_test(sim.random_products RANKS 4 LARGE_RANKS 6 COMMAND ${products} 80)
 endif()
 
 add_subdirectory(faults)

@@ -11,7 +11,7 @@ source "$(dirname "$0")/support/script.sh"
 files=0
 while read -r file; do
   run 0 perf "$file" --repeat 1
-  flag=$(awk 'NF && $1 !~ /^#/ { print $1 }' "$file" | tail -n 4 | head -n 1)
+  flag=$(awk 'NF && $1 !~ /^#/ { print $1 }' "$file" | tail -n 4 | sed -n 1p)
   [[ $flag == F* ]] || grep -q '^check  *passed' "$scratch/out" || fail "$file was not checked"
   files=$((files + 1))
 done < <(find "$folder" -name '*.perf')

@@ -206,6 +206,8 @@ static void the_report_shows_what_allocation_costs(void **state) {
       "salvo_pinned_alloc", "allocation's share", "flops by gpu-tensor"};
   for (int i = 0; i < COUNT_OF(rows); i++) CHECK(report_has(rig.context, rows[i]));
   rig.context->timers.totals[TIMER_MULTIPLY].total_seconds = 1000;
+  rig.context->host.seconds_in_multiplications = 0;
+  rig.context->device.pinned.seconds_in_multiplications = 0;
   rig.context->device.pool.seconds_in_multiplications = 51;
   CHECK(report_has(rig.context,
                    "Hint: device allocation is costly; set SALVO_DEVICE_ALLOCATOR=pool"));

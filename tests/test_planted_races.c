@@ -96,8 +96,10 @@ static bool goes_wrong(enum schedule schedule, int kind) {
   const pid_t child = fork();
   if (child == 0) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    if (planted != NOTHING) close(STDERR_FILENO);
-    alarm(20);
+    if (planted != NOTHING) {
+      close(STDERR_FILENO);
+      alarm(20); /* a hang counts as caught */
+    }
     _exit(!attempt(schedule, kind));
   }
   int status = 0;

@@ -14,6 +14,7 @@ install_packages() {
     return
   fi
   local package missing=() offered=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  local apt=(apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
   for package in "$@"; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || as_root=(sudo -n "${as_root[@]}")
@@ -22,7 +23,7 @@ install_packages() {
     return
   fi
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" "${apt[@]}" update >&2 || true
   # LIBXSMM, for one, is not packaged for every release and processor.
   for package in "${missing[@]}"; do
     if apt-get install -s "$package" >/dev/null 2>&1; then
@@ -31,7 +32,7 @@ install_packages() {
       echo "No package $package is offered here, so it is left out." >&2
     fi
   done
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${offered[@]}" >/dev/null </dev/null ||
+  "${as_root[@]}" "${apt[@]}" install -y --no-install-recommends "${offered[@]}" >/dev/null </dev/null ||
     echo "Installing failed. Building with what is here." >&2
 }
 

@@ -29,7 +29,7 @@ subroutines=$(cat src/fortran/*.f90 src/fortran/*.f90.in | sed -e ':a' -e '/&$/{
 checked=0
 while read -r name arguments; do
   found=$(grep -E "^($name|${name#salvo_matrix_}) " <<<"${subroutines/$'\n'create /$'\n'salvo_context_create }" |
-    sort -r | head -n 1) || continue
+    sort -r | sed -n 1p) || continue
   [[ ${found#* } == "$arguments" ]] || complain "docs/api.md has $name($arguments), not (${found#* })"
   checked=$((checked + 1))
 done <<<"$rows"

@@ -13,17 +13,19 @@ list(APPEND environment SALVO_KERNEL_CACHE=${CMAKE_CURRENT_BINARY_DIR}/kernel-ca
 
 # Like salvo_add_test, but skipped where there is no device.
 function(salvo_add_opencl_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "RANKS;COMMAND")
-  salvo_add_test(opencl.${name} RANKS ${test_RANKS} LABEL "opencl;${test_LABEL}" COMMAND
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL" "RANKS;LARGE_RANKS;COMMAND")
+  salvo_add_test(opencl.${name} RANKS ${test_RANKS} LARGE_RANKS ${test_LARGE_RANKS}
+                 LABEL "opencl;${test_LABEL}" COMMAND
     ${CMAKE_CURRENT_SOURCE_DIR}/with_device.sh $<TARGET_FILE:salvo_command> ${test_COMMAND})
 endfunction()
 
+# PoCL takes most of a minute to compile every kernel, so the tests that need them all are large.
 set(on_opencl env SALVO_BACKEND=opencl)
-salvo_add_opencl_test(kernels RANKS 1 COMMAND $<TARGET_FILE:check_kernels> opencl)
+salvo_add_opencl_test(kernels RANKS 1 LABEL large COMMAND $<TARGET_FILE:check_kernels> opencl)
 salvo_add_opencl_test(command RANKS 1 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command.sh ${salvo})
 salvo_add_opencl_test(conformance RANKS 1 4 LABEL large COMMAND
   ${tests}/device_conformance.sh opencl ${tests}/data/cases ${salvo})
-salvo_add_opencl_test(density.water4-dzvp RANKS 1 4 COMMAND
+salvo_add_opencl_test(density.water4-dzvp RANKS 1 LARGE_RANKS 4 COMMAND
   ${on_opencl} ${tests}/cp2k_density.sh water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
 salvo_add_opencl_test(density.water32-dzvp RANKS 1 4 LABEL large COMMAND
   ${on_opencl} ${tests}/cp2k_density.sh water32-dzvp blocks.txt 1e-10 1e-7 trs4 ${salvo})
@@ -43,12 +45,13 @@ foreach(source ../test_conversions.c ../test_operations.c ../test_random_product
   add_executable(opencl_${name} ${source})
   target_link_libraries(opencl_${name} PRIVATE opencl_support test_support salvo_internals)
 endforeach()
-foreach(name conversions devices operations programs solvers)
-  salvo_add_opencl_test(${name} RANKS 1 COMMAND $<TARGET_FILE:opencl_test_${name}>)
+foreach(name conversions operations solvers)
+  salvo_add_opencl_test(${name} RANKS 1 LABEL large COMMAND $<TARGET_FILE:opencl_test_${name}>)
 endforeach()
 foreach(name devices programs)
-  salvo_add_opencl_test(${name} RANKS 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:opencl_test_${name}>)
+  salvo_add_opencl_test(${name} RANKS 1 LARGE_RANKS 4 COMMAND
+    LAUNCH $<TARGET_FILE:opencl_test_${name}>)
 endforeach()
 set(products LAUNCH $<TARGET_FILE:opencl_test_random_products>)
-salvo_add_opencl_test(random_products RANKS 1 COMMAND ${products} 300)
+salvo_add_opencl_test(random_products RANKS 1 LABEL large COMMAND ${products} 300)
 salvo_add_opencl_test(random_products RANKS 4 LABEL large COMMAND ${products} 80)
