@@ -4,7 +4,7 @@ module salvo_arguments
   use salvo_errors
   implicit none
   private
-  public :: salvo_range, OP_LETTERS, took_scalar, took_op, range_for_c
+  public :: salvo_range, OP_LETTERS, took_scalar, op_for_c, op_problem, conclude_ops, range_for_c
 
   ! The elements first to last, counted from 1. It is empty if last < first.
   type :: salvo_range
@@ -41,14 +41,32 @@ contains
     end select
   end function
 
-  logical function took_op(letter, op, stat)
+  ! An unknown letter becomes an operation that C refuses, so that the other ranks fail too.
+  pure integer(c_int) function op_for_c(letter)
     character, intent(in) :: letter
-    integer(c_int), intent(out) :: op
-    integer, intent(out), optional :: stat
-    op = max(index(OP_LETTERS, letter), index('ntrc', letter)) - 1
-    took_op = op >= 0
-    if (.not. took_op) call refuse('"'//letter//'" is not an operation: N, T, C or R', stat)
+    op_for_c = max(index(OP_LETTERS, letter), index('ntrc', letter)) - 1
   end function
+
+  function op_problem(letters) result(problem)
+    character(*), intent(in) :: letters
+    character(PROBLEM_LENGTH) :: problem
+    integer :: i
+    problem = ''
+    i = verify(letters, OP_LETTERS//'ntrc')
+    if (i > 0) problem = '"'//letters(i:i)//'" is not an operation: N, T, C or R'
+  end function
+
+  ! As `conclude`, for a call with those operations.
+  subroutine conclude_ops(letters, status, stat)
+    character(*), intent(in) :: letters
+    integer(c_int), intent(in) :: status
+    integer, intent(out), optional :: stat
+    if (op_problem(letters) == '') then
+      call conclude(status, stat)
+    else
+      call refuse(op_problem(letters), stat)
+    end if
+  end subroutine
 
   pure type(c_range) function range_for_c(range)
     type(salvo_range), intent(in) :: range

@@ -9,7 +9,7 @@ module salvo_checks
   use salvo_strings
   implicit none
   private
-  public :: description, described, is_position, has_type, is_block, agreed_on_array
+  public :: description, described, described_as, is_position, is_block, agreed_on_array
   public :: agreed_on_layout, agreed_on_rows, starts_problem, agreed_on_allocation
 
   type :: description
@@ -69,12 +69,16 @@ contains
               //from_c(its%matrix%name)//'" needs '//shape_text(wanted)
   end function
 
-  logical function has_type(its, type, stat)
-    type(description), intent(in) :: its
+  ! As `described`, for a matrix that must have that type.
+  logical function described_as(matrix, type, its, stat)
+    type(c_ptr), intent(in) :: matrix
     integer(c_int), intent(in) :: type
+    type(description), intent(out) :: its
     integer, intent(out), optional :: stat
-    has_type = type == its%matrix%type
-    if (.not. has_type) call refuse(type_problem(its, type), stat)
+    described_as = described(matrix, its, stat)
+    if (.not. described_as) return
+    described_as = type == its%matrix%type
+    if (.not. described_as) call refuse(type_problem(its, type), stat)
   end function
 
   ! Whether an array can be that block of the matrix.
@@ -86,8 +90,7 @@ contains
     type(description) :: its
     integer(c_int32_t), pointer :: row_sizes(:), col_sizes(:)
     is_block = .false.
-    if (.not. described(matrix, its, stat)) return
-    if (.not. has_type(its, type, stat)) return
+    if (.not. described_as(matrix, type, its, stat)) return
     if (.not. is_position(its, row, col, stat)) return
     call c_f_pointer(its%distribution%row_sizes, row_sizes, [row])
     call c_f_pointer(its%distribution%col_sizes, col_sizes, [col])
@@ -101,12 +104,13 @@ contains
 
   ! Whether the extents `found` are the matrix's along `axes`: 1 for its rows, 2 for its columns.
   ! Collective, like the rest.
-  logical function agreed_on_array(matrix, type, found, axes, stat)
+  logical function agreed_on_array(matrix, type, found, axes, stat, other_problem)
     type(c_ptr), intent(in) :: matrix
     integer(c_int), intent(in) :: type
     integer(c_int64_t), intent(in) :: found(:)
     integer, intent(in) :: axes(:)
     integer, intent(out), optional :: stat
+    character(*), intent(in), optional :: other_problem
     type(description) :: its
     integer(c_int64_t) :: extents(2)
     character(PROBLEM_LENGTH) :: problem
@@ -115,6 +119,9 @@ contains
     extents = [its%distribution%rows, its%distribution%cols]
     problem = type_problem(its, type)
     if (any(found /= extents(axes))) problem = shape_problem(its, found, extents(axes))
+    if (present(other_problem)) then
+      if (other_problem /= '') problem = other_problem
+    end if
     agreed_on_array = agreed(its%distribution%grid, problem, stat)
   end function
 

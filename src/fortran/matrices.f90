@@ -158,8 +158,7 @@ contains
     type(description) :: its
     type(c_block) :: c
     address = c_null_ptr
-    if (.not. described(matrix%handle, its, stat)) return
-    if (.not. has_type(its, type, stat)) return
+    if (.not. described_as(matrix%handle, type, its, stat)) return
     if (.not. is_position(its, row, col, stat)) return
     ! Which of a pair is stored depends on the grid, so a test on one rank would not show the slip.
     if (its%matrix%symmetry /= SALVO_GENERAL .and. row /= col .and. .not. present(block)) then
@@ -183,8 +182,7 @@ contains
     type(description) :: its
     type(c_block) :: c
     address = c_null_ptr
-    if (.not. described(matrix%handle, its, stat)) return
-    if (.not. has_type(its, type, stat)) return
+    if (.not. described_as(matrix%handle, type, its, stat)) return
     if (index < 1 .or. index > its%matrix%local_blocks) then
       call refuse('there is no block '//decimal(index)//' among this rank''s ' &
                   //decimal(its%matrix%local_blocks)//' of matrix "'//from_c(its%matrix%name) &

@@ -31,12 +31,10 @@ contains
     logical, intent(in), optional :: retain_sparsity
     integer(c_int64_t), intent(out), optional :: flop
     integer, intent(out), optional :: stat
-    integer(c_int) :: c_op_a, c_op_b
+    integer(c_int) :: status
     type(c_scalar) :: c_alpha, c_beta
     type(c_multiply_options) :: options
     type(c_range), target :: limits(3)
-    if (.not. took_op(op_a, c_op_a, stat)) return
-    if (.not. took_op(op_b, c_op_b, stat)) return
     if (.not. took_scalar('alpha', alpha, c_alpha, stat)) return
     if (.not. took_scalar('beta', beta, c_beta, stat)) return
     if (present(eps)) options%eps = eps
@@ -44,8 +42,9 @@ contains
     if (present(cols)) call hold_range(cols, limits(2), options%cols)
     if (present(inner)) call hold_range(inner, limits(3), options%inner)
     if (present(retain_sparsity)) options%retain_sparsity = merge(1, 0, retain_sparsity)
-    call conclude(c_multiply(c_op_a, c_op_b, c_alpha, a%handle, b%handle, c_beta, c%handle, &
-                             options, flop), stat)
+    status = c_multiply(op_for_c(op_a), op_for_c(op_b), c_alpha, a%handle, b%handle, c_beta, &
+                        c%handle, options, flop)
+    call conclude_ops(op_a//op_b, status, stat)
   end subroutine
 
   subroutine salvo_matrix_copy(from, to, stat)
@@ -58,9 +57,7 @@ contains
     character, intent(in) :: op
     type(salvo_matrix), intent(in) :: from, to
     integer, intent(out), optional :: stat
-    integer(c_int) :: c_op
-    if (.not. took_op(op, c_op, stat)) return
-    call conclude(c_matrix_transpose(c_op, from%handle, to%handle), stat)
+    call conclude_ops(op, c_matrix_transpose(op_for_c(op), from%handle, to%handle), stat)
   end subroutine
 
   subroutine salvo_matrix_symmetrize(symmetry, from, to, stat)

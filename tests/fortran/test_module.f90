@@ -163,6 +163,7 @@ contains
     real(c_float), pointer :: floats(:, :)
     integer(c_int64_t) :: row_start(2), cols(1)
     integer :: i, short
+    character :: op
     short = merge(1, 0, rank == ranks - 1)
     dense = 1
     call salvo_grid_create(context, bad_grid, rows=ranks + short, &
@@ -186,13 +187,18 @@ contains
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'no block 1 among')
     call salvo_matrix_reserve_block(never_created, 1, 1, stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'NULL')
-    call salvo_multiply('N', 'X', 1, a, a, 0, a, stat=stat)
-    call expect_error(stat, SALVO_ERROR_ARGUMENT, '"X" is not an operation')
     call salvo_matrix_scale(a, 'two', stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'the factor is not')
     call salvo_density_matrix(a, 1, a, s=never_created, stat=stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, '`s` has not been created')
 
+    op = merge('X', 'N', short == 1)
+    call salvo_multiply('N', op, 1, a, a, 0, a, stat=stat)
+    call expect_collective_error(short, '"X" is not an operation')
+    call salvo_matrix_transpose(op, a, a, stat)
+    call expect_collective_error(short, '"X" is not an operation')
+    call salvo_matrix_multiply_vector(op, 1, a, dense(:, 1), 0, dense(:, 2), stat)
+    call expect_collective_error(short, '"X" is not an operation')
     call salvo_matrix_to_dense(a, dense(:, 1 + short:), stat)
     call expect_collective_error(short, '5 x 4 elements, but matrix "A" needs 5 x 5')
     call salvo_matrix_scale_rows(a, dense(1 + short:, 1), stat)
@@ -211,8 +217,13 @@ contains
   subroutine expect_collective_error(is_culprit, words)
     integer, intent(in) :: is_culprit
     character(*), intent(in) :: words
-    if (is_culprit == 1) call expect_error(stat, SALVO_ERROR_ARGUMENT, words)
-    if (is_culprit == 0) call expect_error(stat, SALVO_ERROR_ARGUMENT, 'another rank')
+    if (is_culprit == 1) then
+      call expect_error(stat, SALVO_ERROR_ARGUMENT, words)
+    else if (index(salvo_error_message(), 'another rank') == 0) then
+      call expect_error(stat, SALVO_ERROR_ARGUMENT, '(on rank ')
+    else
+      call expect(stat == SALVO_ERROR_ARGUMENT, 'the status of another rank''s failure')
+    end if
   end subroutine
 
   ! Of A B - I.
