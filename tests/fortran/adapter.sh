@@ -24,11 +24,18 @@ fi
 
 SALVO_REPORT=$report run 0
 calls=$(row 'calls for salvo' "$scratch/out")
-# On one rank, the half is the whole.
-(($(row '# ranks' "$report") > 1)) || calls=$((calls + $(row 'calls in a half' "$scratch/out")))
+# On one rank, the half is the whole, and the ranks have no other order.
+if (($(row '# ranks' "$report") == 1)); then
+  calls=$((calls + $(row 'calls in a half' "$scratch/out")))
+  counts 'calls passed on to DBCSR' 5
+else
+  counts 'communicators differ' 1
+  counts 'calls passed on to DBCSR' 6
+fi
 counts 'calls done by salvo' "$calls"
 counts '# multiplications' "$calls"
-counts 'calls passed on to DBCSR' 3
+counts 'types differ' 1
+counts 'a matrix is not finalized' 1
 counts 'blocks are replicated or stored transposed' 1
 counts 'limits that DBCSR treats in its own way' 1
 counts 'salvo refused or failed' 1

@@ -3,7 +3,9 @@ program test_adapter
   use dbcsr_api
   use dbcsr_cases
   use mpi
+  use salvo, only: SALVO_DOUBLE
   use salvo_dbcsr
+  use salvo_dbcsr_request
   use support, only: c_int64_t, dp, expect
   use test_products
   implicit none
@@ -43,6 +45,7 @@ contains
     has_empty_blocks = .false.
     call test_flop_and_filter()
     call test_passing_on()
+    call test_declining()
     if (world_rank == 0) print '(a, i0)', 'calls for salvo: ', calls
 
     call MPI_Comm_split(MPI_COMM_WORLD, mod(world_rank, 2), -world_rank, half, error)
@@ -99,5 +102,45 @@ contains
     call expect(abs(dbcsr_checksum(c) - dbcsr_checksum(wanted)) < 1e-9_dp, 'transposed blocks')
     call dbcsr_release(flipped)
     call release(a, c, wanted)
+  end subroutine
+
+  subroutine expect_declined(a, c, what)
+    type(dbcsr_type), intent(inout) :: a, c
+    character(*), intent(in) :: what
+    real(dp) :: before
+    before = dbcsr_checksum(c)
+    call expect(.not. done_by_salvo(SALVO_DOUBLE, 'N', 'N', (2.0_dp, 0.0_dp), a, a, &
+                                    (0.0_dp, 0.0_dp), c), what)
+    call expect(abs(dbcsr_checksum(c) - before) < 1e-9_dp .and. before > 0, what//': C is kept')
+    call dbcsr_release(a)
+  end subroutine
+
+  ! The other three reasons. What DBCSR makes of such calls is its own affair, so they stop short
+  ! of it.
+  subroutine test_declining()
+    type(axis) :: m
+    type(dbcsr_type) :: a, c
+    integer :: owner, reversed
+    m = random_axis()
+    call make_ones(c, m)
+    call create(a, m, m, 'N', dbcsr_type_real_4)
+    call dbcsr_finalize(a)
+    call expect_declined(a, c, 'mixed types')
+
+    ! Only one rank has a block that waits.
+    call create(a, m, m, 'N', dbcsr_type_real_8)
+    call dbcsr_finalize(a)
+    call dbcsr_get_stored_coordinates(a, 1, 1, owner)
+    if (owner == rank) &
+      call dbcsr_put_block(a, 1, 1, reshape([1.0_dp], [m%sizes(1), m%sizes(1)], pad=[1.0_dp]))
+    call expect_declined(a, c, 'an unfinalized matrix')
+
+    if (ranks > 1) then
+      call MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, reversed, error)
+      call use_ranks(reversed)
+      call make_ones(a, m)
+      call expect_declined(a, c, 'ranks in another order')
+    end if
+    call dbcsr_release(c)
   end subroutine
 end program
