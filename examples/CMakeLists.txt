@@ -1,8 +1,6 @@
-foreach(name chain density)
-  add_executable(example-${name} ${name}.c)
-  target_link_libraries(example-${name} PRIVATE salvo::salvo m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
-  target_compile_definitions(example-${name} PRIVATE USE_MPI=${SALVO_WITH_MPI})
-endforeach()
+add_executable(example-density density.c)
+target_link_libraries(example-density PRIVATE salvo::salvo m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
+target_compile_definitions(example-density PRIVATE USE_MPI=${SALVO_WITH_MPI})
 
 if(SALVO_WITH_FORTRAN)
   add_executable(example-scf scf.F90)

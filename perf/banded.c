@@ -1,18 +1,7 @@
-/* Times the product of two bands with a fixed number of blocks in each row, and prints it as JSON.
- */
-#include <salvo.h>
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+/* Times the product of two bands with a fixed number of blocks a row, and prints it as JSON. */
+#include "program.h"
 
 enum { EDGE = 4, DIAGONALS = 9, REPEATS = 5 };
-
-static void require(salvo_status status) {
-  if (status == SALVO_SUCCESS) return;
-  fprintf(stderr, "salvo-banded: %s\n", salvo_error_message());
-  exit(3);
-}
 
 /* The band wraps round, as a periodic system's does. */
 static salvo_matrix *band(salvo_distribution *distribution, long rows, int diagonals) {
@@ -27,23 +16,19 @@ static salvo_matrix *band(salvo_distribution *distribution, long rows, int diago
   return matrix;
 }
 
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_seconds(salvo_matrix *a, salvo_matrix *b, salvo_matrix *c) {
-  double seconds[REPEATS];
+static double median_seconds(salvo_context *context, salvo_matrix *a, salvo_matrix *b,
+                             salvo_matrix *c) {
+  double sorted[REPEATS];
   for (int i = 0; i < REPEATS; i++) {
-    struct timespec start, stop;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    const double before = multiply_seconds(context);
     require(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), a, b, salvo_real(0), c,
                            NULL, NULL));
-    clock_gettime(CLOCK_MONOTONIC, &stop);
-    seconds[i] =
-        (double)(stop.tv_sec - start.tv_sec) + 1e-9 * (double)(stop.tv_nsec - start.tv_nsec);
+    const double seconds = multiply_seconds(context) - before;
+    int place = i;
+    for (; place > 0 && sorted[place - 1] > seconds; place--) sorted[place] = sorted[place - 1];
+    sorted[place] = seconds;
   }
-  qsort(seconds, REPEATS, sizeof *seconds, ascending);
-  return seconds[REPEATS / 2];
+  return sorted[REPEATS / 2];
 }
 
 int main(int argc, char **argv) {
@@ -62,7 +47,7 @@ int main(int argc, char **argv) {
   require(salvo_distribution_create(grid, rows, rows, sizes, sizes, NULL, NULL, &distribution));
   free(sizes);
   salvo_matrix *a = band(distribution, rows, DIAGONALS), *b = band(distribution, rows, DIAGONALS);
-  printf("{\"seconds\": %.6f}\n", median_seconds(a, b, band(distribution, rows, 0)));
+  printf("{\"seconds\": %.6f}\n", median_seconds(context, a, b, band(distribution, rows, 0)));
   require(salvo_context_destroy(context));
   return 0;
 }

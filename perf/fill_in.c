@@ -1,16 +1,12 @@
 /* What device allocation costs while a product fills in, by allocator and resize factor. */
-#include <salvo.h>
+#include "program.h"
 
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static const char usage[] =
     "usage: salvo-fill-in [BLOCK_ROWS [EDGE [DEPTH]]] [--defaults]\n"
-    "Multiplies two bands of EDGE x EDGE blocks. They widen, so that C's occupancy rises from 2 % "
-    "to\n"
-    "40 % over 30 multiplies, and then stays level for 30. A's band stops at DEPTH blocks.\n"
+    "Multiplies two bands of EDGE x EDGE blocks. They widen, so that C's occupancy rises from\n"
+    "2 % to 40 % over 30 multiplies, and then stays level for 30. A's band stops at DEPTH blocks.\n"
     "--defaults runs the default settings only. The sizes default to 1000, 23 and no limit.\n";
 
 enum { RISING = 30, LEVEL = 30, SIZES = 3 };
@@ -28,12 +24,6 @@ struct configuration {
   double resize_factor;
 };
 
-static void require(salvo_status status) {
-  if (status == SALVO_SUCCESS) return;
-  fprintf(stderr, "salvo-fill-in: %s\n", salvo_error_message());
-  exit(3);
-}
-
 static salvo_memory_stats memory(const salvo_context *context, salvo_memory_space space) {
   salvo_memory_stats stats = {.size = sizeof stats};
   require(salvo_context_get_memory(context, space, &stats));
@@ -46,13 +36,6 @@ static void widen(const struct problem *problem, salvo_matrix *matrix, long *wid
     for (long row = 0; row < problem->rows; row++)
       require(salvo_matrix_put_block(matrix, row, (row + *width) % problem->rows, problem->block));
   require(salvo_matrix_assemble(matrix));
-}
-
-static double multiply_seconds(const salvo_context *context) {
-  salvo_timer_stats timer = {.size = sizeof timer, .name = ""};
-  for (int i = 0; strcmp(timer.name, "salvo_multiply") != 0; i++)
-    require(salvo_context_get_timer(context, i, &timer));
-  return timer.total_seconds;
 }
 
 static double data_bytes(salvo_matrix *const matrices[3]) {
@@ -155,8 +138,7 @@ int main(int argc, char **argv) {
   for (long i = 0; i < problem.edge * problem.edge; i++) problem.block[i] = 1.0 / (double)(i + 1);
 
   puts("| allocator | factor | device allocations | on the plateau | frees | driver s | multiply s "
-       "| "
-       "driver % | first slab MiB | final data MiB | peak asked MiB | peak reserved MiB |");
+       "| driver % | first slab MiB | final data MiB | peak asked MiB | peak reserved MiB |");
   puts("|---|---|---|---|---|---|---|---|---|---|---|---|");
   for (size_t i = 0; i < (defaults_only ? 1 : sizeof configurations / sizeof *configurations); i++)
     run(&problem, &configurations[i]);

@@ -5,9 +5,9 @@
 #include "context/context.h"
 #include "device/check.h"
 #include "device/memory.h"
+#include "library.h"
 
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -99,23 +99,17 @@ static struct {
   void *handle;
 } cublas;
 
-static void find(void *library, const char *name, void *function) {
-  void *address = library ? dlsym(library, name) : NULL;
-  if (!address) set_message("cuBLAS has no %s", name);
-  require(address);
-  memcpy(function, &address, sizeof address);
-}
-
 /* The back end knows where the library is. */
 static void start_cublas(void) {
   if (device->acc->call->load_blas(device->acc) != SALVO_SUCCESS) return;
   char name[32];
   snprintf(name, sizeof name, "libcublas.so.%d", CUDART_VERSION / 1000);
   void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  find(library, "cublasCreate_v2", &cublas.create);
-  find(library, "cublasSetStream_v2", &cublas.set_stream);
-  find(library, "cublasDestroy_v2", &cublas.destroy);
-  find(library, "cublasDgemmBatched", &cublas.gemm);
+  set_message("%s lacks a function", name);
+  require(library && library_find(library, "cublasCreate_v2", &cublas.create) &&
+          library_find(library, "cublasSetStream_v2", &cublas.set_stream) &&
+          library_find(library, "cublasDestroy_v2", &cublas.destroy) &&
+          library_find(library, "cublasDgemmBatched", &cublas.gemm));
   set_message("cuBLAS did not start");
   require(cudaSetDevice(device->number) == cudaSuccess && cublas.create(&cublas.handle) == 0 &&
           cublas.set_stream(cublas.handle, (cudaStream_t)device->main) == 0);

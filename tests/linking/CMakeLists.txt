@@ -1,6 +1,5 @@
 # What a program that links salvo sees. .ci/package does the same for an installed salvo.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-salvo_add_test(example.chain RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-chain>)
 salvo_add_test(example.density RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-density>)
 add_test(NAME exports COMMAND ${here}/exports.sh $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
 add_test(NAME manual.reference COMMAND ${here}/reference.sh)
