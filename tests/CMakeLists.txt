@@ -44,7 +44,7 @@ endfunction()
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(water ${PROJECT_SOURCE_DIR}/examples/water4)
 set(salvo LAUNCH $<TARGET_FILE:salvo_command>)
-salvo_add_test(command RANKS 1 LARGE_RANKS 3 COMMAND ${here}/command.sh ${salvo})
+salvo_add_test(command RANKS 1 3 COMMAND ${here}/command.sh ${salvo})
 salvo_add_test(own_cases RANKS 1 LARGE_RANKS 4 COMMAND
   ${here}/conformance.sh ${here}/data/cases 2 ${salvo})
 foreach(threads 1 3)

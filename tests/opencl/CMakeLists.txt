@@ -19,7 +19,7 @@ function(salvo_add_opencl_test name)
     ${CMAKE_CURRENT_SOURCE_DIR}/with_device.sh $<TARGET_FILE:salvo_command> ${test_COMMAND})
 endfunction()
 
-# PoCL takes most of a minute to compile every kernel, so the tests that need them all are large.
+# PoCL takes most of a minute to compile every kernel, so the tests that need many are large.
 set(on_opencl env SALVO_BACKEND=opencl)
 salvo_add_opencl_test(kernels RANKS 1 LABEL large COMMAND $<TARGET_FILE:check_kernels> opencl)
 salvo_add_opencl_test(command RANKS 1 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command.sh ${salvo})
@@ -48,10 +48,9 @@ endforeach()
 foreach(name conversions operations solvers)
   salvo_add_opencl_test(${name} RANKS 1 LABEL large COMMAND $<TARGET_FILE:opencl_test_${name}>)
 endforeach()
-foreach(name devices programs)
-  salvo_add_opencl_test(${name} RANKS 1 LARGE_RANKS 4 COMMAND
-    LAUNCH $<TARGET_FILE:opencl_test_${name}>)
-endforeach()
+salvo_add_opencl_test(devices RANKS 1 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:opencl_test_devices>)
+salvo_add_opencl_test(programs RANKS 1 LARGE_RANKS 4 COMMAND
+  LAUNCH $<TARGET_FILE:opencl_test_programs>)
 set(products LAUNCH $<TARGET_FILE:opencl_test_random_products>)
 salvo_add_opencl_test(random_products RANKS 1 LABEL large COMMAND ${products} 300)
 salvo_add_opencl_test(random_products RANKS 4 LABEL large COMMAND ${products} 80)
