@@ -21,16 +21,32 @@ static void tear_down(salvo_context *context) {
   free(context);
 }
 
+/* The device's number, the limits and the paths are each rank's own. */
+static salvo_status agree_on_settings(struct comm *comm, const salvo_context_options *options) {
+  const struct call call = {
+      "salvo_context_create_mpi",
+      {words_argument("SALVO_BACKEND", backend_name(options->backend)),
+       words_argument("SALVO_KERNELS", kernels_name(options->kernels)),
+       words_argument("SALVO_DEVICE_ALLOCATOR", allocator_name(options->device_allocator)),
+       words_argument("SALVO_GPU_AWARE_MPI", options->gpu_aware_mpi == SALVO_AUTO ? "auto"
+                                             : options->gpu_aware_mpi == SALVO_ON ? "on"
+                                                                                  : "off"),
+       real_argument("SALVO_RESIZE_FACTOR", options->resize_factor)}};
+  return comm_begin_call(comm, SALVO_SUCCESS, &call);
+}
+
 static salvo_status create(const int *communicator, const salvo_context_options *options,
                            salvo_context **result) {
-  *result = NULL;
+  if (result) *result = NULL;
   struct comm comm;
   TRY(comm_open(&comm, communicator));
   salvo_context *context = calloc(1, sizeof *context);
   salvo_status status =
-      comm_agree(&comm, context ? set_up(context, options)
-                                : FAIL(SALVO_ERROR_MEMORY, "no memory for a context of %zu bytes",
-                                       sizeof *context));
+      comm_agree(&comm, !result    ? FAIL(SALVO_ERROR_ARGUMENT, "`context` is NULL")
+                        : !context ? FAIL(SALVO_ERROR_MEMORY,
+                                          "no memory for a context of %zu bytes", sizeof *context)
+                                   : set_up(context, options));
+  if (status == SALVO_SUCCESS) status = agree_on_settings(&comm, &context->settings.options);
   if (status != SALVO_SUCCESS) {
     comm_close(&comm);
     free(context);
@@ -50,19 +66,21 @@ static salvo_status create(const int *communicator, const salvo_context_options 
 }
 
 salvo_status salvo_context_create(const salvo_context_options *options, salvo_context **context) {
-  REQUIRE_POINTER(context);
   return create(NULL, options, context);
 }
 
 salvo_status salvo_context_create_mpi(int communicator, const salvo_context_options *options,
                                       salvo_context **context) {
-  REQUIRE_POINTER(context);
   return create(&communicator, options, context);
 }
 
 salvo_status salvo_context_destroy(salvo_context *context) {
   if (!context) return SALVO_SUCCESS;
-  const salvo_status status = salvo_context_report(context, context->settings.report);
+  /* A rank that gives up early stays here and fails the others' calls, until they come too. */
+  salvo_status status = SALVO_ERROR_ARGUMENT;
+  while (status == SALVO_ERROR_ARGUMENT)
+    status = comm_begin_call(&context->comm, SALVO_SUCCESS, &(struct call){.name = __func__});
+  if (status == SALVO_SUCCESS) status = salvo_context_report(context, context->settings.report);
   tear_down(context);
   return status;
 }

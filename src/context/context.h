@@ -2,7 +2,7 @@
 #ifndef SALVO_CONTEXT_CONTEXT_H
 #define SALVO_CONTEXT_CONTEXT_H
 
-#include "comm/agree.h"
+#include "comm/call.h"
 #include "context/statistics.h"
 #include "cpu/cpu.h"
 #include "device/device.h"

@@ -59,8 +59,8 @@ static salvo_status assemble(struct assembly *assembly) {
   salvo_matrix *matrix = assembly->matrix;
   salvo_context *context = matrix->context;
   const struct axis *axis = matrix->distribution->axis;
-  const struct fact facts[] = {{"the matrix to assemble", matrix->serial}};
-  TRY(comm_agree_on(&context->comm, list_changes(assembly), facts, COUNT_OF(facts)));
+  const struct call call = {"salvo_matrix_assemble", {matrix_argument("the matrix", matrix)}};
+  TRY(comm_begin_call(&context->comm, list_changes(assembly), &call));
   const struct block_shapes shapes = {axis[ROWS].size, axis[COLS].size, matrix->type};
   TRY(refs_route(context, SALVO_SUCCESS, &assembly->changes.list, shapes, NULL));
   TRY(comm_agree(&context->comm, make_room(assembly)));

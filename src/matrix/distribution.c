@@ -192,7 +192,7 @@ salvo_status salvo_distribution_create(salvo_grid *grid, int64_t block_rows, int
                                        const int32_t *row_owners, const int32_t *col_owners,
                                        salvo_distribution **distribution) {
   REQUIRE_POINTER(grid);
-  REQUIRE_POINTER(distribution);
+  REQUIRE_ON_ALL_RANKS(&grid->context->comm, distribution);
   *distribution = NULL;
   const struct axis_arguments given[AXES] = {{block_rows, row_sizes, row_owners},
                                              {block_cols, col_sizes, col_owners}};
@@ -200,14 +200,17 @@ salvo_status salvo_distribution_create(salvo_grid *grid, int64_t block_rows, int
       .grid = grid, .references = 1, .memory = scope_open(&grid->context->host, LABEL_HANDLES)};
   salvo_distribution *result = SCOPE_NEW(&draft.memory, salvo_distribution, 1);
   salvo_status status = result ? build(&draft, given) : SALVO_ERROR_MEMORY;
-  const struct fact facts[] = {{"the grid", grid->fingerprint},
-                               {"the number of block rows", (uint64_t)block_rows},
-                               {"the number of block columns", (uint64_t)block_cols},
-                               {"the row block sizes", draft.axis[ROWS].size_fingerprint},
-                               {"the column block sizes", draft.axis[COLS].size_fingerprint},
-                               {"the row owners", draft.axis[ROWS].owner_fingerprint},
-                               {"the column owners", draft.axis[COLS].owner_fingerprint}};
-  status = comm_agree_on(&grid->context->comm, status, facts, COUNT_OF(facts));
+  const struct axis *rows = &draft.axis[ROWS], *cols = &draft.axis[COLS];
+  const struct call call = {
+      __func__,
+      {fingerprint_argument("the grid", grid->fingerprint),
+       integer_argument("the number of block rows", block_rows),
+       integer_argument("the number of block columns", block_cols),
+       list_argument("the row block sizes", rows->size_fingerprint, rows->size, block_rows),
+       list_argument("the column block sizes", cols->size_fingerprint, cols->size, block_cols),
+       list_argument("the row owners", rows->owner_fingerprint, rows->owner, block_rows),
+       list_argument("the column owners", cols->owner_fingerprint, cols->owner, block_cols)}};
+  status = comm_begin_call(&grid->context->comm, status, &call);
   if (status != SALVO_SUCCESS) {
     scope_close(&draft.memory);
     return status;

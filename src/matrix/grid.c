@@ -57,11 +57,16 @@ static salvo_status build(salvo_context *context, int rows, int cols, const int 
 salvo_status salvo_grid_create(salvo_context *context, int rows, int cols, const int *ranks,
                                salvo_grid **grid) {
   REQUIRE_POINTER(context);
-  REQUIRE_POINTER(grid);
+  REQUIRE_ON_ALL_RANKS(&context->comm, grid);
   *grid = NULL;
   salvo_status status = build(context, rows, cols, ranks, grid);
-  const struct fact layout = {"the grid", *grid ? (*grid)->fingerprint : 0};
-  status = comm_agree_on(&context->comm, status, &layout, 1);
+  struct call call = {.name = __func__};
+  if (status == SALVO_SUCCESS)
+    call = (struct call){__func__,
+                         {integer_argument("the number of rows", (*grid)->size[ROWS]),
+                          list_argument("the order of the ranks", (*grid)->fingerprint,
+                                        (*grid)->ranks, context->comm.size)}};
+  status = comm_begin_call(&context->comm, status, &call);
   if (status != SALVO_SUCCESS) {
     salvo_grid_destroy(*grid);
     *grid = NULL;

@@ -27,17 +27,17 @@ static salvo_status build(salvo_distribution *distribution, const char *name, sa
   return SALVO_SUCCESS;
 }
 
-salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *name,
-                                 salvo_type type, salvo_symmetry symmetry, salvo_matrix **matrix) {
-  REQUIRE_POINTER(distribution);
-  REQUIRE_POINTER(matrix);
+static salvo_status create(const char *function, salvo_distribution *distribution, const char *name,
+                           salvo_type type, salvo_symmetry symmetry, salvo_matrix **matrix) {
   *matrix = NULL;
-  const struct fact facts[] = {{"the matrix's distribution", distribution->fingerprint},
-                               {"the matrix's type", type},
-                               {"the matrix's symmetry", symmetry}};
-  const salvo_status status = comm_agree_on(
-      &distribution->grid->context->comm,
-      build(distribution, name ? name : "unnamed", type, symmetry, matrix), facts, COUNT_OF(facts));
+  salvo_status status = build(distribution, name ? name : "unnamed", type, symmetry, matrix);
+  struct call call = {.name = function};
+  if (status == SALVO_SUCCESS)
+    call = (struct call){function,
+                         {fingerprint_argument("the distribution", distribution->fingerprint),
+                          words_argument("the type", type_name(type)),
+                          words_argument("the symmetry", symmetry_name(symmetry))}};
+  status = comm_begin_call(&distribution->grid->context->comm, status, &call);
   if (status != SALVO_SUCCESS) {
     salvo_matrix_destroy(*matrix);
     *matrix = NULL;
@@ -47,10 +47,18 @@ salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *n
   return SALVO_SUCCESS;
 }
 
+salvo_status salvo_matrix_create(salvo_distribution *distribution, const char *name,
+                                 salvo_type type, salvo_symmetry symmetry, salvo_matrix **matrix) {
+  REQUIRE_POINTER(distribution);
+  REQUIRE_ON_ALL_RANKS(&distribution->grid->context->comm, matrix);
+  return create(__func__, distribution, name, type, symmetry, matrix);
+}
+
 salvo_status salvo_matrix_create_like(const salvo_matrix *model, const char *name,
                                       salvo_matrix **matrix) {
   REQUIRE_POINTER(model);
-  return salvo_matrix_create(model->distribution, name, model->type, model->symmetry, matrix);
+  REQUIRE_ON_ALL_RANKS(&model->context->comm, matrix);
+  return create(__func__, model->distribution, name, model->type, model->symmetry, matrix);
 }
 
 void salvo_matrix_destroy(salvo_matrix *matrix) {

@@ -19,6 +19,11 @@ struct salvo_matrix {
   char name[];
 };
 
+static inline struct argument matrix_argument(const char *name, const salvo_matrix *matrix) {
+  if (!matrix) return words_argument(name, "NULL");
+  return (struct argument){name, matrix->serial, AS_OBJECT, .words = matrix->name};
+}
+
 salvo_status matrix_check_not_lost(const salvo_matrix *matrix);
 
 /* For calls that take the matrix as a whole: it must not be lost, and have nothing queued. */

@@ -69,33 +69,24 @@ static salvo_status check(struct request *request, const salvo_multiply_options 
   return SALVO_SUCCESS;
 }
 
-static uint64_t fingerprint_of_range(salvo_range range) {
-  return fingerprint_add(fingerprint_add(0, range.begin), range.end);
-}
-
-static uint64_t serial_of(const salvo_matrix *matrix) {
-  return matrix ? matrix->serial : 0;
-}
-
 salvo_status request_complete(struct request *request, const salvo_multiply_options *options) {
   request->context = request->c->context;
   request->type = request->c->type;
   request->grid = request->c->distribution->grid;
   request->outer = request->c->distribution->axis;
   const salvo_status status = check(request, options);
-  const struct fact facts[] = {
-      {"which matrix A is", serial_of(request->operand[SIDE_A])},
-      {"which matrix B is", serial_of(request->operand[SIDE_B])},
-      {"which matrix C is", serial_of(request->c)},
-      {"the layout of B", request->b_is_row_major},
-      {"op(A)", request->op[SIDE_A]},
-      {"op(B)", request->op[SIDE_B]},
-      {"alpha", scalar_fingerprint(0, request->alpha)},
-      {"beta", scalar_fingerprint(0, request->beta)},
-      {"the filter threshold", scalar_fingerprint(0, salvo_real(request->eps))},
-      {"whether to retain sparsity", request->retain_sparsity},
-      {"the row limits", fingerprint_of_range(request->window[ROWS])},
-      {"the column limits", fingerprint_of_range(request->window[COLS])},
-      {"the inner limits", fingerprint_of_range(request->inner_limit)}};
-  return comm_agree_on(&request->context->comm, status, facts, COUNT_OF(facts));
+  const struct call call = {
+      "salvo_multiply",
+      {matrix_argument("which matrix A is", request->operand[SIDE_A]),
+       matrix_argument("which matrix B is", request->operand[SIDE_B]),
+       matrix_argument("which matrix C is", request->c),
+       integer_argument("op(A)", request->op[SIDE_A]),
+       integer_argument("op(B)", request->op[SIDE_B]), scalar_argument("alpha", request->alpha),
+       scalar_argument("beta", request->beta), real_argument("the filter threshold", request->eps),
+       flag_argument("whether to retain sparsity", request->retain_sparsity),
+       range_argument("the row limits", request->window[ROWS]),
+       range_argument("the column limits", request->window[COLS]),
+       range_argument("the inner limits", request->inner_limit),
+       flag_argument("whether their kernels read B by rows", request->b_is_row_major)}};
+  return comm_begin_call(&request->context->comm, status, &call);
 }

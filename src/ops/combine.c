@@ -7,16 +7,14 @@ static struct listing whole(const salvo_matrix *matrix, salvo_op op) {
   return (struct listing){.form = (int)op, .mirror_form = matrix_mirror_form(matrix)};
 }
 
-/* `status` is how the caller's checks went. */
-static salvo_status combine(salvo_status status, const salvo_matrix *from, struct listing listing,
-                            struct update update, salvo_matrix *to) {
+/* `call` is NULL once it has begun. `status` is how the caller's checks went. */
+static salvo_status combine(const struct call *call, salvo_status status, const salvo_matrix *from,
+                            struct listing listing, struct update update, salvo_matrix *to) {
   /* A result that is replaced need not be brought anywhere. */
   const bool replaces = update.pattern == PATTERN_OF_REFS;
   struct operation operation = operation_open(TIMER_COMBINE, from, replaces ? NULL : to, NULL);
   struct merge merge = {0};
-  const uint64_t how =
-      fingerprint_add(fingerprint_add(to->serial, listing.form), listing.mirror_form);
-  operation.arguments = scalar_fingerprint(scalar_fingerprint(how, update.alpha), update.beta);
+  operation.call = call;
   if (status == SALVO_SUCCESS) status = check_target(from, to);
   status = operation_begin(&operation, status, FOLLOWS_VALUES);
   if (status == SALVO_SUCCESS) status = align_blocks(&operation, from, listing, to, &merge);
@@ -31,14 +29,24 @@ static salvo_status check_copy(salvo_op op, const salvo_matrix *from, const salv
   return symmetry_check_result(to, matrix_mirror_form(from));
 }
 
+static salvo_status copy(const char *function, salvo_op op, const salvo_matrix *from,
+                         salvo_matrix *to) {
+  const struct call call = {function,
+                            {matrix_argument("the operand", from),
+                             matrix_argument("the result", to), integer_argument("op", op)}};
+  return combine(&call, check_copy(op, from, to), from, whole(from, op), assignment, to);
+}
+
 salvo_status salvo_matrix_transpose(salvo_op op, const salvo_matrix *from, salvo_matrix *to) {
   REQUIRE_POINTER(from);
   REQUIRE_POINTER(to);
-  return combine(check_copy(op, from, to), from, whole(from, op), assignment, to);
+  return copy(__func__, op, from, to);
 }
 
 salvo_status salvo_matrix_copy(const salvo_matrix *from, salvo_matrix *to) {
-  return salvo_matrix_transpose(SALVO_OP_NONE, from, to);
+  REQUIRE_POINTER(from);
+  REQUIRE_POINTER(to);
+  return copy(__func__, SALVO_OP_NONE, from, to);
 }
 
 static salvo_status check_add(const salvo_matrix *a, const salvo_matrix *b, struct update *update) {
@@ -56,7 +64,11 @@ salvo_status salvo_matrix_add(salvo_scalar alpha, const salvo_matrix *a, salvo_s
   REQUIRE_POINTER(b);
   struct update update = {PATTERN_UNION, alpha, beta, MOVE_ADD};
   const salvo_status status = check_add(a, b, &update);
-  return combine(status, a, whole(a, SALVO_OP_NONE), update, b);
+  const struct call call = {
+      __func__,
+      {matrix_argument("which matrix A is", a), matrix_argument("which matrix B is", b),
+       scalar_argument("alpha", update.alpha), scalar_argument("beta", update.beta)}};
+  return combine(&call, status, a, whole(a, SALVO_OP_NONE), update, b);
 }
 
 static salvo_status check_symmetrize(salvo_symmetry symmetry, const salvo_matrix *from,
@@ -76,12 +88,16 @@ salvo_status salvo_matrix_symmetrize(salvo_symmetry symmetry, const salvo_matrix
   const struct listing twice = {.mirror_form = mirror_form(symmetry, from->type),
                                 .mirrors_diagonal = true};
   const struct update mean = {PATTERN_OF_REFS, {0.5, 0}, {0, 0}, MOVE_ADD};
-  if (from->symmetry == SALVO_GENERAL)
-    return combine(check_symmetrize(symmetry, from, to), from, twice, mean, to);
+  const struct call call = {__func__,
+                            {matrix_argument("the operand", from),
+                             matrix_argument("the result", to),
+                             integer_argument("the symmetry", symmetry)}};
+  salvo_status status = check_symmetrize(symmetry, from, to);
+  if (from->symmetry == SALVO_GENERAL) return combine(&call, status, from, twice, mean, to);
+  TRY(begin_composite(&call, from, to, status));
   salvo_matrix *expanded = NULL;
   TRY(create_expanded(SALVO_OP_NONE, from, &expanded));
-  const salvo_status status =
-      combine(check_symmetrize(symmetry, from, to), expanded, twice, mean, to);
+  status = combine(NULL, status, expanded, twice, mean, to);
   salvo_matrix_destroy(expanded);
   return status;
 }
@@ -101,11 +117,16 @@ salvo_status salvo_matrix_hadamard(const salvo_matrix *a, const salvo_matrix *b,
   REQUIRE_POINTER(b);
   REQUIRE_POINTER(c);
   const struct update product = {PATTERN_INTERSECTION, {1, 0}, {1, 0}, MOVE_MULTIPLY};
+  const struct call call = {__func__,
+                            {matrix_argument("which matrix A is", a),
+                             matrix_argument("which matrix B is", b),
+                             matrix_argument("which matrix C is", c)}};
+  TRY(begin_composite(&call, a, b, check_hadamard(a, b, c)));
   salvo_matrix *draft = NULL;
   TRY(create_scratch(c, c->symmetry, &draft));
-  salvo_status status =
-      combine(check_hadamard(a, b, c), a, whole(a, SALVO_OP_NONE), assignment, draft);
-  if (status == SALVO_SUCCESS) status = combine(status, b, whole(b, SALVO_OP_NONE), product, draft);
+  salvo_status status = combine(NULL, SALVO_SUCCESS, a, whole(a, SALVO_OP_NONE), assignment, draft);
+  if (status == SALVO_SUCCESS)
+    status = combine(NULL, status, b, whole(b, SALVO_OP_NONE), product, draft);
   return replace_by_draft(c, draft, status);
 }
 
@@ -113,6 +134,8 @@ salvo_status salvo_matrix_swap(salvo_matrix *a, salvo_matrix *b) {
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(b);
   struct operation operation = operation_open(TIMER_COMBINE, a, b, NULL);
+  operation.call = &(struct call){
+      __func__, {matrix_argument("which matrix A is", a), matrix_argument("which matrix B is", b)}};
   const salvo_status status = operation_begin(&operation, SALVO_SUCCESS, NEEDS_NO_VALUES);
   if (status == SALVO_SUCCESS) matrix_swap(a, b);
   return operation_close(&operation, status);

@@ -54,6 +54,8 @@ salvo_status salvo_matrix_to_csr(const salvo_matrix *matrix, salvo_range rows, i
   // NOLINTEND(readability-non-const-parameter)
   REQUIRE_POINTER(matrix);
   struct csr csr = {matrix->type, rows, row_start, cols, values, 0};
+  TRY(begin_composite(&(struct call){__func__, {matrix_argument("the matrix", matrix)}}, matrix,
+                      NULL, SALVO_SUCCESS));
   salvo_matrix *by_rows = NULL;
   TRY(create_by_rows(matrix, rows, check_rows(matrix, &csr), &by_rows));
   salvo_status status = reblock(matrix, by_rows);
@@ -117,6 +119,8 @@ salvo_status salvo_matrix_from_csr(salvo_matrix *matrix, salvo_range rows, const
   REQUIRE_POINTER(matrix);
   const struct csr csr = {matrix->type,    rows,           (int64_t *)row_start,
                           (int64_t *)cols, (void *)values, 0};
+  TRY(begin_composite(&(struct call){__func__, {matrix_argument("the matrix", matrix)}}, matrix,
+                      NULL, SALVO_SUCCESS));
   salvo_matrix *by_rows = NULL;
   TRY(create_by_rows(matrix, rows, check_entries(matrix, &csr), &by_rows));
   const salvo_status status = import(by_rows, &csr, matrix);

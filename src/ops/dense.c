@@ -65,10 +65,11 @@ static salvo_status check_shape(struct array array, int64_t rows, int64_t cols) 
   return SALVO_SUCCESS;
 }
 
-static salvo_status agree_on_whole(const salvo_matrix *matrix, struct array array) {
+static salvo_status begin_whole(const char *function, const salvo_matrix *matrix,
+                                struct array array) {
   const struct axis *axis = matrix->distribution->axis;
-  return agree_on_matrices(
-      matrix, NULL, NULL, 0,
+  return begin_composite(
+      &(struct call){function, {matrix_argument("the matrix", matrix)}}, matrix, NULL,
       check_shape(array, axis_elements(&axis[ROWS]), axis_elements(&axis[COLS])));
 }
 
@@ -99,7 +100,7 @@ salvo_status salvo_matrix_to_dense(const salvo_matrix *matrix, void *values,
                                    int64_t leading_dimension) {
   REQUIRE_POINTER(matrix);
   const struct array array = {values, leading_dimension, NULL};
-  TRY(agree_on_whole(matrix, array));
+  TRY(begin_whole(__func__, matrix, array));
   salvo_matrix *expanded = NULL;
   if (matrix->symmetry != SALVO_GENERAL) TRY(create_expanded(SALVO_OP_NONE, matrix, &expanded));
   struct operation operation =
@@ -113,7 +114,7 @@ salvo_status salvo_matrix_from_dense(salvo_matrix *matrix, const void *values,
                                      int64_t leading_dimension) {
   REQUIRE_POINTER(matrix);
   const struct array array = {(char *)values, leading_dimension, NULL};
-  TRY(agree_on_whole(matrix, array));
+  TRY(begin_whole(__func__, matrix, array));
   salvo_matrix *draft = NULL;
   salvo_status status = SALVO_SUCCESS;
   TRY(create_scratch(matrix, matrix->symmetry, &draft));
@@ -173,13 +174,23 @@ static salvo_status describe(const salvo_matrix *matrix, const salvo_block_cycli
   return check_shape(cyclic->array, cyclic->rows.local_elements, cyclic->cols.local_elements);
 }
 
-static salvo_status open_cyclic(const salvo_matrix *matrix, const salvo_block_cyclic *layout,
-                                const void *values, struct cyclic *cyclic) {
+static salvo_status open_cyclic(const char *function, const salvo_matrix *matrix,
+                                const salvo_block_cyclic *layout, const void *values,
+                                struct cyclic *cyclic) {
   *cyclic = (struct cyclic){.array = {.values = (char *)values}};
   struct scope scope = scope_open(&matrix->context->host, LABEL_WORK);
   salvo_distribution *distribution = NULL;
-  salvo_status status =
-      agree_on_matrices(matrix, NULL, NULL, 0, describe(matrix, layout, &scope, cyclic));
+  salvo_status status = describe(matrix, layout, &scope, cyclic);
+  const salvo_block_cyclic *ours = &cyclic->layout;
+  const struct call call = {
+      function,
+      {matrix_argument("the matrix", matrix),
+       fingerprint_argument("the layout's grid", ours->grid ? ours->grid->fingerprint : 0),
+       integer_argument("the layout's block_rows", ours->block_rows),
+       integer_argument("the layout's block_cols", ours->block_cols),
+       integer_argument("the layout's first_grid_row", ours->first_grid_row),
+       integer_argument("the layout's first_grid_col", ours->first_grid_col)}};
+  status = begin_composite(&call, matrix, NULL, status);
   if (status == SALVO_SUCCESS)
     status = salvo_distribution_create(cyclic->layout.grid, cyclic->rows.count, cyclic->cols.count,
                                        cyclic->rows.sizes, cyclic->cols.sizes, cyclic->rows.owners,
@@ -196,7 +207,7 @@ salvo_status salvo_matrix_to_block_cyclic(const salvo_matrix *matrix,
                                           const salvo_block_cyclic *layout, void *values) {
   REQUIRE_POINTER(matrix);
   struct cyclic cyclic;
-  TRY(open_cyclic(matrix, layout, values, &cyclic));
+  TRY(open_cyclic(__func__, matrix, layout, values, &cyclic));
   const salvo_status status = reblock(matrix, cyclic.matrix);
   if (status == SALVO_SUCCESS) {
     zero_array(cyclic.array, cyclic.rows.local_elements, cyclic.cols.local_elements,
@@ -211,7 +222,7 @@ salvo_status salvo_matrix_from_block_cyclic(salvo_matrix *matrix, const salvo_bl
                                             const void *values) {
   REQUIRE_POINTER(matrix);
   struct cyclic cyclic;
-  TRY(open_cyclic(matrix, layout, values, &cyclic));
+  TRY(open_cyclic(__func__, matrix, layout, values, &cyclic));
   salvo_status status =
       comm_agree(&matrix->context->comm, fill_from_array(cyclic.matrix, cyclic.array));
   if (status == SALVO_SUCCESS) status = salvo_matrix_filter(cyclic.matrix, 0);

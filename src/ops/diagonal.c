@@ -32,7 +32,8 @@ static salvo_status check_shift(const salvo_matrix *matrix, salvo_scalar *value)
 salvo_status salvo_matrix_add_to_diagonal(salvo_matrix *matrix, salvo_scalar value) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_DIAGONAL, matrix, NULL, NULL);
-  operation.arguments = scalar_fingerprint(0, value);
+  operation.call = &(struct call){
+      __func__, {matrix_argument("the matrix", matrix), scalar_argument("the value", value)}};
   salvo_status status = operation_begin(&operation, check_shift(matrix, &value), FOLLOWS_VALUES);
   if (status == SALVO_SUCCESS) status = create_missing_blocks(&operation, matrix);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
@@ -88,6 +89,7 @@ static salvo_status check_vector(const salvo_matrix *matrix, const void *vector,
 salvo_status salvo_matrix_set_diagonal(salvo_matrix *matrix, const void *vector) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_DIAGONAL, matrix, NULL, NULL);
+  operation.call = &(struct call){__func__, {matrix_argument("the matrix", matrix)}};
   salvo_status status = operation_begin(&operation, check_vector(matrix, vector, true), NEEDS_HOST);
   if (status == SALVO_SUCCESS) status = create_missing_blocks(&operation, matrix);
   if (status == SALVO_SUCCESS) copy_diagonal(matrix, vector, NULL);
@@ -97,6 +99,7 @@ salvo_status salvo_matrix_set_diagonal(salvo_matrix *matrix, const void *vector)
 salvo_status salvo_matrix_get_diagonal(const salvo_matrix *matrix, void *vector) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_DIAGONAL, matrix, NULL, NULL);
+  operation.call = &(struct call){__func__, {matrix_argument("the matrix", matrix)}};
   const salvo_status status =
       operation_begin(&operation, check_vector(matrix, vector, false), NEEDS_HOST);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);

@@ -83,13 +83,18 @@ static salvo_status largest_row_sum(struct operation *operation, const salvo_mat
 
 salvo_status salvo_matrix_norm(const salvo_matrix *matrix, salvo_norm which, double *norm) {
   REQUIRE_POINTER(matrix);
-  REQUIRE_POINTER(norm);
+  REQUIRE_ON_ALL_RANKS(&matrix->context->comm, norm);
+  const struct call call = {
+      __func__,
+      {matrix_argument("the matrix", matrix), integer_argument("the kind of norm", which)}};
   salvo_matrix *expanded = NULL;
-  if (which == SALVO_NORM_GERSHGORIN && matrix->symmetry != SALVO_GENERAL)
+  if (which == SALVO_NORM_GERSHGORIN && matrix->symmetry != SALVO_GENERAL) {
+    TRY(begin_composite(&call, matrix, NULL, SALVO_SUCCESS));
     TRY(create_expanded(SALVO_OP_NONE, matrix, &expanded));
+  }
   struct operation operation =
       operation_open(TIMER_REDUCE, expanded ? expanded : matrix, NULL, NULL);
-  operation.arguments = which;
+  operation.call = expanded ? NULL : &call;
   const salvo_status status =
       which == SALVO_NORM_FROBENIUS ? frobenius(&operation, matrix, norm)
       : which == SALVO_NORM_MAX     ? largest_element(&operation, matrix, norm)

@@ -8,7 +8,6 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
   timer_start(&context->timers, timer);
   return (struct operation){.context = context,
                             .matrices = {first, second, third},
-                            .timer = timer,
                             .scope = scope_open(&context->host, LABEL_WORK)};
 }
 
@@ -56,23 +55,18 @@ static salvo_status settle(struct operation *operation, enum preference preferen
 
 salvo_status operation_begin(struct operation *operation, salvo_status status,
                              enum preference preference) {
-  uint64_t serials = 0;
-  for (int i = 0; i < MOST_MATRICES; i++)
-    serials = fingerprint_add(serials,
-                              operation->matrices[i] ? (int64_t)operation->matrices[i]->serial : 0);
-  const struct fact facts[] = {{"which operation to do", operation->timer},
-                               {"the operation's matrices", serials},
-                               {"the operation's arguments", operation->arguments}};
+  struct comm *comm = &operation->context->comm;
   if (status == SALVO_SUCCESS) status = settle(operation, preference);
-  return comm_agree_on(&operation->context->comm, status, facts, COUNT_OF(facts));
+  const struct call *call = operation->call;
+  operation->call = NULL; /* it need not outlive this */
+  if (call) return comm_begin_call(comm, status, call);
+  return comm_agree_on(comm, status, &(struct fact){"the arguments", operation->arguments}, 1);
 }
 
-salvo_status agree_on_matrices(const salvo_matrix *first, const salvo_matrix *second,
-                               const salvo_matrix *third, uint64_t arguments, salvo_status status) {
-  struct operation operation = {.context = first->context,
-                                .matrices = {first, second, third},
-                                .timer = TIMER_COUNT,
-                                .arguments = arguments};
+salvo_status begin_composite(const struct call *call, const salvo_matrix *first,
+                             const salvo_matrix *second, salvo_status status) {
+  struct operation operation = {
+      .context = first->context, .matrices = {first, second}, .call = call};
   return operation_begin(&operation, status, NEEDS_NO_VALUES);
 }
 

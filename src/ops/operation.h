@@ -12,8 +12,9 @@ enum { MOST_MATRICES = 3 };
 struct operation {
   salvo_context *context;
   const salvo_matrix *matrices[MOST_MATRICES]; /* the first is never NULL */
-  enum timer timer;
-  uint64_t arguments;    /* a fingerprint of the others, which the caller may set */
+  /* The caller sets it, unless the ranks have begun their call already. */
+  const struct call *call;
+  uint64_t arguments;    /* a fingerprint of those that are not in a call */
   struct device *device; /* where the matrices' values are; NULL for the host */
   struct scope scope;
 };
@@ -53,7 +54,7 @@ salvo_status check_array(const void *array, int64_t elements, const char *name);
 salvo_status check_target(const salvo_matrix *operand, const salvo_matrix *target);
 
 /* Collective. The checks and the agreement alone, for a call that is made of other operations. */
-salvo_status agree_on_matrices(const salvo_matrix *first, const salvo_matrix *second,
-                               const salvo_matrix *third, uint64_t arguments, salvo_status status);
+salvo_status begin_composite(const struct call *call, const salvo_matrix *first,
+                             const salvo_matrix *second, salvo_status status);
 
 #endif

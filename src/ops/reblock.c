@@ -203,6 +203,8 @@ static salvo_status check(const salvo_matrix *from, const salvo_matrix *to) {
 salvo_status salvo_matrix_reblock(const salvo_matrix *from, salvo_matrix *to) {
   REQUIRE_POINTER(from);
   REQUIRE_POINTER(to);
-  TRY(agree_on_matrices(from, to, NULL, 0, check(from, to)));
+  const struct call call = {
+      __func__, {matrix_argument("the operand", from), matrix_argument("the result", to)}};
+  TRY(begin_composite(&call, from, to, check(from, to)));
   return reblock_over(from, to);
 }

@@ -51,7 +51,7 @@ static salvo_status distribute(const salvo_matrix *model, salvo_range rows, salv
   struct claim *claims = SCOPE_ZEROED(scope, struct claim, comm->size);
   int32_t *sizes = SCOPE_NEW(scope, int32_t, axis[ROWS].count + 2 * (int64_t)comm->size);
   int32_t *owners = SCOPE_NEW(scope, int32_t, axis[ROWS].count + 2 * (int64_t)comm->size);
-  TRY(agree_on_matrices(model, NULL, NULL, 0, status != SALVO_SUCCESS ? status : scope->status));
+  TRY(comm_agree(comm, status != SALVO_SUCCESS ? status : scope->status));
   claims[comm->rank] = (struct claim){rows.begin, rows.end, 0};
   TRY(comm_merge_bytes(comm, claims, comm->size * SIZEOF(struct claim)));
   const int claimed = sort_claims(claims, comm->size);

@@ -7,19 +7,20 @@
 #include <math.h>
 
 static salvo_status check_constant(const salvo_matrix *matrix, enum move_action action,
-                                   salvo_scalar *scalar) {
-  const char *name = action == MOVE_FILL ? "the value" : "the factor";
+                                   const char *name, salvo_scalar *scalar) {
   TRY(scalar_round(matrix->type, name, scalar));
   return action == MOVE_FILL ? symmetry_check_diagonal(matrix, *scalar)
                              : symmetry_check_factor(matrix, name, *scalar);
 }
 
-static salvo_status apply_constant(salvo_matrix *matrix, enum move_action action,
-                                   salvo_scalar scalar) {
+static salvo_status apply_constant(const char *function, salvo_matrix *matrix,
+                                   enum move_action action, salvo_scalar scalar) {
   struct operation operation = operation_open(TIMER_SCALE, matrix, NULL, NULL);
-  operation.arguments = scalar_fingerprint(action, scalar);
+  const char *name = action == MOVE_FILL ? "the value" : "the factor";
+  operation.call = &(struct call){
+      function, {matrix_argument("the matrix", matrix), scalar_argument(name, scalar)}};
   const salvo_status status =
-      operation_begin(&operation, check_constant(matrix, action, &scalar), FOLLOWS_VALUES);
+      operation_begin(&operation, check_constant(matrix, action, name, &scalar), FOLLOWS_VALUES);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
   struct mirror *values = &matrix->storage.values;
   mirror_keep_only(values, operation.context, operation.device);
@@ -31,12 +32,12 @@ static salvo_status apply_constant(salvo_matrix *matrix, enum move_action action
 
 salvo_status salvo_matrix_set(salvo_matrix *matrix, salvo_scalar value) {
   REQUIRE_POINTER(matrix);
-  return apply_constant(matrix, MOVE_FILL, value);
+  return apply_constant(__func__, matrix, MOVE_FILL, value);
 }
 
 salvo_status salvo_matrix_scale(salvo_matrix *matrix, salvo_scalar factor) {
   REQUIRE_POINTER(matrix);
-  return apply_constant(matrix, MOVE_SET, factor);
+  return apply_constant(__func__, matrix, MOVE_SET, factor);
 }
 
 static salvo_status check_vectors(const salvo_matrix *matrix, const void *left, const void *right) {
@@ -69,6 +70,10 @@ salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *lef
                                            const void *right) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_SCALE, matrix, NULL, NULL);
+  operation.call = &(struct call){__func__,
+                                  {matrix_argument("the matrix", matrix),
+                                   flag_argument("whether `left` is given", left),
+                                   flag_argument("whether `right` is given", right)}};
   const salvo_status status =
       operation_begin(&operation, check_vectors(matrix, left, right), NEEDS_HOST);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
@@ -95,7 +100,9 @@ salvo_status salvo_matrix_filter(salvo_matrix *matrix, double eps) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_FILTER, matrix, NULL, NULL);
   struct sieve sieve;
-  operation.arguments = scalar_fingerprint(0, salvo_real(eps));
+  operation.call = &(struct call){
+      __func__,
+      {matrix_argument("the matrix", matrix), real_argument("the filter threshold", eps)}};
   salvo_status status = operation_begin(&operation, threshold_check(eps), FOLLOWS_VALUES);
   if (status == SALVO_SUCCESS)
     status = comm_agree(&operation.context->comm, prepare_sieve(&operation, matrix, &sieve));

@@ -40,8 +40,9 @@ static salvo_status trace_of(struct operation *operation, const salvo_matrix *ma
 
 salvo_status salvo_matrix_trace(const salvo_matrix *matrix, salvo_scalar *trace) {
   REQUIRE_POINTER(matrix);
-  REQUIRE_POINTER(trace);
+  REQUIRE_ON_ALL_RANKS(&matrix->context->comm, trace);
   struct operation operation = operation_open(TIMER_REDUCE, matrix, NULL, NULL);
+  operation.call = &(struct call){__func__, {matrix_argument("the matrix", matrix)}};
   return operation_close(&operation, trace_of(&operation, matrix, trace));
 }
 
@@ -103,8 +104,10 @@ static salvo_status lay_out(const salvo_matrix *matrix, const salvo_matrix *mode
 salvo_status salvo_matrix_dot(const salvo_matrix *a, const salvo_matrix *b, salvo_scalar *dot) {
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(b);
-  REQUIRE_POINTER(dot);
-  TRY(agree_on_matrices(a, b, NULL, 0, check_conformity(SALVO_OP_NONE, a, b)));
+  REQUIRE_ON_ALL_RANKS(&a->context->comm, dot);
+  const struct call call = {
+      __func__, {matrix_argument("which matrix A is", a), matrix_argument("which matrix B is", b)}};
+  TRY(begin_composite(&call, a, b, check_conformity(SALVO_OP_NONE, a, b)));
   const salvo_symmetry symmetry =
       matrix_mirror_form(a) == matrix_mirror_form(b) ? a->symmetry : SALVO_GENERAL;
   const salvo_matrix *model = b->symmetry == SALVO_GENERAL && a->symmetry != SALVO_GENERAL ? b : a;
@@ -142,9 +145,10 @@ salvo_status matrix_census(const salvo_matrix *matrix, struct census *census) {
 
 salvo_status salvo_matrix_occupancy(const salvo_matrix *matrix, double *occupancy) {
   REQUIRE_POINTER(matrix);
-  REQUIRE_POINTER(occupancy);
+  REQUIRE_ON_ALL_RANKS(&matrix->context->comm, occupancy);
   struct census census;
-  TRY(agree_on_matrices(matrix, NULL, NULL, 0, SALVO_SUCCESS));
+  const struct call call = {__func__, {matrix_argument("the matrix", matrix)}};
+  TRY(begin_composite(&call, matrix, NULL, SALVO_SUCCESS));
   TRY(matrix_census(matrix, &census));
   *occupancy = census.occupancy;
   return SALVO_SUCCESS;

@@ -204,8 +204,10 @@ static salvo_status multiply(struct operation *operation, struct mirror *vectors
 salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const salvo_matrix *a,
                                           const void *x, salvo_scalar beta, void *y) {
   REQUIRE_POINTER(a);
-  TRY(agree_on_matrices(a, NULL, NULL, scalar_fingerprint(scalar_fingerprint(op, alpha), beta),
-                        op_check(op)));
+  const struct call call = {__func__,
+                            {matrix_argument("the matrix", a), integer_argument("op", op),
+                             scalar_argument("alpha", alpha), scalar_argument("beta", beta)}};
+  TRY(begin_composite(&call, a, NULL, op_check(op)));
   salvo_matrix *expanded = NULL;
   if (op != SALVO_OP_NONE || a->symmetry != SALVO_GENERAL) TRY(create_expanded(op, a, &expanded));
   struct operation operation = operation_open(TIMER_VECTOR, expanded ? expanded : a, NULL, NULL);

@@ -157,8 +157,6 @@ static salvo_status find_density(struct density *d, salvo_matrix *x) {
 
 static salvo_status solve(struct density *d, int64_t occupied, salvo_matrix *p) {
   struct solver *solver = d->solver;
-  const struct fact fact = {"the number of occupied states", (uint64_t)occupied};
-  TRY(comm_agree_on(&solver->context->comm, SALVO_SUCCESS, &fact, 1));
   if (d->z && !d->s)
     return FAIL(SALVO_ERROR_ARGUMENT, "the inverse root \"%s\" is given without its S", d->z->name);
   if (occupied < 0 || (double)occupied > solver->dimension)
@@ -179,11 +177,16 @@ salvo_status salvo_density_matrix(const salvo_matrix *h, const salvo_matrix *s,
                                   salvo_solver_result *result) {
   REQUIRE_POINTER(h);
   REQUIRE_POINTER(p);
+  const struct call call = {
+      __func__,
+      {matrix_argument("which matrix H is", h), matrix_argument("which matrix S is", s),
+       matrix_argument("the inverse root", s_inverse_root), matrix_argument("the result", p),
+       integer_argument("the number of occupied states", occupied)}};
   struct solver solver;
   struct density density = {.solver = &solver, .h = h, .s = s, .z = s_inverse_root};
   const salvo_status status =
-      solver_open(&solver, TIMER_DENSITY, (const salvo_matrix *[]){h, s, s_inverse_root, p}, 3, 1,
-                  options, result);
+      solver_open(&solver, TIMER_DENSITY, call, (const salvo_matrix *[]){h, s, s_inverse_root, p},
+                  3, 1, options, result);
   return solver_close(&solver, status == SALVO_SUCCESS ? solve(&density, occupied, p) : status,
                       result);
 }

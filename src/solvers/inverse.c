@@ -109,9 +109,11 @@ salvo_status salvo_inverse(const salvo_matrix *a, salvo_matrix *inverse,
                            const salvo_solver_options *options, salvo_solver_result *result) {
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(inverse);
+  const struct call call = {
+      __func__, {matrix_argument("which matrix A is", a), matrix_argument("the result", inverse)}};
   struct solver solver;
   const salvo_status status = solver_open(
-      &solver, TIMER_INVERSE, (const salvo_matrix *[]){a, inverse}, 1, 1, options, result);
+      &solver, TIMER_INVERSE, call, (const salvo_matrix *[]){a, inverse}, 1, 1, options, result);
   return solver_close(&solver, status == SALVO_SUCCESS ? solve(&solver, a, inverse) : status,
                       result);
 }

@@ -154,7 +154,8 @@ static salvo_status find_bounds(struct solver *solver, const salvo_matrix *a) {
 salvo_status salvo_spectral_bounds(const salvo_matrix *a, const salvo_solver_options *options,
                                    salvo_solver_result *result) {
   REQUIRE_POINTER(a);
+  const struct call call = {__func__, {matrix_argument("which matrix A is", a)}};
   struct solver solver;
-  const salvo_status status = solver_open(&solver, TIMER_LANCZOS, &a, 1, 0, options, result);
+  const salvo_status status = solver_open(&solver, TIMER_LANCZOS, call, &a, 1, 0, options, result);
   return solver_close(&solver, status == SALVO_SUCCESS ? find_bounds(&solver, a) : status, result);
 }

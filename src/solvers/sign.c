@@ -115,8 +115,10 @@ salvo_status salvo_sign(const salvo_matrix *a, salvo_matrix *sign,
                         const salvo_solver_options *options, salvo_solver_result *result) {
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(sign);
+  const struct call call = {
+      __func__, {matrix_argument("which matrix A is", a), matrix_argument("the result", sign)}};
   struct solver solver;
-  const salvo_status status =
-      solver_open(&solver, TIMER_SIGN, (const salvo_matrix *[]){a, sign}, 1, 1, options, result);
+  const salvo_status status = solver_open(&solver, TIMER_SIGN, call,
+                                          (const salvo_matrix *[]){a, sign}, 1, 1, options, result);
   return solver_close(&solver, status == SALVO_SUCCESS ? solve(&solver, a, sign) : status, result);
 }

@@ -55,7 +55,17 @@ static void bring_to_device(struct solver *solver, const salvo_matrix *const *in
   if (device_is_usable(device)) mirror_bring(&solver->vectors[0], solver->context, device);
 }
 
-salvo_status solver_open(struct solver *solver, enum timer timer,
+static void list_options(const salvo_solver_options *options, struct call *call) {
+  struct argument *next = call->arguments;
+  while (next->name) next++;
+  *next++ = real_argument("the filter threshold", options->eps);
+  *next++ = real_argument("the tolerance", options->tolerance);
+  *next++ = integer_argument("the most iterations", options->max_iterations);
+  *next++ = integer_argument("the method", options->method);
+  *next = flag_argument("whether to use the guess", options->use_guess);
+}
+
+salvo_status solver_open(struct solver *solver, enum timer timer, struct call call,
                          const salvo_matrix *const *matrices, int inputs, int results,
                          const salvo_solver_options *options, const salvo_solver_result *result) {
   const salvo_matrix *model = matrices[0];
@@ -67,14 +77,8 @@ salvo_status solver_open(struct solver *solver, enum timer timer,
   salvo_status status = take_options(solver, options, result);
   if (status == SALVO_SUCCESS) status = check_matrices(matrices, inputs, results);
   if (status == SALVO_SUCCESS) status = lanczos_create_start(solver);
-  const salvo_solver_options *ours = &solver->options;
-  uint64_t arguments = scalar_fingerprint(timer, (salvo_scalar){ours->eps, ours->tolerance});
-  arguments = fingerprint_add(
-      fingerprint_add(fingerprint_add(arguments, ours->max_iterations), ours->method),
-      ours->use_guess != 0);
-  for (int i = 0; i < inputs + results; i++)
-    arguments = fingerprint_add(arguments, matrices[i] ? (int64_t)matrices[i]->serial : 0);
-  TRY(agree_on_matrices(model, NULL, NULL, arguments, status));
+  list_options(&solver->options, &call);
+  TRY(begin_composite(&call, model, NULL, status));
   bring_to_device(solver, matrices, inputs);
   return SALVO_SUCCESS;
 }

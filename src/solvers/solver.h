@@ -23,9 +23,9 @@ struct solver {
   double noise; /* the size of what one filter can do to the latest iterate */
 };
 
-/* `matrices` are all the inputs and then all the results; any but the first may be NULL. Close the
- * solver also after a failure. */
-salvo_status solver_open(struct solver *solver, enum timer timer,
+/* `matrices` are all the inputs and then all the results; any but the first may be NULL. The call
+ * lists all arguments but the options. Close the solver also after a failure. */
+salvo_status solver_open(struct solver *solver, enum timer timer, struct call call,
                          const salvo_matrix *const *matrices, int inputs, int results,
                          const salvo_solver_options *options, const salvo_solver_result *result);
 

@@ -104,9 +104,14 @@ static salvo_status solve(struct solver *solver, const salvo_matrix *a,
 salvo_status salvo_sqrt(const salvo_matrix *a, salvo_matrix *root, salvo_matrix *inverse_root,
                         const salvo_solver_options *options, salvo_solver_result *result) {
   REQUIRE_POINTER(a);
+  const struct call call = {__func__,
+                            {matrix_argument("which matrix A is", a),
+                             matrix_argument("the root", root),
+                             matrix_argument("the inverse root", inverse_root)}};
   struct solver solver;
-  salvo_status status = solver_open(
-      &solver, TIMER_SQRT, (const salvo_matrix *[]){a, root, inverse_root}, 1, 2, options, result);
+  salvo_status status =
+      solver_open(&solver, TIMER_SQRT, call, (const salvo_matrix *[]){a, root, inverse_root}, 1, 2,
+                  options, result);
   if (status == SALVO_SUCCESS) status = solve(&solver, a, (salvo_matrix *[]){root, inverse_root});
   return solver_close(&solver, status, result);
 }
