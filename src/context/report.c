@@ -215,7 +215,8 @@ static salvo_status write_report(struct summary *summary, const char *destinatio
 
 salvo_status salvo_context_report(salvo_context *context, const char *destination) {
   REQUIRE_POINTER(context);
-  REQUIRE_POINTER(destination);
+  REQUIRE_ON_ALL_RANKS(&context->comm, destination);
+  TRY(comm_begin_call(&context->comm, SALVO_SUCCESS, &(struct call){.name = __func__}));
   /* Launchers often pass the environment to some ranks only, so rank 0 decides. */
   struct comm *comm = &context->comm;
   bool wanted = strcasecmp(destination, "off") != 0;

@@ -116,13 +116,15 @@ static salvo_status read_matrix(struct reader *reader, const salvo_read_options 
   salvo_context *context = reader->grid->context;
   const salvo_read_options *options = &reader->options;
   const salvo_status status = take_options(reader, theirs);
-  const struct fact facts[] = {
-      {"the distribution to read into",
-       options->distribution ? options->distribution->fingerprint : 0},
-      {"whether a file gives the block sizes", options->block_sizes_path != NULL},
-      {"the type to read", options->type},
-      {"whether to expand a symmetry", options->expand != 0}};
-  TRY(comm_agree_on(&context->comm, status, facts, COUNT_OF(facts)));
+  const struct call call = {
+      "salvo_matrix_read",
+      {fingerprint_argument("the grid", reader->grid->fingerprint),
+       fingerprint_argument("the distribution",
+                            options->distribution ? options->distribution->fingerprint : 0),
+       flag_argument("whether a file gives the block sizes", options->block_sizes_path),
+       integer_argument("the type", options->type),
+       flag_argument("whether to expand a symmetry", options->expand)}};
+  TRY(comm_begin_call(&context->comm, status, &call));
   if (options->block_sizes_path)
     TRY(size_list_read(&reader->sizes[ROWS], context, options->block_sizes_path));
   bool has_blocks = false;
@@ -135,7 +137,7 @@ static salvo_status read_matrix(struct reader *reader, const salvo_read_options 
 salvo_status salvo_matrix_read(salvo_grid *grid, const char *path,
                                const salvo_read_options *options, salvo_matrix **matrix) {
   REQUIRE_POINTER(grid);
-  REQUIRE_POINTER(matrix);
+  REQUIRE_ON_ALL_RANKS(&grid->context->comm, matrix);
   salvo_context *context = grid->context;
   struct reader reader = {
       .grid = grid, .path = path, .scope = scope_open(&context->host, LABEL_FILES)};

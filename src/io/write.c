@@ -32,7 +32,10 @@ static salvo_status write_file(struct operation *operation, const char *path,
   salvo_write_options options;
   struct funnel *funnel = SCOPE_ZEROED(&operation->scope, struct funnel, 1);
   salvo_status status = take_options(matrix, path, theirs, &options);
-  operation->arguments = options.format;
+  const struct call call = {
+      "salvo_matrix_write",
+      {matrix_argument("the matrix", matrix), integer_argument("the format", options.format)}};
+  operation->call = &call;
   TRY(operation_begin(operation, funnel ? status : SALVO_ERROR_MEMORY, NEEDS_HOST));
   status = comm_agree(comm, funnel_open(funnel, comm, path));
   if (status == SALVO_SUCCESS)
