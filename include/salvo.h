@@ -60,7 +60,6 @@ typedef enum salvo_status {
   SALVO_ERROR_SINGULAR = 12,
   SALVO_ERROR_NO_GAP = 13,    /* eigenvalues lie where the spectrum is to be split */
   SALVO_ERROR_OCCUPATION = 14 /* fewer than no states, or more than there are */
-
 } salvo_status;
 
 /* The cause of this thread's latest failed call, valid until its next call. Concurrent. */

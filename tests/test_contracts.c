@@ -135,7 +135,7 @@ static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
       element_set(type, values, i,
                   (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
     const struct reading norm = block_norm(type, values, count);
-    const double excess = short_level(norm) - LEVELS_PER_OCTAVE * norm_log2(norm);
+    const double excess = short_level(norm) - LEVELS_PER_OCTAVE * log2(norm_value(norm));
     CHECK(excess > 1e-5 && excess < 1.001);
     assert_int_equal(short_level_of_block(type, values, count), short_level(norm));
     const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);

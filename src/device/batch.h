@@ -15,8 +15,8 @@ struct batch_operands {
   int64_t large_edge; /* blocks of C with both edges this long go to ENGINE_LARGE instead */
   int64_t largest_k;
   bool uses_windows; /* only if the offsets of A ascend within each block's products */
-  bool streams_c,
-      streams_panels; /* then the memory below is the host's; the second implies the first */
+  /* With these, the memory below is the host's. The second implies the first. */
+  bool streams_c, streams_panels;
   struct acc_memory panel[SIDES], c;
 };
 

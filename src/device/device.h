@@ -24,8 +24,8 @@ struct device {
   bool is_given_up;
   char why_cpu[MESSAGE_BYTES]; /* without a device, or once it is given up */
   bool any_rank_has_one;
-  bool
-      feeds_mpi; /* MPI is handed device memory, so the device is current throughout an operation */
+  /* MPI is handed device memory, so the device is current throughout an operation. */
+  bool feeds_mpi;
   bool is_entered;
   void *callers_device;
 

@@ -39,8 +39,8 @@ struct staging {
   struct buffer pageable; /* where pinning fails */
   bool has_warned;
   int64_t data_bytes; /* the largest operands so far, with which the slots grow */
-  bool
-      is_shared_out; /* the threads of a step have their lanes, so the first must do with its own */
+  /* The threads of a step have their lanes, so the first must do with its own. */
+  bool is_shared_out;
 };
 
 static inline int staging_threads(const struct staging *staging) {

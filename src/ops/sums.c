@@ -1,5 +1,6 @@
 /* Trace, dot product and occupancy. Blocks are gauged in parallel, and summed in order. */
 #include "ops/sums.h"
+
 #include "base/tuning.h"
 #include "ops/update.h"
 

@@ -7,8 +7,8 @@
 #include <math.h>
 
 struct projection {
-  salvo_matrix
-      *x; /* a Hermitian work matrix: first (H - centre) / unit, and in the end the projector */
+  /* A Hermitian work matrix: first (H - centre) / unit, and in the end the projector. */
+  salvo_matrix *x;
   double centre, unit;
   struct spectrum spectrum;
   double resolution; /* the smallest gap that counts as one, relative to the spectrum's width */
@@ -29,8 +29,7 @@ static inline salvo_status fail_without_gap(const struct projection *projection,
   const double width = projection->spectrum.upper_bound - projection->spectrum.lower_bound;
   return FAIL(SALVO_ERROR_NO_GAP,
               "there is no gap above the lowest %.0f states, near the energy %g, or none beyond "
-              "the %g that "
-              "the filter and the error of S^(-1/2) blur",
+              "the %g that the filter and the error of S^(-1/2) blur",
               projection->occupied, energy_of(projection, eigenvalue),
               projection->resolution * width * projection->unit);
 }

@@ -40,8 +40,8 @@ void solver_unwind(struct solver *solver, int mark);
 salvo_status solver_hermitian(struct solver *solver, const salvo_matrix *input,
                               const salvo_matrix **matrix);
 
-/* Gives a work matrix's content to a result, whose layout it takes first. Do that for all results
- * before handing any over, which cannot fail. */
+/* Gives a work matrix with the content of `work` and the layout of `result`. Draft all results
+ * before swapping any in, which cannot fail. */
 salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo_matrix *result,
                           salvo_matrix **draft);
 
@@ -75,8 +75,8 @@ struct convergence {
   const char *stage;
   int64_t iteration;
   double residual, previous;
-  double
-      bound; /* on the next residual in exact arithmetic; set by the caller, infinite if unknown */
+  /* On the next residual in exact arithmetic. The caller sets it; it is infinite if unknown. */
+  double bound;
   bool is_done, has_diverged;
 };
 

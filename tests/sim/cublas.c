@@ -44,7 +44,6 @@ static int enqueue(const struct handle *handle, int op_a, struct gemm gemm) {
       gemm.ldb < (gemm.op_b == OP_NONE ? gemm.k : gemm.n))
     return STATUS_INVALID_VALUE;
   sim_lock();
-  sim_counters.gemms++;
   sim_enqueue(handle->stream, run_gemm, &gemm, sizeof gemm);
   sim_unlock(cudaSuccess);
   return 0;

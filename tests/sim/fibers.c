@@ -78,7 +78,6 @@ static void resume(unsigned thread) {
 }
 
 void sim_barrier(void) {
-  sim_counters.barriers++;
   if (!sim.ignores_barriers) yield(AT_BARRIER);
 }
 

@@ -116,7 +116,6 @@ cudaError_t cudaFree(void *devPtr) {
   struct allocation *allocation = find_start(devPtr, PLAIN);
   taken[allocation->device] -= allocation->bytes;
   destroy(allocation);
-  sim_counters.frees++;
   return sim_unlock(cudaSuccess);
 }
 

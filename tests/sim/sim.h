@@ -11,7 +11,7 @@
 
 enum schedule {
   LAZY,   /* a wait runs only what it depends on */
-  ADVERSE /* it lets all other streams overtake, and runs and blocks, warps and lanes in reverse */
+  ADVERSE /* it lets all other streams overtake, and runs blocks, warps and lanes in reverse */
 };
 
 enum { SIM_MOST_DEVICES = 8 };
@@ -32,9 +32,9 @@ struct sim_settings {
 };
 
 struct sim_counters {
-  int64_t allocations, ordered_allocations, frees, pins;
+  int64_t allocations, ordered_allocations, pins;
   int64_t live_allocations, live_streams, live_events;
-  int64_t launches, barriers, gemms, cublas_loads;
+  int64_t cublas_loads;
   int64_t bytes_to_device, bytes_from_device, mpi_device_bytes;
   uint64_t release_threshold;
   bool has_context[SIM_MOST_DEVICES];

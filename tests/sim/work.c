@@ -54,7 +54,6 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
   for (int word = 0; word < ARGUMENT_WORDS; word++)
     if (sim_find(launch.argument[word])) sim_require_device_memory(launch.argument[word], 0);
   launch.faults = sim_strikes(&sim.launches_to_fault);
-  sim_counters.launches++;
   sim_enqueue(stream, run_launch, &launch, sizeof launch);
   return sim_unlock(cudaSuccess);
 }

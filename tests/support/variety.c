@@ -59,7 +59,7 @@ bool needs_real_factors(const struct variety *v) {
   return v->symmetry == SALVO_HERMITIAN || v->symmetry == SALVO_ANTIHERMITIAN;
 }
 
-double rounding_of(const struct variety *v) {
+static double rounding_of(const struct variety *v) {
   return 8 * (type_is_double(v->type) ? DBL_EPSILON : FLT_EPSILON);
 }
 

@@ -48,8 +48,6 @@ static inline salvo_scalar scalar_of(double complex value) {
 /* Whether the variety's symmetry allows only real factors. */
 bool needs_real_factors(const struct variety *variety);
 
-double rounding_of(const struct variety *variety);
-
 /* Within rounding, relative to `scale`. */
 void expect_near(const struct variety *variety, double complex found, double complex wanted,
                  double scale);
