@@ -7,7 +7,7 @@ add_library(salvo_core OBJECT
   device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c
   device/list.c device/memory.c device/programs.c device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
-  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
+  matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
   matrix/merge.c matrix/mirror.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
   matrix/sieve.c matrix/storage.c matrix/symmetry.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/norms.c ops/operation.c
