@@ -1,7 +1,7 @@
 add_library(salvo_core OBJECT
   ${PROJECT_SOURCE_DIR}/acc/acc.c
   base/element.c base/gauge.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
-  base/version.c
+  base/text.c base/version.c
   comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c

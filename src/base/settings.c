@@ -2,10 +2,10 @@
 
 #include "base/number.h"
 #include "base/sized.h"
+#include "base/text.h"
 #include "base/tuning.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -108,14 +108,20 @@ static bool read_device_limit(const char *text, struct settings *settings) {
   return parse_bytes(text, &settings->options.device_limit);
 }
 
+/* A bare word is more likely a misspelt keyword than a file that somebody wants. */
+static bool is_path(const char *text) {
+  return strpbrk(text, "/.") != NULL;
+}
+
 static bool read_report(const char *text, struct settings *settings) {
+  static const char *const keywords[] = {"off", "stdout", "stderr"};
   settings->options.report = text;
-  return true;
+  return find_word(text, keywords, COUNT_OF(keywords)) >= 0 || is_path(text);
 }
 
 static bool read_kernel_cache(const char *text, struct settings *settings) {
   settings->options.kernel_cache = text;
-  return true;
+  return strcasecmp(text, "off") == 0 || is_path(text);
 }
 
 #define BYTES "a number of bytes, as in 512M or 4G"
@@ -130,13 +136,26 @@ static const struct variable {
     {"SALVO_DEVICE", read_device, "a device's number, from 0"},
     {"SALVO_DEVICE_ALLOCATOR", read_allocator, "pool, async or direct"},
     {"SALVO_GPU_AWARE_MPI", read_gpu_aware_mpi, "auto, on or off"},
-    {"SALVO_RESIZE_FACTOR", read_resize_factor, "a number of 1 or more"},
+    {"SALVO_RESIZE_FACTOR", read_resize_factor, "a number of 1 or more, as in 1.5"},
     {"SALVO_HOST_LIMIT", read_host_limit, BYTES},
     {"SALVO_PINNED_LIMIT", read_pinned_limit, BYTES},
     {"SALVO_DEVICE_LIMIT", read_device_limit, BYTES},
-    {"SALVO_KERNEL_CACHE", read_kernel_cache, "off or a folder"},
-    {"SALVO_REPORT", read_report, "off, stdout, stderr or a path"},
+    {"SALVO_KERNEL_CACHE", read_kernel_cache, "off, or a folder's path, as in ./cache"},
+    {"SALVO_REPORT", read_report, "off, stdout, stderr or a path, as in ./report"},
 };
+
+static salvo_status read_variable(const struct variable *variable, struct settings *settings) {
+  const char *text = getenv(variable->name);
+  if (!text || !*text) return SALVO_SUCCESS;
+  if (strchr(text, '\r'))
+    return FAIL(SALVO_ERROR_ARGUMENT,
+                "%s has a carriage return in it; does the script have Windows line ends?",
+                variable->name);
+  if (!variable->read(text, settings))
+    return FAIL(SALVO_ERROR_ARGUMENT, "%s is \"%.100s\"; expected %s", variable->name, text,
+                variable->expected);
+  return SALVO_SUCCESS;
+}
 
 static salvo_status check_choice(int choice, int choices, const char *type) {
   if (choice < 0 || choice >= choices)
@@ -193,12 +212,7 @@ static void warn_on_stderr(const char *text, void *user) {
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options) {
   salvo_context_options *ours = &settings->options;
   TRY(sized_import(ours, sizeof *ours, options, SIZE_THROUGH(salvo_context_options, kernel_cache)));
-  for (int i = 0; i < COUNT_OF(variables); i++) {
-    const char *text = getenv(variables[i].name);
-    if (text && *text && !variables[i].read(text, settings))
-      return FAIL(SALVO_ERROR_ARGUMENT, "%s is \"%.100s\"; expected %s", variables[i].name, text,
-                  variables[i].expected);
-  }
+  for (int i = 0; i < COUNT_OF(variables); i++) TRY(read_variable(&variables[i], settings));
   if (ours->resize_factor == 0) ours->resize_factor = DEFAULT_RESIZE_FACTOR;
   if (!ours->report || !*ours->report) ours->report = "off";
   if (!ours->on_warning) ours->on_warning = warn_on_stderr;
@@ -223,28 +237,30 @@ void settings_warn(const struct settings *settings, const char *format, ...) {
   char text[MESSAGE_BYTES];
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
+  format_printable(text, sizeof text, format, arguments);
   va_end(arguments);
   settings->options.on_warning(text, settings->options.user);
 }
 
-static bool is_named(const char *entry, const char *name) {
-  return strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
+static bool is_named(const char *entry, const char *name,
+                     int (*compare)(const char *, const char *, size_t)) {
+  return compare(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
 }
 
 static bool is_known(const char *entry) {
-  /* Module systems set these to say where a package is. */
+  /* Module systems and CMake set these, in either case, to say where a package is. */
   static const char *const places[] = {"SALVO_ROOT", "SALVO_DIR", "SALVO_HOME", "SALVO_VERSION"};
   bool known = false;
-  for (int i = 0; i < COUNT_OF(variables); i++) known |= is_named(entry, variables[i].name);
-  for (int i = 0; i < COUNT_OF(places); i++) known |= is_named(entry, places[i]);
+  for (int i = 0; i < COUNT_OF(variables); i++)
+    known |= is_named(entry, variables[i].name, strncmp);
+  for (int i = 0; i < COUNT_OF(places); i++) known |= is_named(entry, places[i], strncasecmp);
   return known;
 }
 
 void settings_warn_of_unknown(const struct settings *settings) {
   static const char prefix[] = "SALVO_";
   for (char **entry = environ; entry && *entry; entry++)
-    if (strncmp(*entry, prefix, sizeof prefix - 1) == 0 && !is_known(*entry))
+    if (strncasecmp(*entry, prefix, sizeof prefix - 1) == 0 && !is_known(*entry))
       settings_warn(settings, "%.*s is not a setting of salvo %s, and is ignored",
                     (int)strcspn(*entry, "="), *entry, salvo_version());
 }

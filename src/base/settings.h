@@ -21,7 +21,7 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
 
 PRINTF_LIKE(2) void settings_warn(const struct settings *settings, const char *format, ...);
 
-/* Warns of each SALVO_ variable in the environment that is not a setting. */
+/* Warns of each SALVO_ or salvo_ variable in the environment that is not a setting. */
 void settings_warn_of_unknown(const struct settings *settings);
 
 const char *backend_name(salvo_backend backend);

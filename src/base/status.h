@@ -10,7 +10,7 @@ enum { MESSAGE_BYTES = 1024 };
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-/* The arguments may include the current message. */
+/* The arguments may include the current message. The result is one line of valid UTF-8. */
 PRINTF_LIKE(1) void set_message(const char *format, ...);
 
 /* Sets the message and yields the status. A macro, so that analysers see which status it is. */

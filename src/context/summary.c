@@ -1,5 +1,6 @@
 #include "context/summary.h"
 
+#include "base/text.h"
 #include "base/threads.h"
 
 #include <stdio.h>
@@ -87,6 +88,8 @@ static salvo_status describe_devices(salvo_context *context, struct summary *sum
            allocator_name(device->allocator));
   memcpy(summary->device.name, device->info.name, sizeof summary->device.name);
   memcpy(summary->why_cpu, device->why_cpu, sizeof summary->why_cpu);
+  make_printable(summary->device.name);
+  make_printable(summary->why_cpu);
   TRY(take_from_first(&context->comm, device->acc, &summary->device, sizeof summary->device));
   return take_from_first(&context->comm, !device_is_usable(device), summary->why_cpu,
                          sizeof summary->why_cpu);

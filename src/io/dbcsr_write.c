@@ -1,4 +1,5 @@
 /* Each rank writes its own blocks as one of the file's ranks; with a symmetry, as upper blocks. */
+#include "base/text.h"
 #include "io/dbcsr.h"
 #include "io/writers.h"
 #include "matrix/listing.h"
@@ -48,7 +49,7 @@ static void write_header(const salvo_matrix *matrix, struct funnel *funnel) {
   /* DBCSR knows the Hermitian kinds only for complex types. */
   const bool is_plain = !type_is_complex(matrix->type) && matrix->symmetry >= SALVO_HERMITIAN;
   funnel_write(funnel, DBCSR_MAGIC, DBCSR_MAGIC_BYTES);
-  funnel_write(funnel, name, DBCSR_NAME_BYTES);
+  funnel_write(funnel, make_printable(name), DBCSR_NAME_BYTES);
   funnel_write(funnel, &DBCSR_SYMMETRY_LETTERS[matrix->symmetry - (is_plain ? 2 : 0)], 1);
   write_int32(funnel, funnel->comm->size);
   write_int32(funnel, dbcsr_type_code(matrix->type));
