@@ -1,12 +1,41 @@
 #include "perf_case.h"
 #include "run.h"
+#include "world.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
+
+static const int shapes[MATRICES][2] = {{DIM_M, DIM_K}, {DIM_K, DIM_N}, {DIM_M, DIM_N}};
+
+/* Generating the matrices takes memory block by block, so a garbled dimension would fill the
+ * machine before anything failed. Both figures err on the side of trying. */
+static enum outcome check_memory(const struct perf_case *perf, const char *path) {
+  static const double element_bytes[] = {[SALVO_FLOAT] = 4,
+                                         [SALVO_DOUBLE] = 8,
+                                         [SALVO_COMPLEX_FLOAT] = 8,
+                                         [SALVO_COMPLEX_DOUBLE] = 16};
+  const double index_bytes = 12, gib = 0x1p30;
+  const long pages = sysconf(_SC_PHYS_PAGES);
+  double needed = 0, present = pages > 0 ? (double)pages * (double)sysconf(_SC_PAGESIZE) : HUGE_VAL;
+  world_sum(&present, 1);
+  for (int which = 0; which < MATRICES; which++) {
+    const struct dimension *x = &perf->dims[shapes[which][0]], *y = &perf->dims[shapes[which][1]];
+    needed += (1 - fmax(perf->absent[perf_model(perf, which)], 0)) *
+              (element_bytes[perf->type] * (double)(x->elements * y->elements) +
+               index_bytes * (double)(x->blocks * y->blocks));
+  }
+  if (needed <= present) return SUCCEEDED;
+  return COMPLAIN(FAILED,
+                  "%s: with M, N, K = %" PRId64 ", %" PRId64 ", %" PRId64
+                  ", the matrices need %.1f GiB of memory, but the ranks have at most %.1f GiB",
+                  path, perf->dims[DIM_M].elements, perf->dims[DIM_N].elements,
+                  perf->dims[DIM_K].elements, needed / gib, present / gib);
+}
 
 static enum outcome create(const struct perf_case *perf, salvo_grid *grid, int which,
                            salvo_matrix **matrix) {
   static const char *const names[MATRICES] = {"A", "B", "C"};
-  static const int shapes[MATRICES][2] = {{DIM_M, DIM_K}, {DIM_K, DIM_N}, {DIM_M, DIM_N}};
   const bool transposed = which != MATRIX_C && perf->op[which] != SALVO_OP_NONE;
   const struct dimension *rows = &perf->dims[shapes[which][transposed]];
   const struct dimension *cols = &perf->dims[shapes[which][!transposed]];
@@ -76,6 +105,7 @@ static enum outcome run_case(struct run *run, struct perf_case *perf) {
   const int64_t repeats = run->arguments.repeats ? run->arguments.repeats : perf->repeats;
   struct measures found = {0};
   if (repeats > 0) {
+    STEP(check_memory(perf, run->arguments.files[0]));
     STEP(multiply(run, perf, repeats));
     found = measure(run->c);
   }

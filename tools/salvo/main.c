@@ -121,7 +121,8 @@ int main(int argc, char **argv) {
   /* A file that outgrows its limit is then an error to report and clean up after. */
   signal(SIGXFSZ, SIG_IGN);
   world_start();
-  const enum outcome outcome = dispatch(argv + (argc > 0));
+  enum outcome outcome = dispatch(argv + (argc > 0));
+  if (outcome == SUCCEEDED) outcome = check_all_said();
   world_stop();
   return (int)outcome;
 }

@@ -2,10 +2,13 @@
 
 #include "world.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static bool stdout_is_taken;
+static int say_error; /* errno of the latest line that was lost */
 
 void say_on_stderr(void) {
   stdout_is_taken = true;
@@ -20,11 +23,20 @@ void say(const char *format, ...) {
   va_end(arguments);
   fputc('\n', out);
   fflush(out);
+  if (ferror(out)) say_error = errno;
+  clearerr(out);
+}
+
+enum outcome check_all_said(void) {
+  world_broadcast(&say_error, sizeof say_error);
+  if (!say_error) return SUCCEEDED;
+  return COMPLAIN(FAILED, "%s: cannot write: %s", stdout_is_taken ? "stderr" : "stdout",
+                  strerror(say_error));
 }
 
 void print_error(const char *format, ...) {
   if (!world_is_root()) return;
-  char text[2048];
+  char text[3 * 4096]; /* two paths, and the cause */
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);

@@ -15,6 +15,9 @@ enum outcome { SUCCEEDED = 0, CHECK_FAILED = 1, BAD_INPUT = 2, FAILED = 3 };
 PRINTF_LIKE(1) void say(const char *format, ...);
 void say_on_stderr(void);
 
+/* Collective. Fails if a line could not be printed, as on a full disk. */
+enum outcome check_all_said(void);
+
 PRINTF_LIKE(1) void print_error(const char *format, ...);
 
 #define COMPLAIN(how, ...) (print_error(__VA_ARGS__), (enum outcome)(how))

@@ -10,6 +10,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* Every rank lists the sizes of all blocks, so a garbled dimension must be refused first. */
+enum { MAX_BLOCKS = 1 << 24 };
+
 static const char dim_letters[] = "MNK", matrix_letters[] = "ABC";
 
 struct reader {
@@ -131,7 +134,7 @@ static int64_t expand(const struct pair *pairs, int64_t count, int64_t left, int
     const int64_t size = pairs[p].size, wanted = pairs[p].copies > 1 ? pairs[p].copies : 1;
     const int64_t needed = size > 0 ? (left + size - 1) / size : wanted;
     const int64_t copies = wanted < needed ? wanted : needed;
-    if (blocks + copies >= INT32_MAX) return INT32_MAX;
+    if (blocks + copies > MAX_BLOCKS) return MAX_BLOCKS + 1;
     for (int64_t i = 0; sizes && i < copies; i++)
       sizes[blocks + i] = (int32_t)(left - i * size < size ? left - i * size : size);
     blocks += copies;
@@ -153,8 +156,9 @@ static enum outcome read_pairs(struct reader *reader, int d, struct pair *pairs,
   }
   if (!any_size) return TOKENS_FAIL(tokens, "all block sizes for %c are 0", dim_letters[d]);
   dim->blocks = expand(pairs, count, dim->elements, NULL);
-  if (dim->blocks == INT32_MAX)
-    return TOKENS_FAIL(tokens, "%c has more than %d blocks", dim_letters[d], INT32_MAX - 1);
+  if (dim->blocks > MAX_BLOCKS)
+    return TOKENS_FAIL(tokens, "%c is %" PRId64 ", which makes more than %d blocks", dim_letters[d],
+                       dim->elements, MAX_BLOCKS);
   dim->sizes = calloc((size_t)dim->blocks + 1, sizeof *dim->sizes);
   if (!world_all(dim->sizes != NULL))
     return COMPLAIN(FAILED, "no memory for %" PRId64 " block sizes", dim->blocks);
@@ -163,11 +167,17 @@ static enum outcome read_pairs(struct reader *reader, int d, struct pair *pairs,
 }
 
 static enum outcome read_block_sizes(struct reader *reader) {
-  enum { MAX_PAIRS = 1 << 22 };
+  /* A pair takes at least two digits and two line ends. */
+  const int64_t room = (int64_t)strlen(reader->tokens.next) / 4;
   int64_t counts[DIMS];
-  for (int d = 0; d < DIMS; d++)
+  for (int d = 0; d < DIMS; d++) {
     STEP(take_integer(&reader->tokens, name(reader, "the number of pairs for", dim_letters[d]), 1,
-                      MAX_PAIRS, &counts[d]));
+                      INT32_MAX, &counts[d]));
+    if (counts[d] > room)
+      return TOKENS_FAIL(&reader->tokens,
+                         "%s is %" PRId64 ", more than the file holds; is it cut short?",
+                         reader->what, counts[d]);
+  }
   for (int d = 0; d < DIMS; d++) {
     struct pair *pairs = calloc((size_t)counts[d], sizeof *pairs);
     const enum outcome outcome = world_all(pairs != NULL)

@@ -33,6 +33,11 @@ static inline bool limit_is_whole(const struct dimension *dimension) {
   return dimension->limit.begin == 0 && dimension->limit.end == dimension->elements;
 }
 
+/* The matrix whose blocks this one has: a symmetry letter on C makes B a copy of A. */
+static inline int perf_model(const struct perf_case *perf, int which) {
+  return which == MATRIX_B && perf->symmetry[MATRIX_C] != 'N' ? MATRIX_A : which;
+}
+
 /* Collective. Gives the matrix the pseudo-random blocks that the format prescribes for it. */
 enum outcome perf_generate(const struct perf_case *perf, int which, salvo_matrix *matrix);
 

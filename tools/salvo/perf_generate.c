@@ -72,9 +72,8 @@ static salvo_status reserve_blocks(salvo_matrix *matrix, const salvo_distributio
 }
 
 enum outcome perf_generate(const struct perf_case *perf, int which, salvo_matrix *matrix) {
-  const bool copies_a = which == MATRIX_B && perf->symmetry[MATRIX_C] != 'N';
-  const int sign = copies_a && perf->symmetry[MATRIX_C] == 'A' ? -1 : 1;
-  const int model = copies_a ? MATRIX_A : which;
+  const int model = perf_model(perf, which);
+  const int sign = model != which && perf->symmetry[MATRIX_C] == 'A' ? -1 : 1;
   salvo_matrix_info info = {.size = sizeof info};
   salvo_distribution_info layout = {.size = sizeof layout};
   salvo_matrix_clear(matrix);

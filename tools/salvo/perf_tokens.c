@@ -14,14 +14,28 @@
 /* Room for a million block sizes; a larger file is some other kind. */
 enum { MAX_BYTES = 1 << 24 };
 
+/* Reads to the end, or to the first zero byte. Returns 0 or an errno. */
+static int read_all(FILE *file, char **text, size_t *length) {
+  for (size_t capacity = 1 << 12; *length < MAX_BYTES; capacity *= 2) {
+    char *larger = realloc(*text, capacity + 1);
+    if (!larger) return ENOMEM;
+    *text = larger;
+    *length += fread(larger + *length, 1, capacity - *length, file);
+    larger[*length] = '\0';
+    if (strlen(larger) < capacity) break;
+  }
+  return ferror(file) ? errno : 0;
+}
+
 static enum outcome read_text(struct tokens *tokens, size_t *length) {
   FILE *file = fopen(tokens->path, "rb");
   if (!file) return COMPLAIN(BAD_INPUT, "%s: cannot open: %s", tokens->path, strerror(errno));
-  *length = fread(tokens->text, 1, MAX_BYTES, file);
-  const int error = ferror(file) ? errno : 0;
+  const int error = read_all(file, &tokens->text, length);
   fclose(file);
-  if (error) return COMPLAIN(BAD_INPUT, "%s: cannot read: %s", tokens->path, strerror(error));
-  if (memchr(tokens->text, '\0', *length))
+  if (error)
+    return COMPLAIN(error == ENOMEM ? FAILED : BAD_INPUT, "%s: cannot read: %s", tokens->path,
+                    strerror(error));
+  if (strlen(tokens->text) < *length)
     return COMPLAIN(BAD_INPUT, "%s: not plain text; is it compressed, or UTF-16?", tokens->path);
   if (*length == MAX_BYTES)
     return COMPLAIN(BAD_INPUT, "%s: too long for a .perf file (%d bytes or more)", tokens->path,
@@ -30,13 +44,14 @@ static enum outcome read_text(struct tokens *tokens, size_t *length) {
 }
 
 enum outcome tokens_load(struct tokens *tokens, const char *path) {
-  *tokens = (struct tokens){.path = path, .text = calloc(MAX_BYTES, 1)};
-  if (!world_all(tokens->text != NULL)) return COMPLAIN(FAILED, "no memory to read %s", path);
+  *tokens = (struct tokens){.path = path};
   size_t length = 0;
   enum outcome outcome = world_is_root() ? read_text(tokens, &length) : SUCCEEDED;
   world_broadcast(&outcome, sizeof outcome);
   STEP(outcome);
   world_broadcast(&length, sizeof length);
+  if (!tokens->text) tokens->text = calloc(length + 1, 1);
+  if (!world_all(tokens->text != NULL)) return COMPLAIN(FAILED, "no memory to read %s", path);
   world_broadcast(tokens->text, length);
   static const char byte_order_mark[] = "\xef\xbb\xbf";
   tokens->next = tokens->text + (strncmp(tokens->text, byte_order_mark, 3) == 0 ? 3 : 0);
@@ -65,25 +80,29 @@ enum outcome take_word(struct tokens *tokens, const char *what, const char **wor
   while (*tokens->next) {
     char *token = next_line(tokens);
     token += strspn(token, " \t");
-    if (*token == '\0' || *token == '#') continue;
+    if (*token == '\0' || strchr("#!%", *token)) continue;
     const char quote[] = {*token, '\0'};
     const bool quoted = *token == '"' || *token == '\'';
     token += quoted;
     char *end = token + strcspn(token, quoted ? quote : " \t,/;");
-    tokens->digit_after_comma = end[0] == ',' && isdigit((unsigned char)end[1]);
+    tokens->separator = *end;
+    tokens->digits_after = *end ? strspn(end + 1, "0123456789") : 0;
     *end = '\0';
     for (char *c = token; *c; c++)
       if (!isprint((unsigned char)*c)) *c = '?';
     *word = token;
     return SUCCEEDED;
   }
-  return TOKENS_FAIL(tokens, "the file ends before %s", what);
+  return TOKENS_FAIL(tokens, "the file ends before %s; is it cut short?", what);
 }
 
 enum outcome take_integer(struct tokens *tokens, const char *what, int64_t lowest, int64_t highest,
                           int64_t *value) {
   const char *word = NULL;
   STEP(take_word(tokens, what, &word));
+  /* A comma ends a token, so 1,000 would silently be 1. */
+  if (tokens->separator == ',' && tokens->digits_after == 3)
+    return TOKENS_FAIL(tokens, "%s has a comma between its thousands; leave it out", what);
   if (!read_integer(word, value))
     return TOKENS_FAIL(tokens, "%s is \"%.40s\", which is not an integer", what, word);
   if (*value < lowest || *value > highest)
@@ -95,9 +114,11 @@ enum outcome take_integer(struct tokens *tokens, const char *what, int64_t lowes
 enum outcome take_real(struct tokens *tokens, const char *what, double *value) {
   const char *word = NULL;
   STEP(take_word(tokens, what, &word));
-  /* A comma ends a token, so 0,9 would silently be 0. */
-  if (tokens->digit_after_comma && !strpbrk(word, ".eEdDqQ"))
+  /* Likewise 0,9 would be 0, and 1/2 would be 1. */
+  if (tokens->separator == ',' && tokens->digits_after > 0 && !strpbrk(word, ".eEdDqQ"))
     return TOKENS_FAIL(tokens, "%s has a decimal comma; use a point", what);
+  if (tokens->separator == '/' && tokens->digits_after > 0)
+    return TOKENS_FAIL(tokens, "%s is a fraction; write it with a decimal point", what);
   if (!read_real(word, value))
     return TOKENS_FAIL(tokens, "%s is \"%.40s\", which is not a number", what, word);
   return SUCCEEDED;

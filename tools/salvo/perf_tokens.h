@@ -6,9 +6,10 @@
 
 struct tokens {
   const char *path;
-  char *text, *next;      /* free `text`, also after a failure */
-  int64_t line;           /* of the latest token */
-  bool digit_after_comma; /* that ended it */
+  char *text, *next;   /* free `text`, also after a failure */
+  int64_t line;        /* of the latest token */
+  char separator;      /* that ended it */
+  size_t digits_after; /* straight after that */
 };
 
 /* Collective. Rank 0 reads the file, and every rank then finds the same tokens and errors. */
