@@ -101,8 +101,6 @@ static void wrong_files_get_their_line_and_cause(void **state) {
       {"1 1 1.0\n1 1 1.0\n", NULL, "m:2: entry (1, 1) is given twice"},
       {"1 1 1.0\n1 2 2.0\n2 1 2.0\n", NULL, "m:3: the last row alone lacks its diagonal entry"},
       {"2 2 1\n1 1 1.0\n", NULL, "m:1: this looks like the sizes of a Matrix Market file"},
-      {"       1       1  0.10000000000000E+001\n       2       2  0.1000", NULL,
-       "m:2: the file is cut short"},
       {"1 1 1.0\n2 2 1.0\n", "1 2", "sizes: the block sizes sum to 3, but the matrix in"},
       {"1 1 1.0\n", "1\n1.5\n", "sizes:2: \"1.5\" is not a block size"},
       {MARKET "coordinate real\n", NULL, "m:1: the header ends before its symmetry"},

@@ -1,9 +1,6 @@
 #include "io/block_sizes.h"
 
-#include "base/number.h"
 #include "io/input.h"
-
-enum { DEFAULT_EDGE = 8 };
 
 static salvo_status make_room(struct size_list *list, struct pool *pool, int64_t count,
                               int64_t kept) {
@@ -17,7 +14,7 @@ static salvo_status parse(struct size_list *list, struct pool *pool, struct inpu
   while (input_next_line(input))
     for (const char *word = input_word(input); word; word = input_word(input)) {
       int64_t size = 0;
-      if (!parse_integer(word, &size) || size < 0 || size > INT32_MAX)
+      if (!word_is_whole(word, &size) || size < 0 || size > INT32_MAX)
         return INPUT_FAIL(input,
                           "\"%.40s\" is not a block size; expected whole numbers, separated "
                           "by blanks or lines",

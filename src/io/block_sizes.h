@@ -4,6 +4,8 @@
 
 #include "context/context.h"
 
+enum { DEFAULT_EDGE = 8 };
+
 /* Free with buffer_release(), also after a failure. */
 struct size_list {
   struct buffer buffer; /* of int32_t */

@@ -5,8 +5,6 @@
 #include "base/number.h"
 #include "io/bytes.h"
 
-enum { CP2K_LINE_WIDTH = 39 };
-
 static void note_position(struct parser *parser, int64_t row, int64_t col, struct entry *entry) {
   parser->description.rows = max64(parser->description.rows, row);
   parser->description.cols = max64(parser->description.cols, col);
@@ -43,7 +41,9 @@ static salvo_status next_record(struct parser *parser, struct entry *entry) {
   const int64_t bytes = input_peek(input, RECORD_BYTES), number = parser->entries + 1;
   if (bytes == 0) return finish(parser);
   if (bytes < RECORD_BYTES)
-    return INPUT_FAIL(input, "record %" PRId64 ": the file ends after %" PRId64 " of its %d bytes",
+    return INPUT_FAIL(input,
+                      "record %" PRId64 ": the file ends after %" PRId64
+                      " of its %d bytes; is it cut short?",
                       number, bytes, RECORD_BYTES);
   const char *record = input_bytes(input);
   if (int32_at(record) != RECORD_LENGTH || int32_at(record + 20) != RECORD_LENGTH)
@@ -58,17 +58,6 @@ static salvo_status next_record(struct parser *parser, struct entry *entry) {
   entry->value.im = 0;
   memcpy(&entry->value.re, record + 12, sizeof entry->value.re);
   input_skip(input, RECORD_BYTES);
-  return SALVO_SUCCESS;
-}
-
-/* A number that was cut short may still parse, but CP2K's lines are all of one width. */
-static salvo_status check_width(struct parser *parser) {
-  struct input *input = &parser->input;
-  const bool all_were_cp2k_lines = parser->entries > 0 && parser->csr.line_width == CP2K_LINE_WIDTH;
-  if (all_were_cp2k_lines && input->column < CP2K_LINE_WIDTH && input_peek(input, 1) == 0)
-    return INPUT_FAIL(input, "the file is cut short in this line");
-  if (parser->entries == 0) parser->csr.line_width = input->column;
-  if (parser->csr.line_width != input->column) parser->csr.line_width = -1;
   return SALVO_SUCCESS;
 }
 
@@ -89,13 +78,15 @@ static salvo_status next_line(struct parser *parser, struct entry *entry) {
   if (parser->entries == 0 && (row > 1 || col > 1) && parse_integer(input->word, &count))
     return INPUT_FAIL(input, "this looks like the sizes of a Matrix Market file, but the file does "
                              "not start with a %%%%MatrixMarket header");
-  TRY(check_width(parser));
   return input_line_end(input);
 }
 
 salvo_status csr_begin(struct parser *parser) {
   struct input *input = &parser->input;
-  const bool binary = input_peek(input, 4) == 4 && int32_at(input_bytes(input)) == RECORD_LENGTH;
-  parser->next = binary ? next_record : next_line;
+  const int32_t start =
+      input_peek(input, 4) == 4 && input->line == 0 ? int32_at(input_bytes(input)) : 0;
+  if (start == RECORD_LENGTH << 24)
+    return INPUT_FAIL(input, "this binary .csr file is big-endian; have it written as text");
+  parser->next = start == RECORD_LENGTH ? next_record : next_line;
   return input->status;
 }

@@ -3,6 +3,7 @@
  * has bytes. */
 #include "io/bytes.h"
 #include "io/dbcsr.h"
+#include "io/dimension.h"
 #include "matrix/symmetry.h"
 
 #include <stdlib.h>
@@ -118,6 +119,25 @@ static int64_t index_length(const struct dbcsr_reader *reader, int64_t rank) {
   return reader->header.blocks[ROWS] + 1 + 2 * count_of(reader, rank, BLOCKS);
 }
 
+/* The data vouch for the sizes of the blocks that are stored, but not for those of an empty row. */
+static salvo_status check_dimensions(const struct dbcsr_reader *reader) {
+  enum { CREDIBLE_MEAN_EDGE = 256 };
+  int64_t elements = 0;
+  for (int64_t rank = 0; rank < reader->header.ranks; rank++)
+    elements += count_of(reader, rank, ELEMENTS);
+  for (int which = 0; which < AXES; which++) {
+    const int64_t blocks = reader->header.blocks[which];
+    int64_t dimension = 0;
+    for (int64_t i = 0; i < blocks; i++) dimension += sizes_of(reader, which)[i];
+    if (!dimension_is_credible(dimension, max64(CREDIBLE_MEAN_EDGE * blocks, elements)))
+      return INPUT_FAIL(reader->input,
+                        "%" PRId64 " block sizes sum to %" PRId64 ", with only %" PRId64
+                        " elements stored; is one garbled?",
+                        blocks, dimension, elements);
+  }
+  return SALVO_SUCCESS;
+}
+
 static salvo_status read_index(struct dbcsr_reader *reader) {
   TRY(take(reader, &reader->counts, 0, SIZEOF(int32_t) * COUNTS * reader->header.ranks,
            "the ranks' counts"));
@@ -128,7 +148,7 @@ static salvo_status read_index(struct dbcsr_reader *reader) {
     TRY(take(reader, &reader->index, length * SIZEOF(int32_t),
              index_length(reader, rank) * SIZEOF(int32_t), "the index"));
   }
-  return SALVO_SUCCESS;
+  return check_dimensions(reader);
 }
 
 static int64_t elements_of(const struct dbcsr_reader *reader, const struct place *place) {

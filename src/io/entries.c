@@ -40,7 +40,10 @@ static salvo_status deal_batches(struct entries *entries, struct parser *parser)
     if (entries->batch_count++ % comm->size == comm->rank) status = keep(entries, batch);
   } while (batch->count == BATCH_ENTRIES);
   TRY(comm_agree(comm, status));
-  if (parser) entries->description = parser->description;
+  if (parser) {
+    entries->description = parser->description;
+    entries->description.entries = parser->entries;
+  }
   return comm_broadcast(comm, &entries->description, sizeof entries->description, 0);
 }
 

@@ -12,7 +12,7 @@ struct filler {
   const char *path;
   struct entries *entries;
   salvo_matrix *matrix;
-  int32_t *block_of[AXES]; /* of each element */
+  int32_t latest[AXES]; /* the block of the entry before */
   /* Spares most entries from reserving their block again, and from searching for it. */
   struct recent_block {
     int32_t row, col;
@@ -24,25 +24,19 @@ static void forget_recent(struct filler *filler) {
   for (int i = 0; i < RECENT_BLOCKS; i++) filler->recent[i].row = -1;
 }
 
-static salvo_status make_lookup_tables(struct filler *filler) {
-  const struct axis *axis = filler->matrix->distribution->axis;
-  struct scope *scope = &filler->entries->scope;
-  filler->recent = SCOPE_ZEROED(scope, struct recent_block, RECENT_BLOCKS);
-  for (int which = 0; which < AXES; which++) {
-    int32_t *block_of = SCOPE_NEW(scope, int32_t, axis_elements(&axis[which]));
-    TRY(scope->status);
-    filler->block_of[which] = block_of;
-    for (int32_t block = 0; block < axis[which].count; block++)
-      for (int32_t i = 0; i < axis[which].size[block]; i++) *block_of++ = block;
-  }
-  return SALVO_SUCCESS;
+/* Most files are sorted, so the block is mostly the latest one. */
+static int32_t block_of(struct filler *filler, int which, int64_t element) {
+  const struct axis *axis = &filler->matrix->distribution->axis[which];
+  int32_t *block = &filler->latest[which];
+  if (element < axis->first[*block] || element >= axis->first[*block + 1])
+    *block = (int32_t)find_interval(axis->first, axis->count, element);
+  return *block;
 }
 
 /* NULL for a block that this rank does not store. `is_new` says that the block was not among the
  * recent ones. */
-static struct recent_block *locate(const struct filler *filler, const struct entry *entry,
-                                   bool *is_new) {
-  const int32_t row = filler->block_of[ROWS][entry->row], col = filler->block_of[COLS][entry->col];
+static struct recent_block *locate(struct filler *filler, const struct entry *entry, bool *is_new) {
+  const int32_t row = block_of(filler, ROWS, entry->row), col = block_of(filler, COLS, entry->col);
   const salvo_matrix *matrix = filler->matrix;
   if (!matrix_stores(matrix, row, col) ||
       distribution_rank(matrix->distribution, row, col) != matrix->context->comm.rank)
@@ -56,7 +50,7 @@ static struct recent_block *locate(const struct filler *filler, const struct ent
 }
 
 static salvo_status reserve_entry(const struct entry *entry, void *state) {
-  const struct filler *filler = state;
+  struct filler *filler = state;
   bool is_new = false;
   const struct recent_block *block = locate(filler, entry, &is_new);
   if (!block || !is_new) return SALVO_SUCCESS;
@@ -77,7 +71,7 @@ static salvo_status reject(const struct filler *filler, const struct entry *entr
 }
 
 static salvo_status store_entry(const struct entry *entry, void *state) {
-  const struct filler *filler = state;
+  struct filler *filler = state;
   const salvo_matrix *matrix = filler->matrix;
   const struct axis *axis = matrix->distribution->axis;
   bool is_new = false;
@@ -101,7 +95,8 @@ static salvo_status store_entry(const struct entry *entry, void *state) {
 
 salvo_status fill_with_entries(salvo_matrix *matrix, struct entries *entries, const char *path) {
   struct filler filler = {.path = path, .entries = entries, .matrix = matrix};
-  TRY(comm_agree(&matrix->context->comm, make_lookup_tables(&filler)));
+  filler.recent = SCOPE_ZEROED(&entries->scope, struct recent_block, RECENT_BLOCKS);
+  TRY(comm_agree(&matrix->context->comm, entries->scope.status));
   forget_recent(&filler);
   TRY(entries_visit(entries, reserve_entry, &filler));
   TRY(salvo_matrix_assemble(matrix));

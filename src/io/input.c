@@ -3,7 +3,11 @@
 #include "base/number.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
+#include <strings.h>
+
+enum { TAR_NAME_BYTES = 100, TAR_MAGIC_OFFSET = 257 };
 
 void input_blame(struct input *input, const char *format, ...) {
   if (input->status != SALVO_SUCCESS) return;
@@ -36,10 +40,10 @@ int64_t input_peek(struct input *input, int64_t bytes) {
   return min64(input->end - input->next, bytes);
 }
 
-static bool starts_with(struct input *input, const char *magic) {
-  const size_t length = strlen(magic);
-  return input_peek(input, (int64_t)length) == (int64_t)length &&
-         memcmp(input_bytes(input), magic, length) == 0;
+static bool has_at(struct input *input, int64_t offset, const char *magic) {
+  const int64_t end = offset + (int64_t)strlen(magic);
+  return input_peek(input, end) == end &&
+         memcmp(input_bytes(input) + offset, magic, strlen(magic)) == 0;
 }
 
 salvo_status input_open(struct input *input, const char *path) {
@@ -52,6 +56,8 @@ salvo_status input_open(struct input *input, const char *path) {
                  {"BZh", "compressed with bzip2; unpack it first"},
                  {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
                  {"PK\x03\x04", "a zip archive; unpack it first"},
+                 {"7z\xbc\xaf", "a 7z archive; unpack it first"},
+                 {"\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
                  {"\xff\xfe", "UTF-16 text; save it as ASCII or UTF-8"},
                  {"\xfe\xff", "UTF-16 text; save it as ASCII or UTF-8"}};
   zero_bytes(input, offsetof(struct input, word));
@@ -59,9 +65,11 @@ salvo_status input_open(struct input *input, const char *path) {
   input->file = fopen(path, "rb");
   if (!input->file) return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
   for (int i = 0; i < COUNT_OF(refused); i++)
-    if (starts_with(input, refused[i].magic))
+    if (has_at(input, 0, refused[i].magic))
       return INPUT_FAIL(input, "the file is %s", refused[i].problem);
-  if (starts_with(input, "\xef\xbb\xbf")) input_skip(input, 3);
+  if (has_at(input, TAR_MAGIC_OFFSET, "ustar") && memchr(input_bytes(input), 0, TAR_NAME_BYTES))
+    return INPUT_FAIL(input, "the file is a tar archive; unpack it first");
+  if (has_at(input, 0, "\xef\xbb\xbf")) input_skip(input, 3);
   return input->status;
 }
 
@@ -95,19 +103,43 @@ static bool at_word(struct input *input) {
   return input->status == SALVO_SUCCESS && !ends_line(c) && c != '#' && c != '%' && c != '!';
 }
 
-bool input_next_line(struct input *input) {
-  do {
-    if (input->in_line) {
-      while (!ends_line(peek(input))) advance(input);
-      if (peek(input) == '\r') advance(input);
-      if (peek(input) == '\n') advance(input);
-    }
-    if (input->status != SALVO_SUCCESS || peek(input) == EOF) return false;
-    input->in_line = true;
-    input->line++;
+/* Moves to the start of the next line, whatever it holds; false at the end. */
+static bool start_line(struct input *input) {
+  if (input->in_line) {
+    while (!ends_line(peek(input))) advance(input);
+    if (peek(input) == '\r') advance(input);
+    if (peek(input) == '\n') advance(input);
     input->column = 0;
-  } while (!at_word(input));
+  }
+  if (input->status != SALVO_SUCCESS || peek(input) == EOF) return false;
+  input->in_line = true;
+  input->line++;
   return true;
+}
+
+bool input_next_line(struct input *input) {
+  while (start_line(input))
+    if (at_word(input)) return true;
+  return false;
+}
+
+bool input_take_banner(struct input *input, const char *banner) {
+  const int64_t length = (int64_t)strlen(banner);
+  while (start_line(input)) {
+    if (at_word(input)) {
+      /* The line is left to be started again. */
+      input->in_line = false;
+      input->line--;
+      return false;
+    }
+    if (input_peek(input, length) == length &&
+        strncasecmp(input_bytes(input), banner, (size_t)length) == 0) {
+      input_skip(input, length);
+      input->column += length;
+      return true;
+    }
+  }
+  return false;
 }
 
 const char *input_word(struct input *input) {
@@ -115,8 +147,11 @@ const char *input_word(struct input *input) {
   int length = 0;
   for (int c = peek(input); !ends_line(c) && !is_blank(c); advance(input), c = peek(input)) {
     if (c < ' ' || c > '~') {
-      input_blame(input, "byte 0x%02x in column %" PRId64 " is not ASCII text", (unsigned)c,
-                  input->column + 1);
+      const char *hint = has_at(input, 0, "\xc2\xa0")       ? "; it is a no-break space"
+                         : has_at(input, 0, "\xe2\x88\x92") ? "; it is a typeset minus sign"
+                                                            : "";
+      input_blame(input, "byte 0x%02x in column %" PRId64 " is not ASCII text%s", (unsigned)c,
+                  input->column + 1, hint);
       return NULL;
     }
     if (length == WORD_BYTES - 1) {
@@ -131,26 +166,57 @@ const char *input_word(struct input *input) {
 
 static salvo_status reject_word(struct input *input, const char *what, const char *word,
                                 const char *kind) {
-  if (!word) return INPUT_FAIL(input, "the line ends before %s", what);
-  const char *hint =
-      strpbrk(word, ",;") ? " (use a decimal point, and blanks between numbers)" : "";
+  const char *hint = word && strpbrk(word, ",;")
+                         ? " (use a decimal point, and blanks between numbers)"
+                     : peek(input) == EOF ? "; is the file cut short?"
+                                          : "";
+  if (!word) return INPUT_FAIL(input, "the line ends before %s%s", what, hint);
   return INPUT_FAIL(input, "%s is \"%.40s\", which is not %s%s", what, word, kind, hint);
+}
+
+bool word_is_whole(const char *word, int64_t *value) {
+  if (parse_integer(word, value)) return true;
+  const char *point = strchr(word, '.');
+  double real = 0;
+  if (!point || strcmp(point, ".000") == 0 || !parse_real(word, &real)) return false;
+  if (fabs(real) > 0x1p53 || real != floor(real)) return false;
+  *value = (int64_t)real;
+  return true;
 }
 
 salvo_status input_integer(struct input *input, const char *what, int64_t lowest, int64_t highest,
                            int64_t *value) {
   const char *word = input_word(input);
-  if (!word || !parse_integer(word, value)) return reject_word(input, what, word, "an integer");
+  if (!word || !word_is_whole(word, value)) return reject_word(input, what, word, "an integer");
   if (*value < lowest || *value > highest)
     return INPUT_FAIL(input, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, *value,
                       lowest, highest);
   return SALVO_SUCCESS;
 }
 
+/* A number that was cut short may still parse. It shows when a program has written all the others
+ * with as many digits and an exponent. */
+static bool is_cut_short(struct input *input, const char *word) {
+  enum { FEWEST_REALS = 3, FEWEST_TAIL_BYTES = 8 };
+  if (input->even_reals < 0) return false;
+  const char *point = strchr(word, '.');
+  const int64_t tail = point ? (int64_t)strlen(point) : 0;
+  if (input->even_reals >= FEWEST_REALS && tail < input->tail_bytes && peek(input) == EOF)
+    return true;
+  const bool is_even = tail >= FEWEST_TAIL_BYTES && strpbrk(point, "+-") &&
+                       (input->even_reals == 0 || tail == input->tail_bytes);
+  input->even_reals = is_even ? input->even_reals + 1 : -1;
+  input->tail_bytes = tail;
+  return false;
+}
+
 salvo_status input_real(struct input *input, const char *what, double *value) {
   const char *word = input_word(input);
   if (!word || !parse_real(word, value))
     return reject_word(input, what, word, "a double-precision number");
+  if (is_cut_short(input, word))
+    return INPUT_FAIL(
+        input, "the file is cut short in this line; if \"%.40s\" is whole, add a newline", word);
   return SALVO_SUCCESS;
 }
 

@@ -16,13 +16,15 @@ struct input {
   int64_t line;        /* counted from 1, and 0 before the first */
   int64_t column;      /* bytes taken from this line */
   bool in_line;
+  /* How many reals have been read, or -1 unless all had `tail_bytes` from their point on. */
+  int64_t even_reals, tail_bytes;
   int64_t next, end; /* the unread part of the buffer */
   char word[WORD_BYTES];
   char buffer[INPUT_BUFFER_BYTES];
 };
 
-/* Skips a UTF-8 byte-order mark, and refuses compressed and UTF-16 files by name. Close the input
- * also after a failure. */
+/* Skips a UTF-8 byte-order mark, and refuses archives, compressed files and UTF-16 by name. Close
+ * the input also after a failure. */
 salvo_status input_open(struct input *input, const char *path);
 void input_close(struct input *input);
 
@@ -40,9 +42,16 @@ static inline void input_skip(struct input *input, int64_t bytes) {
 /* Moves to the next line that has a word and is no comment; false at the end. */
 bool input_next_line(struct input *input);
 
+/* Before the first line: skips blank lines and comments up to one that starts with `banner`, in
+ * either case, and steps over that. False if a word or the end comes first. */
+bool input_take_banner(struct input *input, const char *banner);
+
 /* The line's next word, or NULL at its end. Blanks and tabs separate words, and one that starts
  * with #, % or ! starts a comment. The word lasts until the next call. */
 const char *input_word(struct input *input);
+
+/* Takes 13, and also 13.0 and 1.3e+01, as NumPy and MATLAB save it; but not the ambiguous 1.000. */
+bool word_is_whole(const char *word, int64_t *value);
 
 /* These take the line's next word, and fail with a message that names `what`. */
 salvo_status input_integer(struct input *input, const char *what, int64_t lowest, int64_t highest,

@@ -3,15 +3,8 @@
 
 #include <strings.h>
 
-static const char banner[] = "%%MatrixMarket";
-
 bool market_recognises(struct input *input) {
-  const int64_t visible = input_peek(input, 256);
-  const char *text = input_bytes(input);
-  int64_t start = 0;
-  while (start < visible && text[start] && strchr(" \t\r\n", text[start])) start++;
-  return visible - start >= SIZEOF(banner) - 1 &&
-         strncasecmp(text + start, banner, sizeof banner - 1) == 0;
+  return input_take_banner(input, "%%MatrixMarket");
 }
 
 static salvo_status read_choice(struct input *input, const char *what, const char *const *words,
@@ -25,18 +18,13 @@ static salvo_status read_choice(struct input *input, const char *what, const cha
 
 static salvo_status read_banner(struct parser *parser) {
   static const char *const objects[] = {"matrix"}, *const layouts[] = {"coordinate", "array"};
-  static const char *const fields[] = {"complex", "pattern", "real", "double", "integer"};
+  static const char *const fields[] = {"complex", "pattern", "real",
+                                       "double",  "integer", "unsigned-integer"};
   static const char *const symmetries[] = {[SALVO_GENERAL] = "general",
                                            [SALVO_SYMMETRIC] = "symmetric",
                                            [SALVO_ANTISYMMETRIC] = "skew-symmetric",
                                            [SALVO_HERMITIAN] = "hermitian"};
   struct input *input = &parser->input;
-  /* The banner looks like a comment, so it is stepped over by hand. */
-  for (input->line = 1; *input_bytes(input) != '%'; input_skip(input, 1))
-    input->line += *input_bytes(input) == '\n';
-  input_skip(input, sizeof banner - 1);
-  input->in_line = true;
-
   int object = 0, layout = 0, field = 0, symmetry = 0;
   TRY(read_choice(input, "object", objects, COUNT_OF(objects), &object));
   TRY(read_choice(input, "format", layouts, COUNT_OF(layouts), &layout));
@@ -60,7 +48,8 @@ static int32_t first_array_row(const struct parser *parser, int32_t col) {
 static salvo_status read_sizes(struct parser *parser) {
   struct input *input = &parser->input;
   struct file_description *file = &parser->description;
-  if (!input_next_line(input)) return INPUT_FAIL(input, "the file ends before its line of sizes");
+  if (!input_next_line(input))
+    return INPUT_FAIL(input, "the file ends before its line of sizes; is it cut short?");
   TRY(input_integer(input, "the number of rows", 0, MAX_FILE_DIMENSION, &file->rows));
   TRY(input_integer(input, "the number of columns", 0, MAX_FILE_DIMENSION, &file->cols));
   if (file->symmetry != SALVO_GENERAL && file->rows != file->cols)
@@ -112,8 +101,9 @@ static salvo_status next_entry(struct parser *parser, struct entry *entry) {
   const int64_t expected = parser->market.expected;
   parser->done = !input_next_line(input);
   if (parser->done && parser->entries < expected)
-    return INPUT_FAIL(input, "the file ends after %" PRId64 " of its %" PRId64 " entries",
-                      parser->entries, expected);
+    return INPUT_FAIL(
+        input, "the file ends after %" PRId64 " of its %" PRId64 " entries; is it cut short?",
+        parser->entries, expected);
   if (parser->done) return input->status;
   if (parser->entries == expected)
     return INPUT_FAIL(input, "more entries than the %" PRId64 " that the header gives", expected);

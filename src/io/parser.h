@@ -14,7 +14,7 @@ struct entry {
 
 /* Complete once all entries have been read. */
 struct file_description {
-  int64_t rows, cols;
+  int64_t rows, cols, entries;
   salvo_symmetry symmetry;
   bool is_complex;
   bool sums_repeats; /* otherwise an entry may appear only once */
@@ -38,11 +38,11 @@ struct parser {
     } market;
     struct {
       int64_t diagonal_entries, last_diagonal;
-      int64_t line_width; /* of all lines so far, or -1 if they differ */
     } csr;
   };
 };
 
+/* Steps over the first word of the header. */
 bool market_recognises(struct input *input);
 
 /* These read any header, and set `next`. */

@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "io/block_sizes.h"
 #include "io/dbcsr.h"
+#include "io/dimension.h"
 #include "io/fill.h"
 #include "ops/reblock.h"
 
@@ -30,6 +31,12 @@ static salvo_status make_distribution(struct reader *reader, const struct conten
   salvo_context *context = reader->grid->context;
   const struct size_list *rows = &reader->sizes[ROWS], *cols = rows;
   if (!reader->options.block_sizes_path) {
+    const int64_t entries = reader->entries.description.entries;
+    if (!dimension_is_credible(max64(file->rows, file->cols), DEFAULT_EDGE * entries))
+      return FAIL(SALVO_ERROR_FILE,
+                  "%s: the matrix would be %" PRId64 " x %" PRId64 " with only %" PRId64
+                  " entries; is a number garbled? If not, give its block sizes",
+                  reader->path, file->rows, file->cols, entries);
     cols = &reader->sizes[COLS];
     salvo_status status = size_list_uniform(&reader->sizes[ROWS], &context->host, file->rows);
     if (status == SALVO_SUCCESS)

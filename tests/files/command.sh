@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# command.sh SALVO: .perf files as people save and garble them, odd names, and a full disk.
+# shellcheck source=tests/support/script.sh
+source "$(dirname "$0")/../support/script.sh"
+cd "$scratch"
+grep -v '^#' "$root/tests/data/cases/d_nn_baseline.perf" >clean.perf
+printf '1 1 2.0\n' >one.csr
+
+said() {
+  grep -qF -- "$1" err || fail "salvo did not say: $1"
+}
+
+# garbled STATUS WORDS SED: the case, so edited, is refused with those words.
+garbled() {
+  sed "$3" clean.perf >garbled.perf
+  SALVO_HOST_LIMIT=64M run "$1" perf garbled.perf
+  said "$2"
+}
+
+# It is longer than the reader's first buffer, and has no final line end.
+{
+  printf '! %5000s\r%% note\r\r' title
+  sed 's/^/\t/; s/$/\t# note/; s/E+/d+/' clean.perf | tr '\n' '\r' | head -c -8
+} >saved.perf
+run 0 perf saved.perf
+grep -q '^check  *passed' out || fail "saved.perf was not checked"
+
+garbled 2 ':4: the dimension M has a comma between its thousands' '4s/.*/1,000/'
+garbled 2 ':7: the sparsity of A is a fraction' '7s|.*|1/2|'
+garbled 2 'is it cut short?' '20q'
+garbled 2 'the number of pairs for M is 4000000, more than the file holds' '28s/.*/4000000/'
+garbled 2 'M is 2000000000, which makes more than 16777216 blocks' '4s/.*/2000000000/'
+garbled 3 'with M, N, K = 1000000000, 1000000000' '4,5s/.*/1000000000/; 32s/.*/9000/; 34s/.*/9000/'
+gzip <clean.perf >packed.perf
+run 2 perf packed.perf
+said 'is it compressed'
+
+# No name reaches the JSON or the report, so both stay plain ASCII.
+odd=$'a"b\\c\td\xe9\xe2\x82'
+cp one.csr "$odd.csr"
+SALVO_REPORT=$odd.txt run 0 multiply "$odd.csr" "$odd.csr" -o "$odd.mtx" --json "$odd.json"
+[[ $(value /dev/stdin trace <"$odd.json") == 4 && -s $odd.txt ]] || fail "no JSON or no report"
+! LC_ALL=C grep -q '[^ -~]\|a"b' "$odd.json" "$odd.txt" || fail "a name reached the output"
+run 2 info "$odd.missing"
+said 'a"b\c?d???.missing: cannot open'
+
+# A limit on the size of files fails a write halfway, as a disk that fills does.
+echo earlier | tee kept.json >kept.png
+(
+  ulimit -f 1
+  export PMIX_MCA_gds=hash
+  run 3 info one.csr --json kept.json
+  said 'kept.json: cannot write'
+  run 3 info one.csr --image kept.png
+  said 'kept.png: cannot write'
+)
+[[ $(cat kept.json kept.png) == $'earlier\nearlier' && -z $(find . -name '*.part') ]] ||
+  fail "a half-written output"
+
+[[ -w /dev/full ]] || exit 0
+full() {
+  run 3 "$@"
+  said 'No space left on device'
+}
+for format in mtx dbcsr csr csr-binary; do full convert one.csr /dev/full --format $format; done
+full info one.csr --json /dev/full
+full info one.csr --image /dev/full
+SALVO_REPORT=/dev/full full multiply one.csr one.csr
+salvo=(bash -c '"$@" >/dev/full' - "${salvo[@]}")
+full info one.csr
+full info one.csr --json -
+full multiply one.csr one.csr
