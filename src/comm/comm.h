@@ -9,6 +9,7 @@
 struct comm {
   int rank, size;
   int64_t bytes_sent, messages_sent; /* by comm_send() */
+  int largest_count;                 /* that MPI is given; tests lower it, alike on all ranks */
   struct transport *transport;       /* NULL on a single rank */
 };
 

@@ -1,5 +1,7 @@
 #include "comm/comm.h"
 
+#include "base/util.h"
+
 #include <limits.h>
 #include <mpi.h>
 #include <stdlib.h>
@@ -55,7 +57,8 @@ salvo_status comm_open(struct comm *comm, const int *communicator) {
     return FAIL(SALVO_ERROR_MEMORY, "a rank has no memory for %d MPI requests", 2 * size);
   }
   *transport = (struct transport){.comm = ours, .first_error = MPI_SUCCESS};
-  *comm = (struct comm){.rank = rank, .size = size, .transport = transport};
+  *comm =
+      (struct comm){.rank = rank, .size = size, .largest_count = INT_MAX, .transport = transport};
   return SALVO_SUCCESS;
 }
 
@@ -74,10 +77,11 @@ struct message {
   int count;
 };
 
-static int describe(int64_t bytes, struct message *message) {
-  *message = (struct message){MPI_BYTE, bytes <= INT_MAX ? (int)bytes : 0};
-  if (bytes <= INT_MAX) return MPI_SUCCESS;
-  const int piece = 1 << 30;
+static int describe(const struct comm *comm, int64_t bytes, struct message *message) {
+  const bool fits = bytes <= comm->largest_count;
+  *message = (struct message){MPI_BYTE, fits ? (int)bytes : 0};
+  if (fits) return MPI_SUCCESS;
+  const int piece = comm->largest_count / 2 + 1;
   int counts[2] = {(int)(bytes / piece), (int)(bytes % piece)};
   MPI_Aint offsets[2] = {0, (MPI_Aint)(bytes - counts[1])};
   MPI_Datatype types[2] = {MPI_DATATYPE_NULL, MPI_BYTE};
@@ -97,11 +101,10 @@ static void forget(struct message *message) {
 /* In pieces, as MPI counts in ints and takes a buffer of the same size. */
 static salvo_status reduce(struct comm *comm, MPI_Op op, void *values, int64_t count,
                            MPI_Datatype type, int64_t each) {
-  enum { PIECE = 1 << 22 };
-  for (int64_t done = 0; comm->transport && done < count; done += PIECE)
+  const int64_t piece = min64(1 << 22, comm->largest_count);
+  for (int64_t done = 0; comm->transport && done < count; done += piece)
     TRY(checked(MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * each,
-                              count - done < PIECE ? (int)(count - done) : PIECE, type, op,
-                              comm->transport->comm),
+                              (int)min64(count - done, piece), type, op, comm->transport->comm),
                 "reduce"));
   return SALVO_SUCCESS;
 }
@@ -129,7 +132,7 @@ salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *va
 salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
   if (!comm->transport) return SALVO_SUCCESS;
   struct message message;
-  int code = describe(bytes, &message);
+  int code = describe(comm, bytes, &message);
   if (code == MPI_SUCCESS)
     code = MPI_Bcast(data, message.count, message.type, root, comm->transport->comm);
   forget(&message);
@@ -172,11 +175,12 @@ static void note(struct transport *transport, int code) {
 }
 
 /* Sends `outgoing`, or else receives into `incoming`. */
-static void start_transfer(struct transport *transport, int peer, const void *outgoing,
-                           void *incoming, int64_t bytes) {
+static void start_transfer(struct comm *comm, int peer, const void *outgoing, void *incoming,
+                           int64_t bytes) {
+  struct transport *transport = comm->transport;
   struct message message;
   MPI_Request *request = &transport->requests[transport->pending];
-  int code = describe(bytes, &message);
+  int code = describe(comm, bytes, &message);
   if (code == MPI_SUCCESS)
     code =
         outgoing
@@ -189,13 +193,13 @@ static void start_transfer(struct transport *transport, int peer, const void *ou
 
 void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
   if (bytes == 0) return;
-  start_transfer(comm->transport, peer, data, NULL, bytes);
+  start_transfer(comm, peer, data, NULL, bytes);
   comm->bytes_sent += bytes;
   comm->messages_sent++;
 }
 
 void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
-  if (bytes > 0) start_transfer(comm->transport, peer, NULL, data, bytes);
+  if (bytes > 0) start_transfer(comm, peer, NULL, data, bytes);
 }
 
 bool comm_progress(struct comm *comm) {
