@@ -11,7 +11,9 @@
 /* A parallel region may get fewer threads than this, but never more. */
 static inline int threads_wanted(void) {
 #ifdef _OPENMP
-  return omp_get_max_threads();
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  const int wanted = omp_get_max_threads(), limit = omp_get_thread_limit();
+  return wanted < limit ? wanted : limit;
 #else
   return 1;
 #endif
