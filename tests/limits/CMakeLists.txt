@@ -1,0 +1,43 @@
+add_library(limits_routine OBJECT routine.c)
+target_link_libraries(limits_routine PUBLIC test_support)
+add_library(limits_mpi_watch OBJECT mpi_watch.c)
+target_link_libraries(limits_mpi_watch PUBLIC test_support)
+foreach(name long_runs numbers size threads)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE cpu_support test_support salvo_internals)
+endforeach()
+target_link_libraries(test_long_runs PRIVATE limits_mpi_watch)
+target_link_libraries(test_size PRIVATE limits_mpi_watch limits_routine)
+target_link_libraries(test_threads PRIVATE limits_routine)
+
+salvo_add_test(numbers RANKS 1 COMMAND test_numbers 600)
+salvo_add_test(numbers RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_numbers> 60)
+
+salvo_add_test(threads RANKS 1 COMMAND test_threads)
+salvo_add_test(threads RANKS 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:test_threads>)
+foreach(setting OMP_THREAD_LIMIT=1 OMP_THREAD_LIMIT=3 OMP_DYNAMIC=true)
+  salvo_add_test(threads.${setting} RANKS 1 COMMAND
+    ${CMAKE_COMMAND} -E env ${setting} $<TARGET_FILE:test_threads> any_number_*)
+endforeach()
+
+salvo_add_test(size RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:test_size>)
+salvo_add_test(size.block RANKS 1 LABEL large COMMAND test_size block)
+salvo_add_test(size.elements RANKS 1 COMMAND salvo-full-size elements 500)
+salvo_add_test(size.message RANKS 2 COMMAND LAUNCH $<TARGET_FILE:salvo-full-size> message 500)
+salvo_add_test(size.rows RANKS 1 COMMAND salvo-full-size rows 500)
+salvo_add_test(size.3_million_rows RANKS 1 LABEL large COMMAND salvo-full-size rows)
+
+# The argument divides the number of repeats.
+salvo_add_test(long_runs RANKS 1 COMMAND test_long_runs 10)
+salvo_add_test(long_runs RANKS 2 COMMAND LAUNCH $<TARGET_FILE:test_long_runs> 100)
+salvo_add_test(long_runs.full RANKS 1 LABEL large COMMAND test_long_runs 1)
+
+if(TARGET salvo_simulated)
+  foreach(name numbers threads)
+    add_executable(sim_test_${name} test_${name}.c)
+    target_link_libraries(sim_test_${name} PRIVATE sim_support test_support salvo_simulated)
+  endforeach()
+  target_link_libraries(sim_test_threads PRIVATE limits_routine)
+  salvo_add_test(sim.numbers RANKS 1 LABEL large COMMAND sim_test_numbers 60)
+  salvo_add_test(sim.threads RANKS 1 LABEL large COMMAND sim_test_threads)
+endif()
