@@ -2,12 +2,12 @@ add_library(salvo_core OBJECT
   ${PROJECT_SOURCE_DIR}/acc/acc.c
   base/element.c base/gauge.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
   base/version.c
-  comm/agree.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
+  comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c
   device/list.c device/memory.c device/programs.c device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
-  matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
+  matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
   matrix/merge.c matrix/mirror.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
   matrix/sieve.c matrix/storage.c matrix/symmetry.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/norms.c ops/operation.c
