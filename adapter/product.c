@@ -80,9 +80,7 @@ static enum outcome check_support(const struct product *product) {
 static enum outcome import(struct product *product) {
   struct group *group = product->group;
   struct twin *twins = product->twins;
-  set_limits(product);
-  enum outcome outcome = group_agree(group, check_support(product));
-  if (outcome != OUTCOME_DONE) return outcome;
+  enum outcome outcome = OUTCOME_DONE;
   twins[C].is_checkered = wants_checkers(product);
   const bool is_read[MATRICES] = {true, twins[B].theirs != twins[A].theirs, !discards_c(product)};
   for (int i = 0; i < MATRICES; i++)
@@ -135,7 +133,10 @@ bool salvo_dbcsr_try(const struct request *request, int64_t *flop) {
   struct group *group = product.group = group_find(twins[C].layout.communicator);
   if (!group) return false;
 
-  enum outcome outcome = import(&product);
+  set_limits(&product);
+  enum outcome outcome = group_agree(group, check_support(&product));
+  end_phase(group, PHASE_ARRIVAL, &clock);
+  if (outcome == OUTCOME_DONE) outcome = import(&product);
   end_phase(group, PHASE_IMPORT, &clock);
   if (outcome == OUTCOME_DONE) outcome = multiply(&product);
   end_phase(group, PHASE_MULTIPLY, &clock);

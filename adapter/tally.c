@@ -12,7 +12,8 @@ static const char *const reasons[OUTCOMES] = {
     [OUTCOME_STORAGE] = "blocks are replicated or stored transposed",
     [OUTCOME_FAILURE] = "salvo refused or failed"};
 
-static const char *const phases[PHASES] = {[PHASE_IMPORT] = "from DBCSR",
+static const char *const phases[PHASES] = {[PHASE_ARRIVAL] = "waiting for the other ranks to call",
+                                           [PHASE_IMPORT] = "from DBCSR",
                                            [PHASE_MULTIPLY] = "multiplying",
                                            [PHASE_EXPORT] = "back to DBCSR"};
 

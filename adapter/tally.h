@@ -18,7 +18,7 @@ enum outcome {
   OUTCOMES
 };
 
-enum phase { PHASE_IMPORT, PHASE_MULTIPLY, PHASE_EXPORT, PHASES };
+enum phase { PHASE_ARRIVAL, PHASE_IMPORT, PHASE_MULTIPLY, PHASE_EXPORT, PHASES };
 
 struct tally {
   int64_t calls[OUTCOMES];
