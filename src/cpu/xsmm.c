@@ -15,6 +15,9 @@ union kernel {
 /* LIBXSMM keeps the kernels that it has generated, so asking again is a look-up. */
 static bool find_kernel(const struct cpu_operands *operands, int m, int n, int k,
                         union kernel *kernel) {
+  /* Its kernels step through a block with 32-bit numbers of bytes, and do not check them. */
+  const int64_t largest = max64((int64_t)m * n, max64(m, n) * k);
+  if (largest * type_bytes(operands->type) > INT32_MAX) return false;
   const int flags =
       operands->b_is_column_major ? LIBXSMM_GEMM_FLAG_NONE : LIBXSMM_GEMM_FLAG_TRANS_B;
   const int ldb = operands->b_is_column_major ? k : n, prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
