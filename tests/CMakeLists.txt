@@ -154,6 +154,10 @@ if(TARGET salvo_simulated)
   salvo_add_test(sim.random_products RANKS 6 LABEL large COMMAND ${products})
 endif()
 
+add_executable(test_merging test_merging.c)
+target_link_libraries(test_merging PRIVATE cpu_support test_support salvo_internals)
+salvo_add_test(merging RANKS 1 2 COMMAND LAUNCH $<TARGET_FILE:test_merging>)
+
 add_subdirectory(faults)
 add_subdirectory(files)
 add_subdirectory(limits)

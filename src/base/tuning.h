@@ -57,14 +57,18 @@
  */
 #define EDGE_OVERHEAD 2.7
 #define PRODUCT_VOLUME_PER_CYCLE 8.5
-#define COST_SAMPLES 1024
+#define COST_SAMPLES 256
 
-/* Neighbouring blocks are merged up to this edge, unless some block is beyond the second. Copying
- * into and out of merged blocks takes about this many cycles. */
+/* Neighbouring blocks are merged up to this edge, or the second along the summed index, unless some
+ * block is beyond the third. Copying into and out of merged blocks takes about this many cycles. */
 #define MERGE_EDGE 32
+#define MERGE_DEPTH 48
 #define LARGEST_EDGE_IN_MERGING 80
 #define MERGE_CYCLES_PER_BLOCK 25.0
 #define MERGE_CYCLES_PER_ELEMENT 1.5
+
+/* A merged block may have one row of padding for this many. */
+#define ROWS_PER_PADDING 7
 
 /* The blocks of C on which other providers measure faster than our kernels, by
  * perf/kernel_bench.c. */

@@ -85,6 +85,13 @@ bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n) {
   return m < 2 && n > cpu->sweep_edge;
 }
 
+int32_t cpu_padded_rows(const struct cpu *cpu, salvo_type type, int32_t rows) {
+  if (rows == 0) return 0;
+  const struct vector_choice vectors = choose_vectors(cpu->tiles, rows * type_bytes(type));
+  const int32_t padded = (int32_t)(vectors.count * vectors.bytes / type_bytes(type));
+  return padded - rows <= rows / ROWS_PER_PADDING ? padded : rows;
+}
+
 int64_t cpu_run_sweep(const struct cpu *cpu, const struct sweep *sweep) {
   return tiles_sweep(cpu->tiles, sweep) - sweep->first;
 }

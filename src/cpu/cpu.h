@@ -42,6 +42,10 @@ bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k);
  * alike. */
 bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n);
 
+/* The height at which a block's columns are whole vectors, if that takes few more rows. The kernels
+ * then do the same arithmetic, with aligned loads. */
+int32_t cpu_padded_rows(const struct cpu *cpu, salvo_type type, int32_t rows);
+
 static inline bool cpu_may_use_own_kernels(const struct cpu *cpu) {
   return cpu->choice <= SALVO_KERNELS_AVX512;
 }

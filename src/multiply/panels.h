@@ -52,6 +52,15 @@ visit_products(const struct panel_block *a, const struct panel_block *a_end, int
   }
 }
 
+/* Whether a block of A meets a row of B that has all `columns`, and passes the filter with those up
+ * to this place in the row. */
+static inline bool meets_full_row(struct panel_block a, int32_t floor, const struct panel *b_panel,
+                                  int64_t columns, int64_t place) {
+  const uint32_t *start = &b_panel->row_start[a.col];
+  return columns > 0 && start[1] - start[0] == columns &&
+         b_panel->blocks[start[0] + place].level > floor - a.level;
+}
+
 /* The place in the ring that holds a slice's panel. */
 static inline int holder_of(const struct operand *operand, int64_t slice) {
   return (int)(slice % operand->ring);

@@ -146,12 +146,28 @@ static inline void raise_flag(void *flags, int32_t col) {
   ((uint8_t *)flags)[col] = 1;
 }
 
-/* The same for an empty set without a summary, through a byte for each column. Under a filter few
- * blocks share a mark, and storing a byte costs less than changing a word. The flags are zeros
- * before and after. */
+/* Whether some block in A's row fills the row of C by itself. */
+static bool row_is_full(const struct plan *plan, int64_t row) {
+  const struct operand *b = &plan->operands[SIDE_B];
+  const int64_t columns = plan->request.outer[COLS].local_count;
+  for (int64_t slice = 0; b->longest_row == columns && slice < plan->slices.count; slice++) {
+    const struct panel *a = &plan->operands[SIDE_A].panels[slice];
+    for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++)
+      if (meets_full_row(a->blocks[i], plan->load.floors[row], &b->panels[slice], columns,
+                         columns - 1))
+        return true;
+  }
+  return false;
+}
+
+/* Like add_products(), for an empty set without a summary, through a byte for each column. Under a
+ * filter few blocks share a mark, and storing a byte costs less than changing a word. The flags are
+ * zeros before and after. */
 static void add_products_by_flags(const struct plan *plan, uint8_t *flags, int64_t row,
                                   struct column_set set) {
-  for (int64_t slice = 0; slice < plan->slices.count; slice++) {
+  const bool is_full = row_is_full(plan, row);
+  if (is_full) memset(flags, 1, (size_t)plan->request.outer[COLS].local_count);
+  for (int64_t slice = 0; !is_full && slice < plan->slices.count; slice++) {
     const struct panel *a = &plan->operands[SIDE_A].panels[slice];
     visit_products(a->blocks + a->row_start[row], a->blocks + a->row_start[row + 1],
                    plan->load.floors[row], plan->operands[SIDE_B].panels[slice], raise_flag, flags);

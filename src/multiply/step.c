@@ -10,6 +10,7 @@
 #include "multiply/merging/values.h"
 #include "multiply/placement.h"
 #include "multiply/stacker.h"
+#include "multiply/supply.h"
 #include "multiply/sweeper.h"
 
 struct worker {
@@ -215,6 +216,8 @@ void stepper_run(struct stepper *stepper, struct cannon *cannon) {
     TIMED(timers, TIMER_PACK,
           is_merged =
               merged_panel_pack(&plan->merging, side, step->slice, step->panel[side].handle));
+  for (int side = 0; !is_merged && side < SIDES; side++)
+    supply_unmerged(plan, side, step->number, step->slice);
   const enum grain grain = stepper->grain = is_merged ? MERGED_BLOCKS : CALLERS_BLOCKS;
   TIMED(timers, TIMER_STRIPS,
         strips_index(&stepper->strips[grain], load_of(plan, grain), step->slice));

@@ -1,6 +1,7 @@
 #include "multiply/supply.h"
 
 #include "device/steps.h"
+#include "multiply/merging/values.h"
 #include "multiply/schedule.h"
 
 /* ---- Where each stage happens; NULL is the host. Packing is at plan_home(). ---- */
@@ -149,10 +150,17 @@ static void upload(const struct plan *plan, int side, int64_t step, int64_t slic
 
 void supply_own(const struct plan *plan, int side, int64_t step, int64_t slice) {
   struct device *device = plan_home(plan);
-  if (plan->operands[side].values_in_place) return;
+  if (plan->operands[side].values_in_place ||
+      merged_panel_reads_sources(&plan->merging, side, slice))
+    return;
   if (device) device_follow_step(device, (int)(step % 2));
   pack(plan, side, plan->operands[side].panels[slice], step_memory(plan, side, step, device));
   if (!device) upload(plan, side, step, slice);
+}
+
+void supply_unmerged(const struct plan *plan, int side, int64_t step, int64_t slice) {
+  if (merged_panel_reads_sources(&plan->merging, side, slice))
+    pack(plan, side, plan->operands[side].panels[slice], step_memory(plan, side, step, NULL));
 }
 
 void supply_arrived(const struct plan *plan, int side, int64_t step, int64_t slice) {

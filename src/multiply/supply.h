@@ -23,6 +23,9 @@ void *supply_incoming(const struct plan *plan, int side, int64_t step);
 void supply_own(const struct plan *plan, int side, int64_t step, int64_t slice);
 void supply_arrived(const struct plan *plan, int side, int64_t step, int64_t slice);
 
+/* Those leave out a panel that merging does without. This readies it after all. */
+void supply_unmerged(const struct plan *plan, int side, int64_t step, int64_t slice);
+
 /* Where the step's stacks then find it. */
 struct acc_memory supply_panel(const struct plan *plan, int side, int64_t step);
 

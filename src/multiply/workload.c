@@ -52,7 +52,7 @@ static double cost_of_slice(const struct workload *load, int64_t slice, int64_t 
 
 double workload_cost(const struct workload *load) {
   /* This shares no factor with the usual periods of block sizes. */
-  const int64_t stride = load->operands[SIDE_A].blocks / COST_SAMPLES / 6 * 6 + 1;
+  const int64_t stride = (load->operands[SIDE_A].blocks / COST_SAMPLES + 3) / 6 * 6 + 1;
   double cost = 0;
   for (int64_t slice = 0; slice < load->slices; slice++) cost += cost_of_slice(load, slice, stride);
   return cost * (double)stride / PRODUCT_VOLUME_PER_CYCLE;

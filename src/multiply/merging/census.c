@@ -40,6 +40,25 @@ static inline void count_hit(void *hits, int32_t col) {
   ((uint32_t *)hits)[col]++;
 }
 
+/* Where a row of B has every column and the filter passes most, it is quicker to count the misses.
+ * Returns the number of such rows, which is to be added to each column's hits. */
+static uint32_t count_hits(const struct census *census, const struct panel *b_panel, int32_t floor,
+                           const struct panel_block *a, const struct panel_block *end) {
+  const int64_t columns = census->load->dimension[COLS].count;
+  const bool has_full_rows = census->load->operands[SIDE_B].longest_row == columns;
+  uint32_t full_rows = 0;
+  for (const struct panel_block *next = a; has_full_rows && next < end; next++) {
+    if (!meets_full_row(*next, floor, b_panel, columns, columns / 2)) continue;
+    visit_products(a, next, floor, *b_panel, count_hit, census->hits);
+    a = next + 1;
+    full_rows++;
+    const struct panel_block *b = b_panel->blocks + b_panel->row_start[next->col + 1] - 1;
+    for (; b->level <= floor - next->level; b--) census->hits[b->col]--;
+  }
+  visit_products(a, end, floor, *b_panel, count_hit, census->hits);
+  return full_rows;
+}
+
 /* Columns that the row of C lacks collect hits too, so those that it has are cleared first. */
 static struct lines count_one_by_one(const struct census *census, const struct panel *b_panel,
                                      int64_t row, const struct panel_block *a,
@@ -49,10 +68,11 @@ static struct lines count_one_by_one(const struct census *census, const struct p
   const int32_t *cols = load->result->col;
   uint32_t *hits = census->hits;
   for (int64_t block = blocks.begin; block < blocks.end; block++) hits[cols[block]] = 0;
-  visit_products(a, end, load->floors[row], *b_panel, count_hit, hits);
+  const uint32_t full_rows = count_hits(census, b_panel, load->floors[row], a, end);
   struct lines met = {{0}, 0};
   for (int64_t block = blocks.begin; block < blocks.end; block++)
-    add_blocks(&met, &load->dimension[COLS], cols[block], hits[cols[block]]);
+    add_blocks(&met, &load->dimension[COLS], cols[block],
+               (uint32_t)(full_rows + hits[cols[block]]));
   return met;
 }
 

@@ -113,11 +113,16 @@ static double work_of(struct run run) {
   return run.weight[SIDE_A] * run.weight[SIDE_B] * ((double)run.size + EDGE_OVERHEAD);
 }
 
+static int largest_edge(const struct workload *load, int which) {
+  const int edge = load->request->context->cpu.merge_edge;
+  return which == INNER ? edge * MERGE_DEPTH / MERGE_EDGE : edge;
+}
+
 /* `lines` is NULL for a side without the dimension. Returns the share of the work that is left. */
 static double cut(struct groups *groups, const struct workload *load, int which,
                   const struct likeness *const lines[SIDES], bool merges_all) {
   const struct dimension *dimension = &load->dimension[which];
-  const int edge = load->request->context->cpu.merge_edge;
+  const int edge = largest_edge(load, which);
   struct run open = {{0, 0}, 0, 0};
   double before = 0, after = 0;
   groups->count = 0;
@@ -154,7 +159,7 @@ static double dense_cost(const struct workload *load) {
     int64_t elements = 0, groups = 1;
     for (int64_t i = 0, open = 0; i < dimension->count; elements += dimension->size[i++]) {
       open += dimension->size[i];
-      if (open <= load->request->context->cpu.merge_edge) continue;
+      if (open <= largest_edge(load, which)) continue;
       open = dimension->size[i];
       groups++;
     }

@@ -24,6 +24,7 @@ struct merged_axis merged_axis_of(const struct merging *merging, int side, int w
 /* ---- Dimensions ---- */
 
 static salvo_status merge_dimension(struct merging *merging, int which, struct scope *scope) {
+  const struct request *request = merging->original->request;
   const struct dimension *original = &merging->original->dimension[which];
   const struct groups *groups = &merging->groups[which];
   int32_t *size = SCOPE_ZEROED(scope, int32_t, groups->count);
@@ -33,6 +34,7 @@ static salvo_status merge_dimension(struct merging *merging, int which, struct s
     size[groups->of_block[i].group] += original->size[i];
   int64_t frequency[LARGEST_EDGE_IN_MERGING + 1] = {0}, elements = 0, squares = 0;
   for (int64_t i = 0; i < groups->count; i++) {
+    if (which == ROWS) size[i] = cpu_padded_rows(&request->context->cpu, request->type, size[i]);
     frequency[size[i]]++;
     elements += size[i];
     squares += (int64_t)size[i] * size[i];

@@ -5,7 +5,11 @@
 #include "multiply/merging/merging.h"
 #include "multiply/strips.h"
 
-/* Fills a side's `values` from the original panel's. Returns whether all are moderate (see
+/* Whether the next function takes the values from where the operand has them, so that the original
+ * panel need not be packed. */
+bool merged_panel_reads_sources(const struct merging *merging, int side, int64_t slice);
+
+/* Fills a side's `values` from the original panel's. Fails unless all are moderate (see
  * base/squares.h). */
 bool merged_panel_pack(const struct merging *merging, int side, int64_t slice, const void *values);
 

@@ -1,50 +1,54 @@
 /* The loops behind values.h, over one real type. Define REAL and NAME(x) before including. */
 
-/* Heights and steps are in reals. Columns are short, so a call or a loop's own vector code would
- * cost more than the copying: they go four reals at a time, and the last four overlap the others.
- */
-static inline void NAME(copy_columns)(REAL *to, int64_t to_step, const REAL *from,
-                                      int64_t from_step, int64_t height, int64_t columns) {
-  enum { PIECE = 4 };
+/* to = scale from, or with `adds`, to += from. Heights and steps are in reals. */
+static ALWAYS_INLINE void NAME(copy_columns)(REAL *restrict to, int64_t to_step,
+                                             const REAL *restrict from, int64_t from_row_step,
+                                             int64_t from_step, int64_t height, int64_t columns,
+                                             REAL scale, bool adds) {
   for (; columns > 0; columns--, to += to_step, from += from_step) {
-    if (height >= PIECE) {
-      for (int64_t i = 0; i < height - PIECE; i += PIECE) {
-        memcpy(to + i, from + i, PIECE * sizeof(REAL));
-        __asm__("" ::: "memory"); /* keeps the loop from becoming a call */
-      }
-      memcpy(to + height - PIECE, from + height - PIECE, PIECE * sizeof(REAL));
-    } else if (height > 0) {
-      to[0] = from[0];
-      to[height / 2] = from[height / 2];
-      to[height - 1] = from[height - 1];
-    }
+    for (int64_t i = 0; i < height; i++)
+      to[i] = adds ? to[i] + from[i] : scale * from[i * from_row_step];
+    __asm__("" ::: "memory"); /* vectors are to run down the columns, not across them */
   }
 }
 
-static void NAME(pack_row)(void *merged, const void *values, int64_t parts,
-                           const struct panel *panel, int64_t row, const struct merged_axis *rows,
-                           const struct merged_axis *cols, const int64_t *slots) {
+static ALWAYS_INLINE void NAME(pack_blocks)(const struct packing *packing, int64_t row,
+                                            const int64_t *slots, int64_t height) {
+  const struct merged_axis *rows = &packing->rows, *cols = &packing->cols;
+  const struct panel *panel = packing->panel;
   const struct membership down = rows->of_block[row];
-  const int64_t height = parts * rows->size[row];
+  const int64_t parts = packing->parts, last = panel_block_count(panel) - 1;
   const int64_t step = parts * rows->group_size[down.group - rows->first_group];
-  REAL *top = (REAL *)merged + parts * down.place;
-  for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
-    const struct panel_block block = panel->blocks[i];
-    const struct membership across = cols->of_block[block.col];
-    NAME(copy_columns)
-    (top + parts * slots[across.group - cols->first_group] + across.place * step, step,
-     (const REAL *)values + parts * block.offset, height, height, cols->size[block.col]);
+  REAL *top = (REAL *)packing->merged + parts * down.place;
+  for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
+    const char *later = values_of(packing, min64(i + BLOCKS_AHEAD, last), SIZEOF(REAL));
+    for (int64_t byte = 0; byte <= height * USUAL_COLUMNS * SIZEOF(REAL); byte += CACHE_LINE)
+      prefetch_at(later, byte);
+    const int32_t col = panel->blocks[i].col, width = cols->size[col];
+    const struct membership across = cols->of_block[col];
+    REAL *to = top + parts * slots[across.group - cols->first_group] + across.place * step;
+    const REAL *from = values_of(packing, i, SIZEOF(REAL));
+    const int form = packing->sources ? packing->sources[i].tag : 0;
+    const REAL scale = (REAL)(form & FORM_NEGATE ? -packing->scale : packing->scale);
+    if (form & FORM_TRANSPOSE)
+      NAME(copy_columns)(to, step, from, width, 1, height, width, scale, false);
+    else
+      NAME(copy_columns)(to, step, from, 1, height, height, width, scale, false);
   }
 }
 
-static void NAME(split_row)(const struct merged_row *merged, int64_t row, salvo_range blocks,
-                            bool *has_value) {
+static void NAME(pack_row)(const struct packing *packing, int64_t row, const int64_t *slots) {
+  WITH_FIXED_HEIGHT(packing->parts * packing->rows.size[row], NAME(pack_blocks), packing, row,
+                    slots);
+}
+
+static ALWAYS_INLINE void NAME(split_blocks)(const struct merged_row *merged, int64_t row,
+                                             salvo_range blocks, bool *has_value, int64_t height) {
   const struct merging *merging = merged->merging;
   const struct storage *result = merging->original->result;
   const struct dimension *dimension = merging->original->dimension;
   const struct membership down = merging->groups[ROWS].of_block[row];
   const int64_t parts = type_parts(merging->load.request->type);
-  const int64_t height = parts * dimension[ROWS].size[row];
   const int64_t step = parts * merging->load.dimension[ROWS].size[down.group];
   const REAL *top = (const REAL *)merged->values + parts * down.place;
   for (int64_t block = blocks.begin, end = 0; block < blocks.end; block = end) {
@@ -62,13 +66,19 @@ static void NAME(split_row)(const struct merged_row *merged, int64_t row, salvo_
     const REAL *from = top + parts * merged->start[across.group] + across.place * step;
     REAL *to = (REAL *)result->values.host + parts * result->offset[block];
     if (adds) {
-      for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < height; i++) to[i + j * height] += from[i + j * step];
+      NAME(copy_columns)(to, height, from, 1, step, height, columns, 1, true);
       continue;
     }
-    NAME(copy_columns)(to, height, from, step, height, columns);
+    NAME(copy_columns)(to, height, from, 1, step, height, columns, 1, false);
     for (int64_t i = block; i < end; i++) has_value[i] = true;
   }
+}
+
+static void NAME(split_row)(const struct merged_row *merged, int64_t row, salvo_range blocks,
+                            bool *has_value) {
+  const struct workload *load = merged->merging->original;
+  WITH_FIXED_HEIGHT((int64_t)type_parts(load->request->type) * load->dimension[ROWS].size[row],
+                    NAME(split_blocks), merged, row, blocks, has_value);
 }
 
 #undef REAL

@@ -1,0 +1,100 @@
+/* Merging is invisible: on nearly dense matrices, which take all of its short cuts, it gives what
+ * the caller's own blocks give. */
+#include "support/dense.h"
+
+#include "base/tuning.h"
+
+#include <math.h>
+
+struct problem {
+  salvo_type type;
+  struct dense *a, *b, *c;
+  salvo_op op_a, op_b;
+  double alpha, eps;
+};
+
+static struct problem random_problem(double eps) {
+  static const int32_t sizes[] = {13, 5, 5, 1, 17, 4};
+  const struct blocking blocking = blocking_of(12, sizes, one_in(2) ? 3 : COUNT_OF(sizes));
+  struct problem problem = {.type = (salvo_type)(SALVO_FLOAT + random_below(4)),
+                            .op_a = (salvo_op)random_below(3),
+                            .op_b = (salvo_op)random_below(3),
+                            .alpha = one_in(2) ? 1 : -0.5,
+                            .eps = eps};
+  struct dense **operands[] = {&problem.a, &problem.b};
+  for (int side = 0; side < COUNT_OF(operands); side++) {
+    struct dense *dense = dense_random(&blocking, &blocking, problem.type, one_in(2) ? 100 : 95, 9);
+    *operands[side] =
+        one_in(2) ? dense : dense_mirror(dense, (salvo_symmetry)(1 + random_below(2)));
+  }
+  problem.c = dense_empty(&blocking, &blocking);
+  return problem;
+}
+
+static struct dense *multiply(const struct problem *problem, bool merges, int64_t *flop) {
+  salvo_context *context = new_context(NULL);
+  context->cpu.merges_at_any_cost = true;
+  context->cpu.merge_edge = merges ? MERGE_EDGE : 0;
+  salvo_matrix *a = dense_to_matrix(problem->a, context, problem->type, false);
+  salvo_matrix *b = dense_to_matrix(problem->b, context, problem->type, false);
+  salvo_matrix *c = dense_to_matrix(problem->c, context, problem->type, false);
+  OK(salvo_multiply(problem->op_a, problem->op_b, salvo_real(problem->alpha), a, b, salvo_real(0),
+                    c, &(salvo_multiply_options){.eps = problem->eps}, flop));
+  struct dense *found = dense_from_matrix(c, context);
+  OK(salvo_context_destroy(context));
+  return found;
+}
+
+static bool is_finite(double complex value) {
+  return isfinite(creal(value)) && isfinite(cimag(value));
+}
+
+/* Each result is within 2 eps of the exact one. */
+static void compare_and_free(struct problem problem) {
+  int64_t plain_flop = 0, merged_flop = 0;
+  struct dense *plain = multiply(&problem, false, &plain_flop);
+  struct dense *merged = multiply(&problem, true, &merged_flop);
+  assert_int_equal(merged_flop, plain_flop);
+  const bool is_single = problem.type == SALVO_FLOAT || problem.type == SALVO_COMPLEX_FLOAT;
+  const double rounding = is_single ? 1e-4 : 1e-12;
+  FOR_ELEMENTS(plain, i, j, r, c) {
+    const double complex x = *value_at(plain, r, c), y = *value_at(merged, r, c);
+    CHECK(is_finite(x) == is_finite(y));
+    CHECK(!is_finite(x) || cabs(x - y) <= 4 * problem.eps + rounding * fmax(1, cabs(x)));
+  }
+  dense_free(plain), dense_free(merged);
+  dense_free(problem.a), dense_free(problem.b), dense_free(problem.c);
+}
+
+static void values_and_flops_are_those_of_the_callers_blocks(void **state) {
+  (void)state;
+  for (int sample = 0; sample < 24; sample++)
+    compare_and_free(random_problem(sample % 3 ? 0.02 : 0));
+}
+
+/* The zeros that stand for missing blocks would spread these. */
+static void nans_and_infinities_do_not_spread(void **state) {
+  (void)state;
+  for (int sample = 0; sample < 24; sample++) {
+    struct problem problem = random_problem(sample % 2 ? 0.02 : 0);
+    struct dense *spoiled = sample / 2 % 2 ? problem.a : problem.b;
+    struct dense *other = spoiled == problem.a ? problem.b : problem.a;
+    *presence(spoiled, 1, 0) = *presence(spoiled, 0, 1) = true;
+    *value_at(spoiled, 13, 0) = sample / 4 % 2 ? NAN : INFINITY;
+    *value_at(spoiled, 0, 13) = mirrored(*value_at(spoiled, 13, 0), spoiled->symmetry);
+    FOR_ELEMENTS(other, i, j, r, c) {
+      if (min64(i, j) > 1 || max64(i, j) != 4) continue;
+      *presence(other, i, j) = false;
+      *value_at(other, r, c) = 0;
+    }
+    compare_and_free(problem);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(values_and_flops_are_those_of_the_callers_blocks),
+      cmocka_unit_test(nans_and_infinities_do_not_spread),
+  };
+  return RUN_TESTS(tests);
+}
