@@ -137,7 +137,8 @@ struct acc_backend {
   void (*trim_ordered)(struct acc *acc);
   int64_t (*ordered_bytes)(struct acc *acc); /* that it holds now, in use or not */
 
-  /* An event that was never recorded counts as reached. The destroyers ignore NULL. */
+  /* An event that was never recorded counts as reached. Creating gives NULL for lack of memory,
+   * which is not the device's failure. The destroyers ignore NULL. */
   acc_stream *(*create_stream)(struct acc *acc);
   void (*destroy_stream)(struct acc *acc, acc_stream *stream);
   acc_event *(*create_event)(struct acc *acc);

@@ -157,6 +157,33 @@ static void each_device_allocation_may_be_refused(void **state) {
     }
 }
 
+/* A full device refuses these too, and has not failed. With large blocks, cuBLAS takes two. */
+static void each_stream_and_event_may_be_refused(void **state) {
+  (void)state;
+  for (int64_t nth = 1, untouched = 0; !untouched; nth++) {
+    salvo_context *context = NULL;
+    sim.handles_to_refusal = nth;
+    const salvo_status status = try_context(&defaults, &context);
+    untouched = sim.handles_to_refusal > 0;
+    if (!untouched) FAILS(status, SALVO_ERROR_MEMORY, "no memory for a stream or an event");
+    OK(salvo_context_destroy(context));
+    sim_reset();
+  }
+  for (int64_t nth = 1, untouched = 0; !untouched; nth++) {
+    struct rig rig;
+    rig_open(&rig, defaults, SALVO_FLOAT, 3, 8);
+    rig.context->settings.device_large_edge = 4;
+    leave_on_device(rig.matrices[2]);
+    OK(salvo_context_trim(rig.context));
+    sim.handles_to_refusal = nth;
+    OK(rig_multiply(&rig));
+    untouched = sim.handles_to_refusal > 0;
+    OK(comm_reduce_integers(&rig.context->comm, REDUCE_MAX, &untouched, 1));
+    CHECK(rig_is_right(&rig) && device_is_usable(&rig.context->device));
+    rig_close(&rig);
+  }
+}
+
 /* Strikes each launch of a second multiplication, whose C lies on the device alone. */
 static void a_sticky_fault_is_an_error_on_all_ranks_and_never_a_wrong_result(void **state) {
   (void)state;
@@ -192,6 +219,7 @@ int main(void) {
       cmocka_unit_test(a_failed_self_check_is_reported_and_falls_back),
       cmocka_unit_test(cublas_is_loaded_for_large_blocks_only_and_checked),
       cmocka_unit_test(each_device_allocation_may_be_refused),
+      cmocka_unit_test(each_stream_and_event_may_be_refused),
       cmocka_unit_test(a_sticky_fault_is_an_error_on_all_ranks_and_never_a_wrong_result),
   };
   return RUN_TESTS(tests);

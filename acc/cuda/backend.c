@@ -81,7 +81,10 @@ static int64_t ordered_bytes(struct acc *acc) {
 /* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up. */
 static acc_stream *create_stream(struct acc *acc) {
   cudaStream_t stream = NULL;
-  CUDA_CALL(acc, "create a stream", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  void *const previous = cuda_enter(acc);
+  if (!granted(cuda_of(acc), cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)))
+    stream = NULL;
+  cuda_leave(acc, previous);
   return (acc_stream *)stream;
 }
 
@@ -91,7 +94,10 @@ static void destroy_stream(struct acc *acc, acc_stream *stream) {
 
 static acc_event *create_event(struct acc *acc) {
   cudaEvent_t event = NULL;
-  CUDA_CALL(acc, "create an event", cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  void *const previous = cuda_enter(acc);
+  if (!granted(cuda_of(acc), cudaEventCreateWithFlags(&event, cudaEventDisableTiming)))
+    event = NULL;
+  cuda_leave(acc, previous);
   return (acc_event *)event;
 }
 

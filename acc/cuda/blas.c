@@ -54,6 +54,7 @@ static salvo_status start(struct acc *acc, struct blas *blas) {
   TRY(find_functions(blas));
   blas->stream = acc->call->create_stream(acc);
   blas->event = acc->call->create_event(acc);
+  if (!blas->stream || !blas->event) return FAIL(SALVO_ERROR_MEMORY, "no memory to load cuBLAS");
   void *const previous = cuda_enter(acc);
   void *handle = NULL;
   int code = blas->create(&handle);

@@ -34,6 +34,8 @@ static int64_t number_of(cl_device_id device, cl_device_info what) {
 void opencl_device_text(cl_device_id device, cl_device_info what, char *text, size_t bytes) {
   size_t length = 0;
   cl.GetDeviceInfo(device, what, 0, NULL, &length);
+  *text = '\0';
+  if (length <= bytes && cl.GetDeviceInfo(device, what, bytes, text, NULL) == CL_SUCCESS) return;
   char *whole = calloc(length + 1, 1);
   if (whole) cl.GetDeviceInfo(device, what, length, whole, NULL);
   snprintf(text, bytes, "%s", whole ? whole : "");

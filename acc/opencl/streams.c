@@ -25,18 +25,14 @@ static void replace(cl_event *holder, cl_event event) {
   *holder = event;
 }
 
-static void *create(struct acc *acc, size_t bytes) {
-  void *object = calloc(1, bytes);
-  if (!object) opencl_check(opencl_of(acc), CL_OUT_OF_HOST_MEMORY, "create a stream or an event");
-  return object;
-}
-
 acc_stream *opencl_create_stream(struct acc *acc) {
-  return create(acc, sizeof(acc_stream));
+  (void)acc;
+  return calloc(1, sizeof(acc_stream));
 }
 
 acc_event *opencl_create_event(struct acc *acc) {
-  return create(acc, sizeof(acc_event));
+  (void)acc;
+  return calloc(1, sizeof(acc_event));
 }
 
 void opencl_destroy_stream(struct acc *acc, acc_stream *stream) {

@@ -23,6 +23,11 @@ static bool may_feed_mpi(const struct device *device, const struct comm *comm) {
          (aware == SALVO_ON || (aware == SALVO_AUTO && comm_takes_cuda_memory(comm)));
 }
 
+salvo_status device_fail_to_create(const struct device *device) {
+  if (acc_has_failed(device->acc)) return FAIL(SALVO_ERROR_DEVICE, "%s", device->acc->failure);
+  return FAIL(SALVO_ERROR_MEMORY, "no memory for a stream or an event on %s", device->info.name);
+}
+
 static salvo_status start(struct device *device, const struct comm *comm) {
   struct acc *acc = device->acc;
   device->main = acc->call->create_stream(acc);
@@ -31,7 +36,9 @@ static salvo_status start(struct device *device, const struct comm *comm) {
   device->go = acc->call->create_event(acc);
   for (int i = 0; i < COUNT_OF(device->finished); i++)
     device->finished[i] = acc->call->create_event(acc);
-  if (acc_has_failed(acc)) return FAIL(SALVO_ERROR_DEVICE, "%s", acc->failure);
+  if (!device->main || !device->join || !device->supplied || !device->go || !device->finished[0] ||
+      !device->finished[1])
+    return device_fail_to_create(device);
   TRY(device_open_pools(device));
   device->timers->start_range = acc->call->start_range;
   device->timers->stop_range = acc->call->stop_range;

@@ -58,6 +58,9 @@ static inline bool device_is_usable(const struct device *device) {
   return device->acc && !device->is_given_up;
 }
 
+/* The status and the message for a stream or an event that was not created. */
+salvo_status device_fail_to_create(const struct device *device);
+
 /* Warns, once, and leaves further work to the CPU. */
 void device_give_up(struct device *device, const char *reason);
 

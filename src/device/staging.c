@@ -51,6 +51,13 @@ static void drain_all(struct device *device) {
     lane_drain(device, &device->staging.lanes[i]);
 }
 
+static void destroy_lane(struct acc *acc, const struct lane *lane) {
+  for (int i = 0; i < COUNT_OF(lane->slots); i++)
+    acc->call->destroy_event(acc, lane->slots[i].done);
+  acc->call->destroy_event(acc, lane->finished);
+  acc->call->destroy_stream(acc, lane->stream);
+}
+
 static salvo_status create_lanes(struct device *device, int count) {
   struct staging *staging = &device->staging;
   struct acc *acc = device->acc;
@@ -60,11 +67,16 @@ static salvo_status create_lanes(struct device *device, int count) {
   copy_bytes(lanes, staging->lanes, staging->lanes_created * SIZEOF(struct lane));
   host_free(device->host, staging->lanes);
   staging->lanes = lanes;
-  for (; staging->lanes_created < count; staging->lanes_created++)
-    lanes[staging->lanes_created] = (struct lane){
+  for (; staging->lanes_created < count; staging->lanes_created++) {
+    struct lane *lane = &lanes[staging->lanes_created];
+    *lane = (struct lane){
         .stream = acc->call->create_stream(acc),
         .finished = acc->call->create_event(acc),
         .slots = {{.done = acc->call->create_event(acc)}, {.done = acc->call->create_event(acc)}}};
+    if (lane->stream && lane->finished && lane->slots[0].done && lane->slots[1].done) continue;
+    destroy_lane(acc, lane);
+    return device_fail_to_create(device);
+  }
   return SALVO_SUCCESS;
 }
 
@@ -129,14 +141,8 @@ void staging_release(struct device *device) {
   pool_release(&device->pinned, staging->pinned);
   staging->pinned = NULL;
   buffer_release(device->host, &staging->pageable);
-  struct acc *acc = device->acc;
-  for (; staging->lanes_created > 0; staging->lanes_created--) {
-    const struct lane *lane = &staging->lanes[staging->lanes_created - 1];
-    for (int i = 0; i < COUNT_OF(lane->slots); i++)
-      acc->call->destroy_event(acc, lane->slots[i].done);
-    acc->call->destroy_event(acc, lane->finished);
-    acc->call->destroy_stream(acc, lane->stream);
-  }
+  while (staging->lanes_created > 0)
+    destroy_lane(device->acc, &staging->lanes[--staging->lanes_created]);
   host_free(device->host, staging->lanes);
   staging->lanes = NULL;
 }

@@ -26,6 +26,7 @@ struct sim_settings {
   int64_t refuses_pinning; /* SIM_REFUSES_PINNING */
   /* These count down, and strike when they reach 0. */
   int64_t allocations_to_refusal; /* SIM_REFUSE_ALLOCATION */
+  int64_t handles_to_refusal;     /* of a stream or an event, for lack of memory */
   int64_t launches_to_fault;      /* SIM_FAULT: a sticky illegal address */
   bool lacks_pools, lacks_cublas;
   bool breaks_mma, breaks_kernels, breaks_cublas, ignores_barriers;

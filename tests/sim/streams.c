@@ -96,6 +96,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
   if (flags != cudaStreamNonBlocking) sim_abort("a stream would wait for the host code's");
   sim_lock();
   if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
+  if (sim_strikes(&sim.handles_to_refusal)) return sim_unlock(cudaErrorMemoryAllocation);
   cudaStream_t stream = sim_new(sizeof *stream);
   *stream = (struct CUstream_st){.older = streams, .device = sim_current_device()};
   *pStream = streams = stream;
@@ -135,6 +136,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
   (void)flags;
   sim_lock();
   if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
+  if (sim_strikes(&sim.handles_to_refusal)) return sim_unlock(cudaErrorMemoryAllocation);
   cudaEvent_t created = sim_new(sizeof *created);
   created->older = events;
   *event = events = created;
