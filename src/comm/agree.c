@@ -1,5 +1,7 @@
 #include "comm/agree.h"
 
+#include "base/util.h"
+
 #include <stdio.h>
 
 static salvo_status share_failure(struct comm *comm, salvo_status status, int failed_rank) {
@@ -13,19 +15,26 @@ static salvo_status share_failure(struct comm *comm, salvo_status status, int fa
   return FAIL(failure.status, "%s (on rank %d)", failure.message, failed_rank);
 }
 
-salvo_status comm_settle(struct comm *comm, salvo_status status, const struct fact *facts,
-                         int count) {
+salvo_status comm_settle(struct comm *comm, salvo_status status) {
   if (comm->size == 1) return status;
-  /* One reduction finds the lowest failed rank, and each fact's maximum and minimum. */
-  int64_t values[1 + 2 * MAX_FACTS] = {status == SALVO_SUCCESS ? 0 : comm->size - comm->rank};
-  for (int i = 0; i < count; i++) {
-    values[1 + 2 * i] = (int64_t)facts[i].value;
-    values[2 + 2 * i] = (int64_t)~facts[i].value;
-  }
-  TRY(comm_reduce_integers(comm, REDUCE_MAX, values, 1 + 2 * count));
-  if (values[0] > 0) return share_failure(comm, status, comm->size - (int)values[0]);
-  for (int i = 0; i < count; i++)
-    if ((uint64_t)values[1 + 2 * i] != ~(uint64_t)values[2 + 2 * i])
-      return FAIL(SALVO_ERROR_ARGUMENT, "the ranks disagree on %s", facts[i].name);
-  return SALVO_SUCCESS;
+  int64_t from_the_end = status == SALVO_SUCCESS ? 0 : comm->size - comm->rank;
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, &from_the_end, 1));
+  return from_the_end > 0 ? share_failure(comm, status, comm->size - (int)from_the_end)
+                          : SALVO_SUCCESS;
+}
+
+salvo_status comm_agree_on_largest(struct comm *comm, salvo_status status, int64_t *sizes,
+                                   int count) {
+  int64_t most[1 + MOST_SIZES] = {status != SALVO_SUCCESS};
+  copy_bytes(most + 1, sizes, count * SIZEOF(int64_t));
+  TRY(comm_reduce_integers(comm, REDUCE_MAX, most, 1 + count));
+  copy_bytes(sizes, most + 1, count * SIZEOF(int64_t));
+  return most[0] ? comm_agree(comm, status) : status;
+}
+
+salvo_status comm_check_size(int64_t size, int64_t largest, const char *unit, int peer) {
+  if (size >= 0 && size <= largest) return SALVO_SUCCESS;
+  return FAIL(SALVO_ERROR_COMMUNICATION,
+              "a garbled message from rank %d announces %" PRId64 " %s; no rank has over %" PRId64,
+              peer, size, unit, largest);
 }

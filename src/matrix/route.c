@@ -8,6 +8,8 @@ struct traffic {
   int64_t *refs, *bytes;
 };
 
+enum { REFS, BYTES, SIZES };
+
 struct routing {
   salvo_context *context;
   struct ref_list *list;
@@ -15,6 +17,7 @@ struct routing {
   struct device *device; /* where the outgoing values are gathered */
   struct scope scope;
   struct traffic sent, received;
+  int64_t largest[SIZES]; /* of any part */
   struct mirror outgoing;
   struct block_ref *arrived;
 };
@@ -76,12 +79,18 @@ static salvo_status prepare_sending(struct routing *routing) {
     /* These two become what is received when the ranks exchange them. */
     received->refs[peer] = sent->refs[peer + 1] - sent->refs[peer];
     received->bytes[peer] = sent->bytes[peer];
+    routing->largest[REFS] = max64(routing->largest[REFS], received->refs[peer]);
+    routing->largest[BYTES] = max64(routing->largest[BYTES], received->bytes[peer]);
   }
   return make_outgoing(routing, counts_to_starts(sent->bytes, comm->size));
 }
 
 static salvo_status prepare_receiving(struct routing *routing) {
   salvo_context *context = routing->context;
+  for (int peer = 0; peer < context->comm.size; peer++) {
+    TRY(comm_check_size(routing->received.refs[peer], routing->largest[REFS], "blocks", peer));
+    TRY(comm_check_size(routing->received.bytes[peer], routing->largest[BYTES], "bytes", peer));
+  }
   const int64_t refs = counts_to_starts(routing->received.refs, context->comm.size);
   const int64_t bytes = counts_to_starts(routing->received.bytes, context->comm.size);
   routing->arrived = host_alloc(&context->host, LABEL_WORK, refs, SIZEOF(struct block_ref));
@@ -136,7 +145,7 @@ static void adopt_arrivals(struct routing *routing) {
 
 static salvo_status route(struct routing *routing) {
   struct comm *comm = &routing->context->comm;
-  TRY(comm_agree(comm, prepare_sending(routing)));
+  TRY(comm_agree_on_largest(comm, prepare_sending(routing), routing->largest, SIZES));
   TRY(comm_all_to_all(comm, routing->received.refs));
   TRY(comm_all_to_all(comm, routing->received.bytes));
   TRY(comm_agree(comm, prepare_receiving(routing)));
@@ -155,13 +164,11 @@ salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_
                         struct block_shapes shapes, struct device *device) {
   struct comm *comm = &context->comm;
   if (comm->size == 1) return status;
-  enum { FAILED, MOVES };
-  int64_t any[] = {[FAILED] = status != SALVO_SUCCESS, [MOVES] = false};
-  for (int64_t i = 0; !any[FAILED] && !any[MOVES] && i < list->count; i++)
-    any[MOVES] = list->refs[i].key != comm->rank;
-  TRY(comm_reduce_integers(comm, REDUCE_MAX, any, COUNT_OF(any)));
-  if (any[FAILED]) return comm_agree(comm, status);
-  if (!any[MOVES]) return status;
+  int64_t moves = false;
+  for (int64_t i = 0; status == SALVO_SUCCESS && !moves && i < list->count; i++)
+    moves = list->refs[i].key != comm->rank;
+  TRY(comm_agree_on_largest(comm, status, &moves, 1));
+  if (!moves) return status;
 
   struct routing routing = {.context = context,
                             .list = list,

@@ -59,8 +59,7 @@ salvo_status operation_begin(struct operation *operation, salvo_status status,
   if (status == SALVO_SUCCESS) status = settle(operation, preference);
   const struct call *call = operation->call;
   operation->call = NULL; /* it need not outlive this */
-  if (call) return comm_begin_call(comm, status, call);
-  return comm_agree_on(comm, status, &(struct fact){"the arguments", operation->arguments}, 1);
+  return call ? comm_begin_call(comm, status, call) : comm_agree(comm, status);
 }
 
 salvo_status begin_composite(const struct call *call, const salvo_matrix *first,

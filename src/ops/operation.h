@@ -14,7 +14,6 @@ struct operation {
   const salvo_matrix *matrices[MOST_MATRICES]; /* the first is never NULL */
   /* The caller sets it, unless the ranks have begun their call already. */
   const struct call *call;
-  uint64_t arguments;    /* a fingerprint of those that are not in a call */
   struct device *device; /* where the matrices' values are; NULL for the host */
   struct scope scope;
 };
