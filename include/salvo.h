@@ -7,9 +7,11 @@
  * - A call that can fail returns a status, and salvo_error_message() gives the cause. A failed call
  *   leaves matrices as they were, unless it says otherwise.
  * - "Collective": every rank of the context makes the call, in the same order and with equal
- *   arguments, and gets the same status. Handles must not be NULL, as a rank without one cannot
- *   tell the others. MPI is called only in collective calls and only from the calling thread, so
- *   MPI_THREAD_FUNNELED suffices. All other calls are local.
+ *   arguments, and gets the same status. Ranks that differ in the call or an argument get
+ *   SALVO_ERROR_ARGUMENT, which names it; arrays of matrix elements are not compared. Handles must
+ *   not be NULL or of another context, as such a rank cannot tell the others. MPI is called only in
+ *   collective calls and only from the calling thread, so MPI_THREAD_FUNNELED suffices. All other
+ *   calls are local.
  * - "Concurrent": any number of threads may be inside calls so marked. Any other call needs its
  *   context to itself. Contexts are independent of each other.
  * - Arrays and strings that are passed in stay the caller's, and are not needed after the call.
@@ -136,15 +138,16 @@ typedef struct salvo_context_options {
 SALVO_API salvo_status salvo_context_create(const salvo_context_options *options,
                                             salvo_context **context);
 
-/* Creates a context on a duplicate of an MPI communicator, given as MPI_Comm_c2f(comm).
- * Collective. */
+/* Creates a context on a duplicate of an MPI communicator, given as MPI_Comm_c2f(comm). The
+ * ranks must agree on the back end, kernels, resize factor, allocator and GPU-aware MPI, once the
+ * environment has overridden them. The other options are each rank's own. Collective. */
 SALVO_API salvo_status salvo_context_create_mpi(int communicator,
                                                 const salvo_context_options *options,
                                                 salvo_context **context);
 
 /* Writes the report, if one was asked for, and frees the context with every grid, distribution and
  * matrix that is left in it, also when the report fails. NULL is ignored. Collective; call it
- * before MPI_Finalize. */
+ * before MPI_Finalize. A rank that comes early waits, and fails the others' collective calls. */
 SALVO_API salvo_status salvo_context_destroy(salvo_context *context);
 
 /* This process's rank, and the number of ranks. Concurrent. */
