@@ -40,8 +40,8 @@ static bool pool_refuses(const struct pool *pool, enum label label) {
   return refuses(DEVICE_POOL) || (current.device_is_full && label != LABEL_STAGING);
 }
 
-static void *remember(enum source source, void *block) {
-  if (!block || source != current.source) return block;
+static void *remember(void *block) {
+  if (!block || current.source == SOURCES) return block;
   pthread_mutex_lock(&lock);
   CHECK(alive_count < MOST_HEAP_BLOCKS);
   alive[alive_count++] = block;
@@ -84,11 +84,11 @@ salvo_status __wrap_pool_reserve(struct pool *pool, int64_t bytes) {
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 void *refusable_malloc(size_t bytes) {
-  return refuses(MALLOC) ? NULL : remember(MALLOC, malloc(bytes));
+  return refuses(MALLOC) ? NULL : remember(malloc(bytes));
 }
 
 void *refusable_calloc(size_t count, size_t each) {
-  return refuses(CALLOC) ? NULL : remember(CALLOC, calloc(count, each));
+  return refuses(CALLOC) ? NULL : remember(calloc(count, each));
 }
 
 void refusable_free(void *block) {

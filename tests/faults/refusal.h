@@ -24,7 +24,7 @@ void refusal_start(struct refusal refusal);
 /* Returns how many requests there were to that source, refused or not. */
 int64_t refusal_stop(void);
 
-/* The heap blocks that were granted while their source was watched, and are not yet freed. */
+/* The heap blocks that were granted between any start and stop, and are not yet freed. */
 int heap_blocks_alive(void);
 
 /* The build makes a copy of the library that calls these in place of the C library's. */

@@ -45,12 +45,12 @@ static int64_t make_call(const struct run *run, struct refusal refusal, salvo_st
   salvo_context *context = run->scene->context;
   const bool is_victim = context->comm.rank == run->victim;
   set_message("%s", "");
-  if (is_victim) refusal_start(refusal);
+  refusal_start(is_victim ? refusal : (struct refusal){0});
   *status = run->call->make(run->scene, run->call->variant);
-  const int64_t requests = is_victim ? refusal_stop() : 0;
+  const int64_t requests = refusal_stop();
   const int64_t outcome =
       *status == SALVO_SUCCESS ? 0 : (int64_t)words_argument("", salvo_error_message()).value;
-  int64_t most[] = {requests, outcome, ~outcome, *status, -(int64_t)*status};
+  int64_t most[] = {is_victim ? requests : 0, outcome, ~outcome, *status, -(int64_t)*status};
   OK(comm_reduce_integers(&context->comm, REDUCE_MAX, most, COUNT_OF(most)));
   expect(run, most[1] == ~most[2] && most[3] == -most[4], "the ranks' outcomes differ");
   expect(run, context->timers.depth == 0, "a timer is left running");

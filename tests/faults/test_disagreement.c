@@ -1,4 +1,4 @@
-/* One rank differs from the others, in each collective call. A fault here is a hang. */
+/* One rank differs from the others, in each collective call. A fault here may show as a hang. */
 #include "faults/calls.h"
 
 #include <stdio.h>
