@@ -123,7 +123,7 @@ static void check_variety(bool is_array, enum field field, salvo_symmetry symmet
     if (symmetry != SALVO_GENERAL && row < col + (symmetry == SALVO_ANTISYMMETRIC)) continue;
     if (!is_array && place == 2) continue;
     const double complex value =
-        field == PATTERN ? 1 : place + 1 + (field == COMPLEX) * (row - col) * I;
+        field == PATTERN ? 1 : place + 1 + (field == COMPLEX) * (double)(row - col) * I;
     if (symmetry != SALVO_GENERAL)
       wanted[col + row * EDGE] = symmetry == SALVO_SYMMETRIC   ? value
                                  : symmetry == SALVO_HERMITIAN ? conj(value)
