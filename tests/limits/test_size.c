@@ -54,7 +54,7 @@ static void messages_beyond_the_largest_count_arrive_whole(void **state) {
   close_clean(context);
 }
 
-/* A dense copy adds a reduction whose result is exact in any order. */
+/* The dense copy is there for its large reduction. */
 static void every_call_keeps_within_the_largest_count(void **state) {
   (void)state;
   salvo_context *context = new_context(&on_the_cpu);
@@ -80,6 +80,9 @@ static void every_call_keeps_within_the_largest_count(void **state) {
 }
 
 /* ---- Offsets ---- */
+
+static const salvo_kernels providers[] = {SALVO_KERNELS_AUTO, SALVO_KERNELS_LIBXSMM,
+                                          SALVO_KERNELS_BLAS};
 
 struct axis_shape {
   int64_t count;
@@ -155,15 +158,18 @@ static void expect_corner(salvo_matrix *left, salvo_matrix *right, salvo_matrix 
   CHECK(found[0] == 7 && found[1] == 10 && found[2] == 15 && found[3] == 22);
 }
 
-/* Up to 2^32 elements, a panel lies in place. With more it is packed, from 64-bit offsets. */
+/* Up to 2^32 elements, a panel lies in place. With more it is packed, from 64-bit offsets. Each
+ * provider takes both, and then the sweeps do. */
 static void blocks_beyond_32_bit_offsets_are_found_and_multiplied(void **state) {
   (void)state;
   static const float corner[] = {1, 2, 3, 4};
-  for (int round = 0; round < 4; round++) {
+  for (int round = 0; round < 8; round++) {
     const struct axis_shape wide = {round % 2 ? 300 : 220, 256, 2}, thin = {1, 2, 2};
     const int64_t last = wide.count - 1, n = last * wide.edge + 2;
     salvo_context *context = lone_context();
-    context->cpu.sweep_edge = round / 2 ? 1000 : -1;
+    if (cpu_init(&context->cpu, providers[round / 2 % COUNT_OF(providers)]) != SALVO_SUCCESS)
+      OK(cpu_init(&context->cpu, SALVO_KERNELS_PORTABLE));
+    context->cpu.sweep_edge = round / 2 == COUNT_OF(providers) ? 1000 : -1;
     salvo_matrix *large = empty_matrix(context, wide, wide);
     fill_hollow(large);
     salvo_matrix_info info = {.size = sizeof info};
@@ -193,7 +199,6 @@ static void every_provider_multiplies_a_block_of_over_2_gib(void **state) {
   (void)state;
   enum { HEIGHT = 512, DEPTH = (1 << 20) + 64 };
   const struct axis_shape rows = {1, HEIGHT, HEIGHT}, inner = {1, DEPTH, DEPTH}, thin = {1, 1, 1};
-  const salvo_kernels providers[] = {SALVO_KERNELS_AUTO, SALVO_KERNELS_LIBXSMM, SALVO_KERNELS_BLAS};
   for (int i = 0; i < COUNT_OF(providers); i++) {
     salvo_context *context = lone_context();
     salvo_matrix *a = empty_matrix(context, rows, inner), *b = empty_matrix(context, inner, thin);
@@ -266,6 +271,19 @@ static void a_vector_beyond_32_bits_is_refused(void **state) {
   OK(salvo_context_destroy(context));
 }
 
+static void a_block_row_too_long_for_a_vector_is_refused(void **state) {
+  (void)state;
+  enum { EDGE = 1 << 15 };
+  salvo_matrix *a = empty_matrix(lone_context(), (struct axis_shape){1, EDGE, EDGE},
+                                 (struct axis_shape){2, EDGE, EDGE});
+  static float vector[2 * EDGE];
+  fill_hollow(a);
+  FAILS(
+      salvo_matrix_multiply_vector(SALVO_OP_NONE, salvo_real(1), a, vector, salvo_real(0), vector),
+      SALVO_ERROR_TOO_LARGE, "2147483648 elements");
+  close_hollow(a);
+}
+
 /* ---- Many rows ---- */
 
 /* Enough columns for a second word in the outline of a row's pattern, which each row of this
@@ -307,6 +325,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_distribution_beyond_the_limits_is_refused),
       cmocka_unit_test(a_panel_beyond_32_bit_offsets_is_refused),
       cmocka_unit_test(a_vector_beyond_32_bits_is_refused),
+      cmocka_unit_test(a_block_row_too_long_for_a_vector_is_refused),
       cmocka_unit_test(a_scattered_product_of_many_rows_is_exact),
   };
   return argc > 1 ? RUN_TESTS(slow) : RUN_TESTS(tests);
