@@ -205,6 +205,10 @@ static void the_instrumentation_stays_small(void **state) {
 }
 
 int main(int argc, char **argv) {
+#ifdef __GLIBC__
+  /* A thread would map an arena of its own whenever it first happens to allocate. */
+  mallopt(M_ARENA_MAX, 1);
+#endif
   if (argc > 1) shortening = max64(strtoll(argv[1], NULL, 10), 1);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(multiplications_of_varying_size_leave_everything_flat),
