@@ -1,13 +1,10 @@
 /* Works on matrices that are too large for the tests, and checks every value. They are single
  * precision, of rank two, and hold small integers, so each result is exact and cheap to predict. */
-#include <salvo.h>
+#include "program.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #if USE_MPI
@@ -17,7 +14,7 @@
 static const char usage[] =
     "usage: salvo-full-size CASE [N]\n"
     "  elements  an N x N matrix. The default, 46400, has over 2^31 elements and takes 8.5 GiB.\n"
-    "  message   on 2 ranks, one N x N block. The default, 23200, has over 2 GiB; all takes 9.\n"
+    "  message   on 2 ranks, one N x N block. The default, 23200, has over 2 GiB and takes 8.5.\n"
     "  rows      a band of N block rows. The default, 3000000, takes 2 GiB.\n";
 
 static salvo_context *context;
@@ -25,14 +22,7 @@ static salvo_grid *grid;
 
 static _Noreturn void stop(int status, const char *why) {
   fprintf(stderr, "salvo-full-size: %s\n", why);
-#if USE_MPI
-  MPI_Abort(MPI_COMM_WORLD, status);
-#endif
   exit(status);
-}
-
-static void require(salvo_status status) {
-  if (status != SALVO_SUCCESS) stop(3, salvo_error_message());
 }
 
 static void *allocate(int64_t count, size_t each) {
@@ -225,7 +215,7 @@ static void check_elements(int64_t n) {
   free(u.values), free(v.values);
 }
 
-/* ---- A message over 2 GiB. salvo never cuts a block, so each transfer of A is one. ---- */
+/* ---- A message over 2 GiB: salvo never cuts a block, so A travels in one piece ---- */
 
 static void check_message(int64_t n) {
   static const int32_t owners[] = {0, 1};
@@ -252,14 +242,14 @@ static void check_message(int64_t n) {
 
 /* ---- Millions of block rows ---- */
 
-/* A = u v^T, in the diagonal and in the blocks that lie this far to its right, wrapping round. */
+/* A is u v^T on three diagonals, which wrap round. The third lies far from the others. */
 enum { LINKS = 3 };
 
 static int64_t linked(int64_t row, int link, int64_t n) {
   return (row + (link == 2 ? n / 3 : link)) % n;
 }
 
-/* Of A A, or of A A^T. Returns whether C should have it. */
+/* Adds up a block of A A, or of A A^T, and returns whether it exists. */
 static bool predict(struct factor u, struct factor v, bool transposes, salvo_block block,
                     float *value) {
   bool exists = false;
@@ -274,7 +264,8 @@ static bool predict(struct factor u, struct factor v, bool transposes, salvo_blo
 }
 
 static bool is_square_of_band(salvo_matrix *c, struct factor u, struct factor v, bool transposes) {
-  const int64_t blocks = info_of(c).local_blocks, per_row = transposes ? 7 : 6;
+  const int64_t blocks = info_of(c).local_blocks;
+  const int per_row = transposes ? 7 : 6; /* the links' distinct differences, or sums */
   int64_t wrong = 0;
 #pragma omp parallel for schedule(static) reduction(+ : wrong)
   for (int64_t index = 0; index < blocks; index++) {

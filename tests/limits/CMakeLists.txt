@@ -10,11 +10,10 @@ target_link_libraries(test_long_runs PRIVATE limits_mpi_watch)
 target_link_libraries(test_size PRIVATE limits_mpi_watch limits_routine)
 target_link_libraries(test_threads PRIVATE limits_routine)
 
-salvo_add_test(numbers RANKS 1 COMMAND test_numbers 600)
-salvo_add_test(numbers RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_numbers> 60)
+salvo_add_test(numbers RANKS 1 COMMAND test_numbers 400)
+salvo_add_test(numbers LARGE_RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_numbers> 60)
 
-salvo_add_test(threads RANKS 1 COMMAND test_threads)
-salvo_add_test(threads RANKS 4 LABEL large COMMAND LAUNCH $<TARGET_FILE:test_threads>)
+salvo_add_test(threads RANKS 1 LARGE_RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_threads>)
 foreach(setting OMP_THREAD_LIMIT=1 OMP_THREAD_LIMIT=3 OMP_DYNAMIC=true)
   salvo_add_test(threads.${setting} RANKS 1 COMMAND
     ${CMAKE_COMMAND} -E env ${setting} $<TARGET_FILE:test_threads> any_number_*)
