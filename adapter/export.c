@@ -5,97 +5,132 @@
 #include <limits.h>
 #include <stdlib.h>
 
-static bool is_expanded(const struct twin *twin, const struct group *group) {
-  return twin_symmetry(twin) != SALVO_GENERAL && group->ranks > 1;
+struct delivery {
+  const struct twin *twin;
+  struct group *group;
+  /* The blocks that DBCSR wants here, but salvo stores elsewhere. Each travels under its mirror
+   * image's position, with its values as they are. NULL if no block can be of that kind. */
+  salvo_matrix *strays;
+  struct foreign_list wanted, theirs;
+};
+
+static bool has_symmetry(const struct twin *twin) {
+  return twin->layout.symmetry != SALVO_GENERAL;
 }
 
-/* Afterwards each rank has, for every block that DBCSR wants of it, the block or its mirror image.
- */
-static salvo_status expand(struct twin *twin) {
+static struct foreign_block their_position(const struct twin *twin, salvo_block block) {
+  const bool is_mirrored = has_symmetry(twin) && block.row > block.col;
+  return (struct foreign_block){.row = (int32_t)(is_mirrored ? block.col : block.row),
+                                .col = (int32_t)(is_mirrored ? block.row : block.col)};
+}
+
+static enum outcome make_room(struct delivery *delivery, struct foreign_list *list,
+                              int64_t blocks) {
+  struct foreign_block *grown = realloc(list->blocks, sizeof *grown * ((size_t)blocks + 1));
+  if (grown) list->blocks = grown;
+  return group_check_memory(delivery->group, grown != NULL);
+}
+
+/* Lists the matrix's blocks that DBCSR wants on this rank, and sends the others on their way. */
+static enum outcome sort_out(struct delivery *delivery, salvo_matrix *matrix, int64_t *elements) {
+  const struct twin *twin = delivery->twin;
+  struct foreign_list *wanted = &delivery->wanted;
   salvo_matrix_info info = {.size = sizeof info};
-  salvo_matrix *general = NULL;
-  salvo_status status = salvo_matrix_get_info(twin->ours, &info);
-  if (status == SALVO_SUCCESS)
-    status = salvo_matrix_create(info.distribution, info.name, info.type, SALVO_GENERAL, &general);
-  if (status == SALVO_SUCCESS) status = salvo_matrix_copy(twin->ours, general);
-  if (status == SALVO_SUCCESS) status = salvo_matrix_swap(twin->ours, general);
-  salvo_matrix_destroy(general);
-  return status;
+  salvo_status status = salvo_matrix_get_info(matrix, &info);
+  *elements += info.local_elements;
+  if (wanted->count + info.local_blocks > INT_MAX || *elements > INT_MAX)
+    return group_fail(delivery->group, "the result is too large for DBCSR's 32-bit offsets");
+  if (make_room(delivery, wanted, wanted->count + info.local_blocks) != OUTCOME_DONE)
+    return OUTCOME_FAILURE;
+  const bool may_stray = delivery->strays && matrix != delivery->strays;
+  for (int64_t i = 0; status == SALVO_SUCCESS && i < info.local_blocks; i++) {
+    salvo_block block = {0};
+    status = salvo_matrix_block_at(matrix, i, SALVO_READ, &block);
+    const struct foreign_block at = their_position(twin, block);
+    if (may_stray && salvo_dbcsr_block_owner(twin->theirs, at.row, at.col) != delivery->group->rank)
+      status = salvo_matrix_put_block(delivery->strays, block.col, block.row, block.values);
+    else
+      wanted->blocks[wanted->count++] = at;
+  }
+  return group_check(delivery->group, status);
 }
 
-/* Lists our blocks as DBCSR is to hold them. */
-static void list_wanted(const struct twin *twin, const struct group *group, int64_t held,
-                        struct foreign_list *wanted) {
-  const bool has_symmetry = twin->layout.symmetry != SALVO_GENERAL;
-  wanted->count = 0;
-  for (int64_t i = 0; i < held; i++) {
-    salvo_block block = {0};
-    salvo_matrix_block_at(twin->ours, i, SALVO_READ, &block);
-    const bool is_mirrored = has_symmetry && block.row > block.col;
-    const int32_t row = (int32_t)(is_mirrored ? block.col : block.row),
-                  col = (int32_t)(is_mirrored ? block.row : block.col);
-    if (is_expanded(twin, group) && salvo_dbcsr_block_owner(twin->theirs, row, col) != group->rank)
-      continue;
-    if (is_mirrored && twin_block(twin, row, col, SALVO_READ).values) continue;
-    wanted->blocks[wanted->count++] = (struct foreign_block){.row = row, .col = col};
+static enum outcome prepare(struct delivery *delivery) {
+  const struct twin *twin = delivery->twin;
+  struct group *group = delivery->group;
+  salvo_matrix_info info = {.size = sizeof info};
+  salvo_matrix_get_info(twin->ours, &info);
+  enum outcome outcome = OUTCOME_DONE;
+  if (twin_symmetry(twin) != SALVO_GENERAL && group->ranks > 1)
+    outcome = group_check(group, salvo_matrix_create(info.distribution, "to DBCSR", info.type,
+                                                     SALVO_GENERAL, &delivery->strays));
+  if (outcome == OUTCOME_DONE)
+    outcome = group_check(group, salvo_matrix_place(twin->ours, SALVO_MEMORY_HOST));
+  int64_t elements = 0;
+  if (outcome == OUTCOME_DONE) outcome = sort_out(delivery, twin->ours, &elements);
+  if (delivery->strays) {
+    outcome = group_agree(group, outcome);
+    if (outcome == OUTCOME_DONE)
+      outcome = group_check(group, salvo_matrix_assemble(delivery->strays));
+    if (outcome == OUTCOME_DONE) outcome = sort_out(delivery, delivery->strays, &elements);
   }
+  if (outcome == OUTCOME_DONE)
+    outcome = make_room(delivery, &delivery->theirs, delivery->wanted.count);
+  return group_agree(group, outcome);
+}
+
+/* The values of block (row, col), if they are here as they are named. */
+static const void *find_values(const struct delivery *delivery, int32_t row, int32_t col) {
+  const void *values = twin_block(delivery->twin, row, col, SALVO_READ).values;
+  salvo_block stray = {0};
+  if (!values && delivery->strays)
+    salvo_matrix_get_block(delivery->strays, col, row, SALVO_READ, &stray);
+  return values ? values : stray.values;
 }
 
 /* Returns false if we lack that block of theirs. */
-static bool fill_block(const struct twin *twin, const struct foreign_list *list, int i) {
-  const struct foreign_block theirs = list->blocks[i];
-  const bool has_symmetry = twin->layout.symmetry != SALVO_GENERAL;
-  if (theirs.offset < 0 || (has_symmetry && theirs.row > theirs.col)) return false;
-  salvo_block block = twin_block(twin, theirs.row, theirs.col, SALVO_READ);
-  const bool reflects = !block.values && has_symmetry;
-  if (reflects) block = twin_block(twin, theirs.col, theirs.row, SALVO_READ);
-  if (block.values)
-    twin_copy(twin, twin_their_values(twin, list, i), block.values, block.rows, block.cols,
-              reflects);
-  return block.values != NULL;
+static bool fill_block(const struct delivery *delivery, int i) {
+  const struct twin *twin = delivery->twin;
+  const struct foreign_block theirs = delivery->theirs.blocks[i];
+  if (theirs.offset < 0 || (has_symmetry(twin) && theirs.row > theirs.col)) return false;
+  const void *values = find_values(delivery, theirs.row, theirs.col);
+  const bool reflects = !values && has_symmetry(twin);
+  if (reflects) values = find_values(delivery, theirs.col, theirs.row);
+  const int32_t rows = twin->layout.row_sizes[theirs.row],
+                cols = twin->layout.col_sizes[theirs.col];
+  if (values)
+    twin_copy(twin, twin_their_values(twin, &delivery->theirs, i), values, reflects ? cols : rows,
+              reflects ? rows : cols, reflects);
+  return values != NULL;
 }
 
-/* Fills each of their blocks that we have. Returns whether those are all, and number `count`. */
-static bool fill(const struct twin *twin, struct foreign_list *list, int64_t count) {
-  salvo_dbcsr_list_blocks(twin->theirs, list);
+/* They have as many blocks as are wanted. Fills each that we have, and returns whether that is all.
+ */
+static bool fill(struct delivery *delivery) {
+  struct foreign_list *list = &delivery->theirs;
+  salvo_dbcsr_list_blocks(delivery->twin->theirs, list);
   int filled = 0;
 #pragma omp parallel for schedule(static) reduction(+ : filled) if (list->count >= THREADED_BLOCKS)
-  for (int i = 0; i < list->count; i++) filled += fill_block(twin, list, i);
-  return filled == list->count && filled == count;
+  for (int i = 0; i < list->count; i++) filled += fill_block(delivery, i);
+  return filled == delivery->wanted.count;
 }
 
-/* Nothing in here can fail. The list has room for the blocks that are held. */
-static void write_back(const struct twin *twin, const struct group *group, int64_t held,
-                       struct foreign_list *list) {
-  int64_t count = held;
-  if (is_expanded(twin, group)) {
-    list_wanted(twin, group, held, list);
-    count = list->count;
-  }
+/* Nothing in here can fail. */
+static void write_back(struct delivery *delivery) {
+  const struct twin *twin = delivery->twin;
   /* Iterations soon settle on a pattern, and then DBCSR need not build an index. */
-  if (!group_any(group, count != twin->layout.blocks || !fill(twin, list, count))) return;
-  list_wanted(twin, group, held, list);
-  salvo_dbcsr_set_pattern(twin->theirs, list);
-  fill(twin, list, count);
+  if (!group_any(delivery->group, delivery->wanted.count != twin->layout.blocks || !fill(delivery)))
+    return;
+  salvo_dbcsr_set_pattern(twin->theirs, &delivery->wanted);
+  fill(delivery);
 }
 
-static enum outcome prepare(struct twin *twin, struct group *group, salvo_matrix_info *info,
-                            struct foreign_list *list) {
-  salvo_status status = is_expanded(twin, group) ? expand(twin) : SALVO_SUCCESS;
-  if (status == SALVO_SUCCESS) status = salvo_matrix_place(twin->ours, SALVO_MEMORY_HOST);
-  if (status == SALVO_SUCCESS) status = salvo_matrix_get_info(twin->ours, info);
-  if (status != SALVO_SUCCESS) return group_check(group, status);
-  if (info->local_blocks > INT_MAX || info->local_elements > INT_MAX)
-    return group_fail(group, "the result is too large for DBCSR's 32-bit offsets");
-  list->blocks = malloc(sizeof *list->blocks * ((size_t)info->local_blocks + 1));
-  return group_check_memory(group, list->blocks != NULL);
-}
-
-enum outcome twin_export(struct twin *twin, struct group *group) {
-  salvo_matrix_info info = {.size = sizeof info};
-  struct foreign_list list = {0};
-  const enum outcome outcome = group_agree(group, prepare(twin, group, &info, &list));
-  if (outcome == OUTCOME_DONE && list.blocks) write_back(twin, group, info.local_blocks, &list);
-  free(list.blocks);
+enum outcome twin_export(const struct twin *twin, struct group *group) {
+  struct delivery delivery = {.twin = twin, .group = group};
+  const enum outcome outcome = prepare(&delivery);
+  if (outcome == OUTCOME_DONE) write_back(&delivery);
+  salvo_matrix_destroy(delivery.strays);
+  free(delivery.wanted.blocks);
+  free(delivery.theirs.blocks);
   return outcome;
 }

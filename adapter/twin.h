@@ -32,8 +32,8 @@ enum outcome twin_import(const struct twin *twin, struct group *group);
 /* Gives `ours` a block of zeros wherever only `theirs` has one. */
 enum outcome twin_import_pattern(const struct twin *twin, struct group *group);
 
-/* Replaces the content of `theirs`, which a failure leaves as it was. It may replace `ours`. */
-enum outcome twin_export(struct twin *twin, struct group *group);
+/* Replaces the content of `theirs`, which a failure leaves as it was. */
+enum outcome twin_export(const struct twin *twin, struct group *group);
 
 /* A block of `ours` that is stored as it is named, and whose `values` is NULL otherwise. */
 salvo_block twin_block(const struct twin *twin, int32_t row, int32_t col, salvo_access access);
