@@ -24,11 +24,10 @@ static struct foreign_block their_position(const struct twin *twin, salvo_block 
                                 .col = (int32_t)(is_mirrored ? block.row : block.col)};
 }
 
-static enum outcome make_room(struct delivery *delivery, struct foreign_list *list,
-                              int64_t blocks) {
+static bool make_room(struct foreign_list *list, int64_t blocks) {
   struct foreign_block *grown = realloc(list->blocks, sizeof *grown * ((size_t)blocks + 1));
   if (grown) list->blocks = grown;
-  return group_check_memory(delivery->group, grown != NULL);
+  return grown != NULL;
 }
 
 /* Lists the matrix's blocks that DBCSR wants on this rank, and sends the others on their way. */
@@ -40,8 +39,8 @@ static enum outcome sort_out(struct delivery *delivery, salvo_matrix *matrix, in
   *elements += info.local_elements;
   if (wanted->count + info.local_blocks > INT_MAX || *elements > INT_MAX)
     return group_fail(delivery->group, "the result is too large for DBCSR's 32-bit offsets");
-  if (make_room(delivery, wanted, wanted->count + info.local_blocks) != OUTCOME_DONE)
-    return OUTCOME_FAILURE;
+  if (!make_room(wanted, wanted->count + info.local_blocks))
+    return group_check_memory(delivery->group, false);
   const bool may_stray = delivery->strays && matrix != delivery->strays;
   for (int64_t i = 0; status == SALVO_SUCCESS && i < info.local_blocks; i++) {
     salvo_block block = {0};
@@ -75,7 +74,7 @@ static enum outcome prepare(struct delivery *delivery) {
     if (outcome == OUTCOME_DONE) outcome = sort_out(delivery, delivery->strays, &elements);
   }
   if (outcome == OUTCOME_DONE)
-    outcome = make_room(delivery, &delivery->theirs, delivery->wanted.count);
+    outcome = group_check_memory(group, make_room(&delivery->theirs, delivery->wanted.count));
   return group_agree(group, outcome);
 }
 

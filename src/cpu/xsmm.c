@@ -15,9 +15,6 @@ union kernel {
 /* LIBXSMM keeps the kernels that it has generated, so asking again is a look-up. */
 static bool find_kernel(const struct cpu_operands *operands, int m, int n, int k,
                         union kernel *kernel) {
-  /* Its kernels step through a block with 32-bit numbers of bytes, and do not check them. */
-  const int64_t largest = max64((int64_t)m * n, max64(m, n) * k);
-  if (largest * type_bytes(operands->type) > INT32_MAX) return false;
   const int flags =
       operands->b_is_column_major ? LIBXSMM_GEMM_FLAG_NONE : LIBXSMM_GEMM_FLAG_TRANS_B;
   const int ldb = operands->b_is_column_major ? k : n, prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
@@ -31,6 +28,11 @@ static bool find_kernel(const struct cpu_operands *operands, int m, int n, int k
   return kernel->floats != NULL;
 }
 
+/* Its kernels step through a block with 32-bit numbers of bytes, and do not check them. */
+static bool is_addressable(salvo_type type, int64_t m, int64_t n, int64_t k) {
+  return max64(m * n, max64(m, n) * k) * type_bytes(type) <= INT32_MAX;
+}
+
 bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products) {
   const salvo_type type = operands->type;
@@ -38,7 +40,8 @@ bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block
   union kernel kernel;
   for (const struct product *p = products; p < end; p++)
     if (p->k > 0 && (p == products || p->k != p[-1].k) &&
-        !find_kernel(operands, block->m, block->n, (int)p->k, &kernel))
+        !(is_addressable(type, block->m, block->n, p->k) &&
+          find_kernel(operands, block->m, block->n, (int)p->k, &kernel)))
       return false;
 
   const int64_t element = type_bytes(type);

@@ -46,14 +46,13 @@ static void write_order(const struct workload *load, int side, int64_t slice, in
     }
 }
 
-/* Also returns, by holder, this rank's own orders. */
-static salvo_status prepare(struct orders *orders, struct scope *scope, int32_t ***placed) {
+static salvo_status prepare(struct orders *orders, struct scope *scope) {
   const struct workload *load = orders->load;
   const struct operand *operand = &load->operands[orders->side];
   orders->first = SCOPE_NEW(scope, int64_t, load->slices);
   orders->length = SCOPE_ZEROED(scope, int64_t, operand->ring);
   orders->elements = SCOPE_NEW(scope, int64_t, load->slices);
-  *placed = SCOPE_NEW(scope, int32_t *, operand->ring);
+  orders->placed = SCOPE_NEW(scope, int32_t *, operand->ring);
   TRY(scope->status);
   int64_t most_rows = 0, most_blocks = 0;
   for (int64_t slice = 0; slice < load->slices; slice++) {
@@ -65,7 +64,7 @@ static salvo_status prepare(struct orders *orders, struct scope *scope, int32_t 
     most_blocks = max64(most_blocks, panel_block_count(&operand->panels[slice]));
   }
   for (int place = 0; place < operand->ring; place++)
-    (*placed)[place] = SCOPE_NEW(scope, int32_t, orders->length[place]);
+    orders->placed[place] = SCOPE_NEW(scope, int32_t, orders->length[place]);
   orders->thresholds = SCOPE_NEW(scope, int32_t, operand->ring * orders->length[operand->place]);
   orders->picked = (struct panel){.row_start = SCOPE_NEW(scope, uint32_t, most_rows + 1),
                                   .blocks = SCOPE_NEW(scope, struct panel_block, most_blocks),
@@ -75,7 +74,7 @@ static salvo_status prepare(struct orders *orders, struct scope *scope, int32_t 
   for (int64_t slice = 0; slice < load->slices; slice++)
     if (holder_of(operand, slice) != operand->place)
       write_order(load, orders->side, slice,
-                  (*placed)[holder_of(operand, slice)] + orders->first[slice]);
+                  orders->placed[holder_of(operand, slice)] + orders->first[slice]);
   return SALVO_SUCCESS;
 }
 
@@ -83,17 +82,17 @@ static int32_t *order_of(const struct orders *orders, int taker) {
   return orders->thresholds + taker * orders->length[orders->load->operands[orders->side].place];
 }
 
-static salvo_status swap(const struct orders *orders, int32_t *const *placed) {
+static salvo_status swap(const struct orders *orders) {
   const struct request *request = orders->load->request;
   const struct operand *operand = &orders->load->operands[orders->side];
   struct comm *comm = &request->context->comm;
-  if (!placed || !orders->length) return SALVO_SUCCESS;
+  if (!orders->placed) return SALVO_SUCCESS;
   for (int place = 0; place < operand->ring; place++) {
     if (place == operand->place) continue;
     const int peer = operand_peer(operand, request->grid, place);
     comm_receive(comm, peer, order_of(orders, place),
                  orders->length[operand->place] * SIZEOF(int32_t));
-    comm_send(comm, peer, placed[place], orders->length[place] * SIZEOF(int32_t));
+    comm_send(comm, peer, orders->placed[place], orders->length[place] * SIZEOF(int32_t));
   }
   return comm_wait(comm);
 }
@@ -103,14 +102,15 @@ static int64_t delivery(const struct operand *operand, int64_t slice, int taker)
   return slice - operand->place + taker;
 }
 
-static void apply(struct orders *orders, struct operand *operand, int32_t *const *placed) {
+static void apply(struct orders *orders, struct operand *operand) {
   const struct workload *load = orders->load;
 #pragma omp parallel for schedule(dynamic)
   for (int64_t slice = 0; slice < load->slices; slice++) {
     const int place = holder_of(operand, slice);
     if (place == operand->place) continue;
-    operand->panels[slice] = pick(load, orders->side, slice, placed[place] + orders->first[slice],
-                                  operand->panels[slice]);
+    operand->panels[slice] =
+        pick(load, orders->side, slice, orders->placed[place] + orders->first[slice],
+             operand->panels[slice]);
     const int64_t held = slice - place + operand->place;
     orders->elements[delivery(operand, held, place)] =
         pick(load, orders->side, held, order_of(orders, place) + orders->first[held],
@@ -125,20 +125,18 @@ static void apply(struct orders *orders, struct operand *operand, int32_t *const
 salvo_status orders_exchange(struct orders orders[SIDES], struct operand operands[SIDES],
                              const struct workload *load, struct scope *scope,
                              salvo_status status) {
-  int32_t **placed[SIDES] = {NULL, NULL};
   for (int side = 0; side < SIDES; side++) {
     orders[side] = (struct orders){.load = load, .side = side};
-    if (status == SALVO_SUCCESS && operands[side].ring > 1)
-      status = prepare(&orders[side], scope, &placed[side]);
+    if (status == SALVO_SUCCESS && operands[side].ring > 1) status = prepare(&orders[side], scope);
   }
   TRY(comm_agree(&load->request->context->comm, status));
   /* A rank that fails keeps communicating, until the caller agrees on the status. */
   for (int side = 0; side < SIDES; side++) {
-    const salvo_status swapped = swap(&orders[side], placed[side]);
+    const salvo_status swapped = swap(&orders[side]);
     if (status == SALVO_SUCCESS) status = swapped;
   }
   for (int side = 0; status == SALVO_SUCCESS && side < SIDES; side++)
-    if (placed[side]) apply(&orders[side], &operands[side], placed[side]);
+    if (orders[side].placed) apply(&orders[side], &operands[side]);
   return status;
 }
 

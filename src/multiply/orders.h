@@ -14,7 +14,8 @@ struct orders {
   int side;
   int64_t *first;      /* by slice: its place in an order that covers all its holder's slices */
   int64_t *length;     /* of such an order, by the holder's place in the ring */
-  int32_t *thresholds; /* taker after taker */
+  int32_t **placed;    /* this rank's own orders, by holder; NULL in a ring of one */
+  int32_t *thresholds; /* the others', taker after taker */
   int64_t *elements; /* that are to be sent: by held slice and taker, as delivery() numbers them */
   struct panel picked; /* room for orders_pick() */
 };

@@ -96,7 +96,7 @@ static struct packing packing_of(const struct merging *merging, int side, int64_
                             .scale = 1};
   if (!merged_panel_reads_sources(merging, side, slice)) return packing;
   packing.sources = packing.panel->sources;
-  for (int home = 0; home < HOME_NOWHERE; home++)
+  for (enum home home = HOME_STORED; home < HOME_NOWHERE; home++)
     packing.homes[home] = refs_memory(&operand->sources, home, NULL);
   if (side == SIDE_B) packing.scale = request->alpha.re;
   return packing;
