@@ -1,10 +1,14 @@
+# The command's parsers, on one rank. clang-tidy is to see these sources only once.
+set(command ${PROJECT_SOURCE_DIR}/tools/salvo)
+add_library(command_parsers OBJECT ${command}/arguments.c ${command}/outcome.c
+            ${command}/perf_case.c ${command}/perf_tokens.c ${command}/world_serial.c)
+target_include_directories(command_parsers PUBLIC ${command} ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(command_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 # With SALVO_LIBFUZZER, which tools/fuzz sets, libFuzzer drives the targets. Otherwise they replay
 # their samples.
-set(command ${PROJECT_SOURCE_DIR}/tools/salvo)
-add_executable(fuzz command.c library.c targets.c ${command}/arguments.c ${command}/outcome.c
-               ${command}/perf_case.c ${command}/perf_tokens.c ${command}/world_serial.c)
-target_include_directories(fuzz PRIVATE ${command})
-target_link_libraries(fuzz PRIVATE salvo_internals)
+add_executable(fuzz command.c library.c targets.c)
+target_link_libraries(fuzz PRIVATE command_parsers salvo_internals)
 if(SALVO_LIBFUZZER)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   # No parser reaches the kernels, and instrumenting them takes clang many minutes.
