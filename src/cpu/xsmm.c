@@ -28,6 +28,11 @@ static bool find_kernel(const struct cpu_operands *operands, int m, int n, int k
   return kernel->floats != NULL;
 }
 
+/* Its kernels step through a block with 32-bit numbers of bytes, and do not check them. */
+static bool is_addressable(salvo_type type, int64_t m, int64_t n, int64_t k) {
+  return max64(m * n, max64(m, n) * k) * type_bytes(type) <= INT32_MAX;
+}
+
 bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block *block,
                    const struct product *products) {
   const salvo_type type = operands->type;
@@ -35,7 +40,8 @@ bool xsmm_multiply(const struct cpu_operands *operands, const struct stack_block
   union kernel kernel;
   for (const struct product *p = products; p < end; p++)
     if (p->k > 0 && (p == products || p->k != p[-1].k) &&
-        !find_kernel(operands, block->m, block->n, (int)p->k, &kernel))
+        !(is_addressable(type, block->m, block->n, p->k) &&
+          find_kernel(operands, block->m, block->n, (int)p->k, &kernel)))
       return false;
 
   const int64_t element = type_bytes(type);
