@@ -16,11 +16,16 @@ static struct batch_operands batch_operands(const struct applier *applier) {
                                  .streams_panels = streams};
 }
 
+static int64_t vector_length(const salvo_matrix *matrix) {
+  const struct axis *axis = matrix->distribution->axis;
+  return max64(axis_elements(&axis[ROWS]), axis_elements(&axis[COLS]));
+}
+
 static salvo_status bring_vectors(struct applier *applier) {
   struct operation *operation = applier->operation;
   const salvo_matrix *matrix = operation->matrices[0];
   const struct axis *axis = matrix->distribution->axis;
-  const int64_t length = max64(axis_elements(&axis[ROWS]), axis_elements(&axis[COLS]));
+  const int64_t length = vector_length(matrix);
   for (struct mirror *vector = applier->vectors; vector < applier->vectors + applier->vector_count;
        vector++)
     TRY(vector->host || vector->device
@@ -34,6 +39,15 @@ static salvo_status bring_vectors(struct applier *applier) {
                         batch_slot_bytes(&operands, axis[ROWS].largest, 1));
 }
 
+salvo_status vector_check_length(const salvo_matrix *matrix) {
+  const int64_t length = vector_length(matrix);
+  if (length > INT32_MAX)
+    return FAIL(SALVO_ERROR_TOO_LARGE,
+                "a vector for \"%s\" would have %" PRId64 " elements; the limit is %d",
+                matrix->name, length, INT32_MAX);
+  return SALVO_SUCCESS;
+}
+
 static salvo_status prepare(struct applier *applier) {
   struct operation *operation = applier->operation;
   salvo_context *context = operation->context;
@@ -43,10 +57,13 @@ static salvo_status prepare(struct applier *applier) {
   for (int64_t row = 0; matrix->storage.blocks > 0 && row < axis[ROWS].local_count; row++) {
     const salvo_range blocks = storage_row(&matrix->storage, row);
     longest_row = max64(longest_row, blocks.end - blocks.begin);
-    if (max64(matrix->storage.offset[blocks.end] - matrix->storage.offset[blocks.begin],
-              axis_elements(&axis[COLS])) > INT32_MAX)
-      return FAIL(SALVO_ERROR_TOO_LARGE, "a vector, or a block row of \"%s\", has over %d elements",
-                  matrix->name, INT32_MAX);
+    const int64_t elements =
+        matrix->storage.offset[blocks.end] - matrix->storage.offset[blocks.begin];
+    if (elements > INT32_MAX)
+      return FAIL(SALVO_ERROR_TOO_LARGE,
+                  "a block row of \"%s\" has %" PRId64
+                  " elements on one rank; a product with a vector takes up to %d",
+                  matrix->name, elements, INT32_MAX);
   }
   applier->engine = device_is_usable(&context->device) ? &context->device : NULL;
   if (bring_vectors(applier) != SALVO_SUCCESS) {
@@ -208,6 +225,7 @@ salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const
                             {matrix_argument("the matrix", a), integer_argument("op", op),
                              scalar_argument("alpha", alpha), scalar_argument("beta", beta)}};
   TRY(begin_composite(&call, a, NULL, op_check(op)));
+  TRY(vector_check_length(a));
   salvo_matrix *expanded = NULL;
   if (op != SALVO_OP_NONE || a->symmetry != SALVO_GENERAL) TRY(create_expanded(op, a, &expanded));
   struct operation operation = operation_open(TIMER_VECTOR, expanded ? expanded : a, NULL, NULL);

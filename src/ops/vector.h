@@ -18,6 +18,9 @@ struct applier {
   int vector_count;
 };
 
+/* To be called before anything is allocated. All ranks get the same answer. */
+salvo_status vector_check_length(const salvo_matrix *matrix);
+
 /* Collective; it begins the operation. The vectors that do not exist yet are created, with room for
  * either dimension, and all are brought to the matrix. Release them also after a failure. */
 salvo_status applier_begin(struct applier *applier, struct operation *operation,

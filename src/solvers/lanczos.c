@@ -27,6 +27,7 @@ struct lanczos {
 salvo_status lanczos_create_start(struct solver *solver) {
   const salvo_type type = solver->model->type;
   const int64_t length = (int64_t)solver->dimension;
+  TRY(vector_check_length(solver->model));
   TRY(mirror_create(&solver->vectors[0], solver->context, NULL, LABEL_VECTORS, length,
                     type_bytes(type)));
   double *reals = solver->vectors[0].host;

@@ -196,7 +196,7 @@ static void two_threads_may_share_libxsmm_and_blas(void **state) {
   (void)state;
   if (!any_thread_may_call() || options.backend != SALVO_BACKEND_CPU) skip();
   for (int kernels = SALVO_KERNELS_LIBXSMM; kernels <= SALVO_KERNELS_BLAS; kernels++) {
-    if (!(kernels == SALVO_KERNELS_BLAS ? SALVO_WITH_BLAS : SALVO_WITH_LIBXSMM)) continue;
+    if (cpu_init(&(struct cpu){0}, (salvo_kernels)kernels) != SALVO_SUCCESS) continue;
     const salvo_context_options chosen = {.backend = SALVO_BACKEND_CPU,
                                           .kernels = (salvo_kernels)kernels};
     const struct job job = {.first = STACKED_LARGE_BLOCKS, .end = STACKED_LARGE_BLOCKS + 1};
