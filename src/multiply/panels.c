@@ -11,6 +11,8 @@ struct panel_header {
   int64_t elements, longest_row;
 };
 
+enum { INDEX_BYTES, PANEL_ELEMENTS, SIZES };
+
 struct builder {
   struct operand *operand;
   const struct request *request;
@@ -20,6 +22,7 @@ struct builder {
   int64_t *group_start;
   int64_t *index_bytes; /* these two by place in the ring */
   char **index;
+  int64_t largest[SIZES]; /* on any rank */
 };
 
 static int64_t panel_rows(const struct builder *builder, int64_t slice) {
@@ -175,12 +178,32 @@ static salvo_status write_own_index(struct builder *builder) {
   builder->index = SCOPE_ZEROED(builder->scope, char *, operand->ring);
   char *index = SCOPE_NEW(builder->scope, char, bytes);
   TRY(builder->scope->status);
-  builder->index_bytes[operand->place] = bytes;
+  builder->largest[INDEX_BYTES] = builder->index_bytes[operand->place] = bytes;
   builder->index[operand->place] = index;
   operand->values_in_place = values_in_place(operand, builder->request);
   for (int64_t slice = operand->place; slice < builder->slices->count; slice += operand->ring) {
     TRY(write_panel(builder, slice, index));
+    builder->largest[PANEL_ELEMENTS] =
+        max64(builder->largest[PANEL_ELEMENTS], ((const struct panel_header *)index)->elements);
     index += own_index_bytes(builder, slice);
+  }
+  return SALVO_SUCCESS;
+}
+
+/* Buffers are sized by what an index says. */
+static salvo_status check_index(const struct builder *builder, int place) {
+  const struct operand *operand = builder->operand;
+  const int peer = operand_peer(operand, builder->request->grid, place);
+  const int64_t bytes = builder->index_bytes[place];
+  for (int64_t slice = place, at = 0; slice < builder->slices->count; slice += operand->ring) {
+    const int64_t rows = panel_rows(builder, slice);
+    TRY(comm_check_size(at + index_bytes(rows, 0), bytes, "bytes of index", peer));
+    const struct panel_header *header = (const void *)(builder->index[place] + at);
+    const int64_t blocks = ((const uint32_t *)(header + 1))[rows];
+    at += index_bytes(rows, blocks);
+    TRY(comm_check_size(at, bytes, "bytes of index", peer));
+    TRY(comm_check_size(header->elements, builder->largest[PANEL_ELEMENTS], "elements", peer));
+    TRY(comm_check_size(header->longest_row, blocks, "blocks in a row", peer));
   }
   return SALVO_SUCCESS;
 }
@@ -195,10 +218,14 @@ static salvo_status share_index(const struct builder *builder) {
     comm_receive(comm, peer, &bytes[place], sizeof bytes[place]);
     comm_send(comm, peer, &bytes[operand->place], sizeof bytes[place]);
   }
-  const salvo_status status = comm_wait(comm);
-  for (int place = 0; status == SALVO_SUCCESS && place < operand->ring; place++)
-    if (place != operand->place)
+  salvo_status status = comm_wait(comm);
+  for (int place = 0; status == SALVO_SUCCESS && place < operand->ring; place++) {
+    if (place == operand->place) continue;
+    status = comm_check_size(bytes[place], builder->largest[INDEX_BYTES], "bytes of index",
+                             operand_peer(operand, builder->request->grid, place));
+    if (status == SALVO_SUCCESS)
       builder->index[place] = SCOPE_NEW(builder->scope, char, bytes[place]);
+  }
   TRY(comm_agree(comm, status == SALVO_SUCCESS ? builder->scope->status : status));
 
   for (int place = 0; place < operand->ring; place++) {
@@ -207,7 +234,10 @@ static salvo_status share_index(const struct builder *builder) {
     comm_receive(comm, peer, builder->index[place], bytes[place]);
     comm_send(comm, peer, builder->index[operand->place], bytes[operand->place]);
   }
-  return comm_agree(comm, comm_wait(comm));
+  status = comm_wait(comm);
+  for (int place = 0; status == SALVO_SUCCESS && place < operand->ring; place++)
+    status = check_index(builder, place);
+  return comm_agree(comm, status);
 }
 
 void operand_count(struct operand *operand, const struct panel *panel, int64_t longest_row) {
@@ -241,7 +271,8 @@ salvo_status operand_build(struct operand *operand, int side, const struct reque
   struct builder builder = {
       .operand = operand, .request = request, .slices = slices, .scope = scope};
   TRY(sources_collect(&operand->sources, side, request, slices));
-  TRY(comm_agree(&request->context->comm, write_own_index(&builder)));
+  TRY(comm_agree_on_largest(&request->context->comm, write_own_index(&builder), builder.largest,
+                            SIZES));
   if (operand->ring > 1) TRY(share_index(&builder));
   for (int place = 0; place < operand->ring; place++) read_index(&builder, place);
   return SALVO_SUCCESS;

@@ -9,7 +9,8 @@ foreach(name disagreement garbled_sizes)
   target_link_libraries(test_${name} PRIVATE fault_support cpu_support test_support salvo_internals)
   salvo_add_test(faults.${name} RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_${name}>)
 endforeach()
-target_link_options(test_garbled_sizes PRIVATE LINKER:--wrap=comm_all_to_all)
+target_link_options(test_garbled_sizes PRIVATE
+  LINKER:--wrap=comm_all_to_all,--wrap=comm_receive,--wrap=comm_wait)
 
 add_library(refusal_support OBJECT refusal.c test_allocations.c)
 target_link_libraries(refusal_support PUBLIC test_support)
