@@ -54,3 +54,5 @@ salvo_add_opencl_test(programs RANKS 1 LARGE_RANKS 4 COMMAND
 set(products LAUNCH $<TARGET_FILE:opencl_test_random_products>)
 salvo_add_opencl_test(random_products RANKS 1 LABEL large COMMAND ${products} 300)
 salvo_add_opencl_test(random_products RANKS 4 LABEL large COMMAND ${products} 80)
+salvo_add_opencl_test(allocations RANKS 1 LABEL large COMMAND
+  $<TARGET_FILE:test_allocations> opencl 0 0 salvo_context_create salvo_multiply)
