@@ -1,8 +1,8 @@
 /* cuBLAS, loaded on first use: it maps some 600 MB, which most runs never need. */
 #include "base/element.h"
 #include "cuda/backend.h"
+#include "library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,10 +27,8 @@ struct blas {
 };
 
 static salvo_status find(void *library, const char *name, void *function) {
-  void *address = dlsym(library, name);
-  if (!address) return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS has no %s", name);
-  memcpy(function, &address, sizeof address);
-  return SALVO_SUCCESS;
+  if (library_find(library, name, function)) return SALVO_SUCCESS;
+  return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS has no %s", name);
 }
 
 /* The library is never closed: it registers exit handlers. */

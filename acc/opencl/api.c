@@ -1,8 +1,7 @@
 #include "opencl/api.h"
 
-#include "base/util.h"
+#include "library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -10,11 +9,9 @@ struct opencl_api cl;
 static char problem[MESSAGE_BYTES];
 
 static void find(void *library, const char *name, void *function) {
-  void *address = dlsym(library, name);
-  if (!address && !*problem)
+  if (!library_find(library, name, function) && !*problem)
     snprintf(problem, sizeof problem, "the OpenCL library has no %s, so it is older than 1.2",
              name);
-  memcpy(function, &address, sizeof address);
 }
 
 /* The library is never closed: drivers leave threads and exit handlers behind. */

@@ -72,11 +72,6 @@ double norm_value(struct reading norm) {
   return largest >= INFINITE_BITS ? norm.first : sqrt(norm.second) / normaliser(largest);
 }
 
-double norm_log2(struct reading norm) {
-  if (magnitude_bits(norm.first) >= INFINITE_BITS) return (double)INFINITY;
-  return norm.second == 0 ? -(double)INFINITY : 0.5 * log2(norm.second) + norm_octaves(norm);
-}
-
 int norm_octaves(struct reading norm) {
   return -normaliser_exponent(magnitude_bits(norm.first));
 }

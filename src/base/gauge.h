@@ -41,9 +41,6 @@ salvo_status threshold_check(double eps);
 /* The Frobenius norm. */
 double norm_value(struct reading norm);
 
-/* Its base-2 logarithm: -INFINITY for zeros, and +INFINITY with any NaN or infinite element. */
-double norm_log2(struct reading norm);
-
 /* A finite norm is 2 to this power, times the root of the reading's squares. */
 int norm_octaves(struct reading norm);
 

@@ -9,6 +9,8 @@
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define SIZEOF(type) ((int64_t)sizeof(type))
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 

@@ -7,7 +7,6 @@
 #include "base/util.h"
 #include "cpu/tile.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else

@@ -204,6 +204,36 @@ static void the_instrumentation_stays_small(void **state) {
   close_clean(context);
 }
 
+static void count_region(const char *name, void *count) {
+  (void)name;
+  ++*(int64_t *)count;
+}
+
+/* This is why the timers cost nothing that can be measured. */
+static void a_multiplication_has_a_few_timed_regions_however_many_blocks(void **state) {
+  (void)state;
+  enum { MANY_ROWS = 4000, MOST_REGIONS_PER_RANK = 20 };
+  static int32_t sizes[MANY_ROWS];
+  int64_t regions = 0;
+  salvo_context *context = new_context(&(salvo_context_options){.backend = SALVO_BACKEND_CPU,
+                                                                .on_region_start = count_region,
+                                                                .on_region_stop = ignore_region,
+                                                                .user = &regions});
+  for (int edge = 5; edge <= 13; edge += 8) { /* in sweeps, and in stacks */
+    for (int i = 0; i < MANY_ROWS; i++) sizes[i] = edge;
+    salvo_matrix *a = band(context, MANY_ROWS, sizes, 1), *c = NULL;
+    OK(salvo_matrix_create_like(a, "product", &c));
+    for (int repeat = 0; repeat < 2; repeat++) {
+      regions = 0;
+      OK(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), a, a, salvo_real(0), c, NULL,
+                        NULL));
+    }
+    assert_in_range(regions, 1, MOST_REGIONS_PER_RANK * salvo_context_ranks(context));
+    salvo_matrix_destroy(a), salvo_matrix_destroy(c);
+  }
+  close_clean(context);
+}
+
 int main(int argc, char **argv) {
 #ifdef __GLIBC__
   /* A thread would map an arena of its own whenever it first happens to allocate. */
@@ -215,6 +245,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(creating_and_destroying_matrices_leaves_everything_flat),
       cmocka_unit_test(creating_and_destroying_contexts_leaves_everything_flat),
       cmocka_unit_test(the_instrumentation_stays_small),
+      cmocka_unit_test(a_multiplication_has_a_few_timed_regions_however_many_blocks),
   };
   return RUN_TESTS(tests);
 }

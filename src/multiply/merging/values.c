@@ -5,8 +5,6 @@
 #include "base/tuning.h"
 #include "multiply/filter.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 /* Calls the function with the height as its last argument, and as a constant if it is small.
  * Columns are so short that a loop over one would cost more than the copying. */
 #define WITH_FIXED_HEIGHT(height, function, ...)                                                   \
