@@ -17,8 +17,9 @@ static inline int32_t dbcsr_type_code(salvo_type type) {
 bool dbcsr_recognises(struct input *input);
 
 /* Collective. The matrix has the file's blocks, type and symmetry. `input` is NULL except on rank
- * 0. Destroy the matrix also after a failure. */
+ * 0. A dimension up to `given_dimension` is never taken as garbled. Destroy the matrix also after a
+ * failure. */
 salvo_status dbcsr_read(salvo_grid *grid, struct input *input, const char *name,
-                        salvo_matrix **matrix);
+                        int64_t given_dimension, salvo_matrix **matrix);
 
 #endif

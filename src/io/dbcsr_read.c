@@ -24,6 +24,7 @@ struct place {
 struct dbcsr_reader {
   salvo_context *context;
   struct input *input;
+  int64_t given_dimension;
   struct header header;
   struct buffer sizes, counts, index, places, parcel, turned;
   int64_t parcel_bytes;
@@ -129,10 +130,11 @@ static salvo_status check_dimensions(const struct dbcsr_reader *reader) {
     const int64_t blocks = reader->header.blocks[which];
     int64_t dimension = 0;
     for (int64_t i = 0; i < blocks; i++) dimension += sizes_of(reader, which)[i];
-    if (!dimension_is_credible(dimension, max64(CREDIBLE_MEAN_EDGE * blocks, elements)))
+    if (dimension > reader->given_dimension &&
+        !dimension_is_credible(dimension, max64(CREDIBLE_MEAN_EDGE * blocks, elements)))
       return INPUT_FAIL(reader->input,
                         "%" PRId64 " block sizes sum to %" PRId64 ", with only %" PRId64
-                        " elements stored; is one garbled?",
+                        " elements stored; is one garbled? If not, give block sizes",
                         blocks, dimension, elements);
   }
   return SALVO_SUCCESS;
@@ -295,8 +297,9 @@ static salvo_status read_blocks(struct dbcsr_reader *reader) {
 }
 
 salvo_status dbcsr_read(salvo_grid *grid, struct input *input, const char *name,
-                        salvo_matrix **matrix) {
-  struct dbcsr_reader reader = {.context = grid->context, .input = input};
+                        int64_t given_dimension, salvo_matrix **matrix) {
+  struct dbcsr_reader reader = {
+      .context = grid->context, .input = input, .given_dimension = given_dimension};
   salvo_status status = create_matrix(&reader, grid, name);
   if (status == SALVO_SUCCESS) status = read_blocks(&reader);
   struct buffer *buffers[] = {&reader.sizes,  &reader.counts, &reader.index,

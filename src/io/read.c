@@ -84,9 +84,16 @@ static salvo_status read_entries(struct reader *reader) {
   return fill_with_entries(reader->matrix, &reader->entries, reader->path);
 }
 
+/* The larger one of the caller's blocks, or 0 without any. */
+static int64_t given_dimension(const struct reader *reader) {
+  const salvo_distribution *given = reader->options.distribution;
+  if (!given) return reader->sizes[ROWS].total;
+  return max64(axis_elements(&given->axis[ROWS]), axis_elements(&given->axis[COLS]));
+}
+
 static salvo_status read_blocks(struct reader *reader) {
   TRY(dbcsr_read(reader->grid, reader->parser ? &reader->parser->input : NULL, reader->options.name,
-                 &reader->as_stored));
+                 given_dimension(reader), &reader->as_stored));
   salvo_matrix *stored = reader->as_stored;
   const struct axis *axis = stored->distribution->axis;
   TRY(make_matrix(reader, &(struct content){axis_elements(&axis[ROWS]), axis_elements(&axis[COLS]),

@@ -244,6 +244,11 @@ static void given_blocks_vouch_for_any_dimension(void **state) {
   OK(salvo_distribution_create(grid, BLOCKS + 1, 1, sizes, (int32_t[]){1}, NULL, NULL,
                                &options.distribution));
   OK(salvo_matrix_read(grid, scratch_file(0, "m", text, sizeof text - 1), &options, &matrix));
+  const char *path = scratch_path(0, "m.dbcsr");
+  OK(salvo_matrix_write(matrix, path, &(salvo_write_options){.format = SALVO_FORMAT_DBCSR}));
+  salvo_matrix_destroy(matrix);
+  FAILS(salvo_matrix_read(grid, path, NULL, &matrix), SALVO_ERROR_FILE, "give block sizes");
+  OK(salvo_matrix_read(grid, path, &options, &matrix));
   OK(salvo_matrix_norm(matrix, SALVO_NORM_MAX, &largest));
   CHECK(largest == 7);
   salvo_matrix_destroy(matrix);
