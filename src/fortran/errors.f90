@@ -95,6 +95,8 @@ contains
     if (present(category)) status = category
     if (problem /= '') then
       call fail(status, problem, stat)
+    else if (index(from_c(c_error_message()), 'the ranks disagree') > 0) then
+      call conclude(SALVO_ERROR_ARGUMENT, stat)
     else
       call fail(status, 'the call failed on another rank, whose message gives the cause', stat)
     end if

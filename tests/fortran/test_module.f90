@@ -208,6 +208,11 @@ contains
     call salvo_matrix_from_csr(a, salvo_range(rank + 1, rank + 1), row_start, cols, dense(:, 1), &
                                stat)
     call expect_collective_error(short, 'counts 2 entries')
+    if (ranks > 1) then
+      if (short == 1) call salvo_matrix_assemble(a, stat)
+      if (short /= 1) call salvo_matrix_to_dense(a, dense, stat)
+      call expect_error(stat, SALVO_ERROR_ARGUMENT, 'salvo_matrix_assemble on rank')
+    end if
 
     call salvo_matrix_create(distribution, a, type=SALVO_COMPLEX_DOUBLE)
     call salvo_matrix_trace(a, dense(1, 1), stat)
