@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
   signal(SIGXFSZ, SIG_IGN);
   world_start();
   enum outcome outcome = dispatch(argv + (argc > 0));
-  if (outcome == SUCCEEDED) outcome = check_all_said();
+  outcome = check_all_said(outcome);
   world_stop();
   return (int)outcome;
 }

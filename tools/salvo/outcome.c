@@ -27,9 +27,9 @@ void say(const char *format, ...) {
   clearerr(out);
 }
 
-enum outcome check_all_said(void) {
+enum outcome check_all_said(enum outcome outcome) {
   world_broadcast(&say_error, sizeof say_error);
-  if (!say_error) return SUCCEEDED;
+  if (outcome != SUCCEEDED || !say_error) return outcome;
   return COMPLAIN(FAILED, "%s: cannot write: %s", stdout_is_taken ? "stderr" : "stdout",
                   strerror(say_error));
 }

@@ -15,8 +15,8 @@ enum outcome { SUCCEEDED = 0, CHECK_FAILED = 1, BAD_INPUT = 2, FAILED = 3 };
 PRINTF_LIKE(1) void say(const char *format, ...);
 void say_on_stderr(void);
 
-/* Collective. Fails if a line could not be printed, as on a full disk. */
-enum outcome check_all_said(void);
+/* Collective. Turns success into failure if a line could not be printed, as on a full disk. */
+enum outcome check_all_said(enum outcome outcome);
 
 PRINTF_LIKE(1) void print_error(const char *format, ...);
 
