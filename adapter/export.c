@@ -8,6 +8,7 @@
 struct delivery {
   const struct twin *twin;
   struct group *group;
+  salvo_distribution_info ours; /* the layout's lists may not outlast a new pattern */
   /* The blocks that DBCSR wants here, but salvo stores elsewhere. Each travels under its mirror
    * image's position, with its values as they are. NULL if no block can be of that kind. */
   salvo_matrix *strays;
@@ -59,6 +60,7 @@ static enum outcome prepare(struct delivery *delivery) {
   struct group *group = delivery->group;
   salvo_matrix_info info = {.size = sizeof info};
   salvo_matrix_get_info(twin->ours, &info);
+  salvo_distribution_get_info(info.distribution, &delivery->ours);
   enum outcome outcome = OUTCOME_DONE;
   if (twin_symmetry(twin) != SALVO_GENERAL && group->ranks > 1)
     outcome = group_check(group, salvo_matrix_create(info.distribution, "to DBCSR", info.type,
@@ -95,8 +97,8 @@ static bool fill_block(const struct delivery *delivery, int i) {
   const void *values = find_values(delivery, theirs.row, theirs.col);
   const bool reflects = !values && has_symmetry(twin);
   if (reflects) values = find_values(delivery, theirs.col, theirs.row);
-  const int32_t rows = twin->layout.row_sizes[theirs.row],
-                cols = twin->layout.col_sizes[theirs.col];
+  const int32_t rows = delivery->ours.row_sizes[theirs.row],
+                cols = delivery->ours.col_sizes[theirs.col];
   if (values)
     twin_copy(twin, twin_their_values(twin, &delivery->theirs, i), values, reflects ? cols : rows,
               reflects ? rows : cols, reflects);
@@ -125,7 +127,7 @@ static void write_back(struct delivery *delivery) {
 }
 
 enum outcome twin_export(const struct twin *twin, struct group *group) {
-  struct delivery delivery = {.twin = twin, .group = group};
+  struct delivery delivery = {.twin = twin, .group = group, .ours.size = sizeof delivery.ours};
   const enum outcome outcome = prepare(&delivery);
   if (outcome == OUTCOME_DONE) write_back(&delivery);
   salvo_matrix_destroy(delivery.strays);
