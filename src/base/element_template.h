@@ -1,8 +1,7 @@
 /* The loops behind element.h, over one real type. Define REAL and NAME(x) before including. The
  * devices' kernels for moves round in the same way. */
 
-static inline __attribute__((always_inline)) void NAME(apply)(REAL *to, REAL x, REAL y, int action,
-                                                              int parts) {
+static ALWAYS_INLINE void NAME(apply)(REAL *to, REAL x, REAL y, int action, int parts) {
   if (action == MOVE_MULTIPLY && parts == 2 && y != 0) {
     const REAL re = x * to[0] - y * to[1];
     to[1] = x * to[1] + y * to[0];
@@ -13,10 +12,8 @@ static inline __attribute__((always_inline)) void NAME(apply)(REAL *to, REAL x, 
   if (parts == 2) to[1] = action == MOVE_SET ? y : action == MOVE_ADD ? to[1] + y : x * to[1];
 }
 
-static inline __attribute__((always_inline)) void NAME(move_parts)(REAL *to, const REAL *from,
-                                                                   int64_t rows, int64_t cols,
-                                                                   int form, salvo_scalar scale,
-                                                                   int action, int parts) {
+static ALWAYS_INLINE void NAME(move_parts)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
+                                           int form, salvo_scalar scale, int action, int parts) {
   const bool transpose = form & FORM_TRANSPOSE;
   const int64_t row_step = parts * (transpose ? cols : 1);
   const int64_t col_step = parts * (transpose ? 1 : rows);
@@ -34,10 +31,8 @@ static inline __attribute__((always_inline)) void NAME(move_parts)(REAL *to, con
     }
 }
 
-static inline __attribute__((always_inline)) void NAME(move_as)(REAL *to, const REAL *from,
-                                                                int64_t rows, int64_t cols,
-                                                                int form, salvo_scalar scale,
-                                                                int action, bool is_complex) {
+static ALWAYS_INLINE void NAME(move_as)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
+                                        int form, salvo_scalar scale, int action, bool is_complex) {
   if (is_complex)
     NAME(move_parts)(to, from, rows, cols, form, scale, action, 2);
   else if (form & FORM_TRANSPOSE)

@@ -13,12 +13,16 @@
 /* Squares that underflow are far below the rounding of a sum this large. */
 #define SMALLEST_PLAIN_SQUARES 0x1p-800
 
-/* These say whether all magnitudes are below 2^257 or 2^33, so that sums of their products stay far
- * from overflow. Otherwise a carry reaches the sign. Integers raise no floating-point exception. */
+/* Sums of products of magnitudes with up to these exponents stay far from overflow. */
+enum { MODERATE_DOUBLE_EXPONENT = 256, MODERATE_FLOAT_EXPONENT = 32 };
+
+/* In these two, a larger exponent carries into the sign. Integers raise no floating-point
+ * exception. */
 static inline bool doubles_are_moderate(const void *values, int64_t count) {
   uint64_t carries = 0;
   for (int64_t i = 0; i < count; i++)
-    carries |= magnitude_bits(((const double *)values)[i]) + (UINT64_C(0x300) << MANTISSA_BITS);
+    carries |= magnitude_bits(((const double *)values)[i]) +
+               ((uint64_t)(DBL_MAX_EXP - MODERATE_DOUBLE_EXPONENT) << MANTISSA_BITS);
   return carries <= INT64_MAX;
 }
 
@@ -27,19 +31,18 @@ static inline bool floats_are_moderate(const void *values, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
     uint32_t bits = 0;
     memcpy(&bits, (const float *)values + i, sizeof bits);
-    carries |= (bits & INT32_MAX) + (UINT32_C(0x60) << (FLT_MANT_DIG - 1));
+    carries |= (bits & INT32_MAX) +
+               ((uint32_t)(FLT_MAX_EXP - MODERATE_FLOAT_EXPONENT) << (FLT_MANT_DIG - 1));
   }
   return carries <= INT32_MAX;
 }
 
-static inline __attribute__((always_inline)) double square_at(const void *values, int64_t i,
-                                                              bool is_double) {
+static ALWAYS_INLINE double square_at(const void *values, int64_t i, bool is_double) {
   const double x = is_double ? ((const double *)values)[i] : (double)((const float *)values)[i];
   return x * x;
 }
 
-static inline __attribute__((always_inline)) double sum_squares(const void *values, int64_t count,
-                                                                bool is_double) {
+static ALWAYS_INLINE double sum_squares(const void *values, int64_t count, bool is_double) {
   double total = 0;
   if (count <= GAUGE_CHAINS) {
     for (int64_t i = 0; i < count; i++) total += square_at(values, i, is_double);

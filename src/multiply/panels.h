@@ -35,9 +35,10 @@ static inline int64_t panel_block_count(const struct panel *panel) {
 
 /* Calls `visit` with the column of each product that the filter passes, of some blocks in a row of
  * A with a panel of B. */
-static inline __attribute__((always_inline)) void
-visit_products(const struct panel_block *a, const struct panel_block *a_end, int32_t floor,
-               struct panel b_panel, void (*visit)(void *state, int32_t col), void *state) {
+static ALWAYS_INLINE void visit_products(const struct panel_block *a,
+                                         const struct panel_block *a_end, int32_t floor,
+                                         struct panel b_panel,
+                                         void (*visit)(void *state, int32_t col), void *state) {
   enum { AT_ONCE = 4, AHEAD = 3, BYTES_AHEAD = 4 * CACHE_LINE };
   for (; a < a_end; a++) {
     const char *later =

@@ -23,6 +23,11 @@ struct merged_axis merged_axis_of(const struct merging *merging, int side, int w
 
 /* ---- Dimensions ---- */
 
+_Static_assert(
+    LARGEST_EDGE_IN_MERGING % (CACHE_LINE / sizeof(float)) == 0 &&
+        MERGE_EDGE <= LARGEST_EDGE_IN_MERGING && MERGE_DEPTH <= LARGEST_EDGE_IN_MERGING,
+    "the tables below must hold every merged size, also when padded to the widest vectors");
+
 static salvo_status merge_dimension(struct merging *merging, int which, struct scope *scope) {
   const struct request *request = merging->original->request;
   const struct dimension *original = &merging->original->dimension[which];

@@ -74,7 +74,8 @@ static bool levels_are_moderate(const struct merging *merging, int side, int64_t
   const struct request *request = merging->load.request;
   const struct panel *panel = &merging->operands[side].panels[slice];
   const double alpha[] = {request->alpha.re, request->alpha.im};
-  int32_t limit = LEVELS_PER_OCTAVE * (type_is_double(request->type) ? 256 : 32);
+  int32_t limit = LEVELS_PER_OCTAVE * (type_is_double(request->type) ? MODERATE_DOUBLE_EXPONENT
+                                                                     : MODERATE_FLOAT_EXPONENT);
   if (side == SIDE_B) limit -= full_level(short_level_of_block(SALVO_COMPLEX_DOUBLE, alpha, 1));
   for (int64_t i = 0; i < panel_block_count(panel); i++)
     if (panel->blocks[i].level > limit) return false;
