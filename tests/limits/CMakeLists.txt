@@ -30,6 +30,7 @@ salvo_add_test(size.3_million_rows RANKS 1 LABEL large COMMAND salvo-full-size r
 salvo_add_test(long_runs RANKS 1 COMMAND test_long_runs 10)
 salvo_add_test(long_runs RANKS 2 COMMAND LAUNCH $<TARGET_FILE:test_long_runs> 100)
 salvo_add_test(long_runs.full RANKS 1 LABEL large COMMAND test_long_runs 1)
+salvo_add_test(long_runs.tenth RANKS 2 LABEL large COMMAND LAUNCH $<TARGET_FILE:test_long_runs> 10)
 
 if(TARGET salvo_simulated)
   foreach(name numbers threads)
