@@ -15,7 +15,8 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings};-ffp-contract=off>")
 
 if(SALVO_SANITIZE)
-  set(sanitizers -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Line numbers serve their reports, and full debugging data would double the kernels' compile time.
+  set(sanitizers -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
   add_link_options(-fsanitize=address,undefined)
 endif()

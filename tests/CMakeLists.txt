@@ -30,7 +30,12 @@ function(salvo_add_test name)
       set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
     endif()
     string(REPLACE LAUNCH "${launcher}" command "${test_COMMAND}")
-    add_test(NAME ${name}.${ranks}ranks COMMAND ${command})
+    list(POP_FRONT command program)
+    if(TARGET ${program})
+      set(program $<TARGET_FILE:${program}>)
+    endif()
+    add_test(NAME ${name}.${ranks}ranks COMMAND
+      ${PROJECT_SOURCE_DIR}/tests/support/isolated.sh ${program} ${command})
     set_tests_properties(${name}.${ranks}ranks PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900
                          SKIP_RETURN_CODE 77 LABELS "${labels}")
   endforeach()

@@ -17,6 +17,9 @@ function(salvo_add_opencl_test name)
   salvo_add_test(opencl.${name} RANKS ${test_RANKS} LARGE_RANKS ${test_LARGE_RANKS}
                  LABEL "opencl;${test_LABEL}" COMMAND
     ${CMAKE_CURRENT_SOURCE_DIR}/with_device.sh $<TARGET_FILE:salvo_command> ${test_COMMAND})
+  # One at a time, as a second would only wait for the programs that the first is compiling.
+  get_directory_property(names TESTS)
+  set_tests_properties(${names} PROPERTIES RESOURCE_LOCK opencl)
 endfunction()
 
 # PoCL takes most of a minute to compile every kernel, so the tests that need many are large.
