@@ -36,8 +36,9 @@ function(salvo_add_test name)
     endif()
     add_test(NAME ${name}.${ranks}ranks COMMAND
       ${PROJECT_SOURCE_DIR}/tests/support/isolated.sh ${program} ${command})
+    # Ranks that share their cores with another test wait many times as long for each other.
     set_tests_properties(${name}.${ranks}ranks PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900
-                         SKIP_RETURN_CODE 77 LABELS "${labels}")
+                         SKIP_RETURN_CODE 77 LABELS "${labels}" PROCESSORS ${ranks})
   endforeach()
 endfunction()
 
