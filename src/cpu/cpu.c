@@ -58,10 +58,10 @@ void cpu_end(struct cpu *cpu) {
 
 static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands *operands,
                                const struct stack_block *block, const struct product *products) {
-  if (prefers_xsmm(cpu, operands->type, block->m) && xsmm_multiply(operands, block, products))
-    return SALVO_KERNELS_LIBXSMM;
   if (prefers_blas(cpu, block->m, block->n) && blas_multiply(operands, block, products))
     return SALVO_KERNELS_BLAS;
+  if (prefers_xsmm(cpu, operands->type, block->m) && xsmm_multiply(operands, block, products))
+    return SALVO_KERNELS_LIBXSMM;
   tiles_multiply(cpu->tiles, operands, block, products);
   return cpu->own;
 }
