@@ -31,6 +31,10 @@ const char *allocator_name(salvo_allocator allocator) {
   return allocators[allocator];
 }
 
+const char *switch_name(salvo_switch value) {
+  return switches[value];
+}
+
 static int find_word(const char *text, const char *const *words, int count) {
   for (int i = 0; i < count; i++)
     if (strcasecmp(text, words[i]) == 0) return i;

@@ -27,5 +27,6 @@ void settings_warn_of_unknown(const struct settings *settings);
 const char *backend_name(salvo_backend backend);
 const char *kernels_name(salvo_kernels kernels);
 const char *allocator_name(salvo_allocator allocator);
+const char *switch_name(salvo_switch value);
 
 #endif

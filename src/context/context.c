@@ -28,9 +28,7 @@ static salvo_status agree_on_settings(struct comm *comm, const salvo_context_opt
       {words_argument("SALVO_BACKEND", backend_name(options->backend)),
        words_argument("SALVO_KERNELS", kernels_name(options->kernels)),
        words_argument("SALVO_DEVICE_ALLOCATOR", allocator_name(options->device_allocator)),
-       words_argument("SALVO_GPU_AWARE_MPI", options->gpu_aware_mpi == SALVO_AUTO ? "auto"
-                                             : options->gpu_aware_mpi == SALVO_ON ? "on"
-                                                                                  : "off"),
+       words_argument("SALVO_GPU_AWARE_MPI", switch_name(options->gpu_aware_mpi)),
        real_argument("SALVO_RESIZE_FACTOR", options->resize_factor)}};
   return comm_begin_call(comm, SALVO_SUCCESS, &call);
 }

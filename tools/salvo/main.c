@@ -121,8 +121,7 @@ int main(int argc, char **argv) {
   /* A file that outgrows its limit is then an error to report and clean up after. */
   signal(SIGXFSZ, SIG_IGN);
   world_start();
-  enum outcome outcome = dispatch(argv + (argc > 0));
-  outcome = check_all_said(outcome);
+  const enum outcome outcome = check_all_said(dispatch(argv + (argc > 0)));
   world_stop();
   return (int)outcome;
 }
