@@ -1,6 +1,6 @@
 # The DBCSR adapter: an archive to link, and for a shared DBCSR a library to preload.
 
-add_library(salvo_dbcsr_c OBJECT export.c groups.c import.c product.c spares.c tally.c
+add_library(salvo_dbcsr_c OBJECT copier.c export.c groups.c import.c product.c spares.c tally.c
             twin.c)
 target_include_directories(salvo_dbcsr_c PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(salvo_dbcsr_c PUBLIC MPI::MPI_C salvo_openmp)

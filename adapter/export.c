@@ -1,5 +1,6 @@
 /* From salvo to DBCSR. With a symmetry, DBCSR stores the upper triangle, and may want a block on
  * the rank that its mirror image would belong to. */
+#include "copier.h"
 #include "twin.h"
 
 #include <limits.h>
@@ -90,7 +91,7 @@ static const void *find_values(const struct delivery *delivery, int32_t row, int
 }
 
 /* Returns false if we lack that block of theirs. */
-static bool fill_block(const struct delivery *delivery, int i) {
+static bool fill_block(const struct delivery *delivery, int i, struct copier *copier) {
   const struct twin *twin = delivery->twin;
   const struct foreign_block theirs = delivery->theirs.blocks[i];
   if (theirs.offset < 0 || (has_symmetry(twin) && theirs.row > theirs.col)) return false;
@@ -100,8 +101,8 @@ static bool fill_block(const struct delivery *delivery, int i) {
   const int32_t rows = delivery->ours.row_sizes[theirs.row],
                 cols = delivery->ours.col_sizes[theirs.col];
   if (values)
-    twin_copy(twin, twin_their_values(twin, &delivery->theirs, i), values, reflects ? cols : rows,
-              reflects ? rows : cols, reflects);
+    copier_add(copier, twin_their_values(twin, &delivery->theirs, i), values,
+               reflects ? cols : rows, reflects ? rows : cols, reflects);
   return values != NULL;
 }
 
@@ -111,8 +112,13 @@ static bool fill(struct delivery *delivery) {
   struct foreign_list *list = &delivery->theirs;
   salvo_dbcsr_list_blocks(delivery->twin->theirs, list);
   int filled = 0;
-#pragma omp parallel for schedule(static) reduction(+ : filled) if (list->count >= THREADED_BLOCKS)
-  for (int i = 0; i < list->count; i++) filled += fill_block(delivery, i);
+#pragma omp parallel reduction(+ : filled) if (list->count >= THREADED_BLOCKS)
+  {
+    struct copier copier = {.layout = &delivery->twin->layout};
+#pragma omp for schedule(static) nowait
+    for (int i = 0; i < list->count; i++) filled += fill_block(delivery, i, &copier);
+    copier_flush(&copier);
+  }
   return filled == delivery->wanted.count;
 }
 

@@ -1,4 +1,5 @@
 /* From DBCSR to salvo. */
+#include "copier.h"
 #include "twin.h"
 
 #include <stdlib.h>
@@ -28,22 +29,30 @@ static struct foreign_block our_position(const struct twin *twin, struct foreign
   return (struct foreign_block){.row = block.col, .col = block.row};
 }
 
+/* Returns false if we lack that block of theirs. */
+static bool overwrite_block(const struct twin *twin, const struct foreign_list *list, int i,
+                            struct copier *copier) {
+  const struct foreign_block at = our_position(twin, list->blocks[i]);
+  const salvo_block block = twin_block(twin, at.row, at.col, SALVO_READ_WRITE);
+  const bool reflects = at.row != list->blocks[i].row;
+  if (block.values)
+    copier_add(copier, block.values, twin_their_values(twin, list, i),
+               reflects ? block.cols : block.rows, reflects ? block.rows : block.cols, reflects);
+  return block.values != NULL;
+}
+
 /* Returns false unless `ours` has exactly those blocks. */
 static bool overwrite_blocks(const struct twin *twin, const struct foreign_list *list) {
   salvo_matrix_info info = {.size = sizeof info};
   salvo_matrix_get_info(twin->ours, &info);
   bool fits = info.local_blocks == list->count;
   if (!fits) return false;
-#pragma omp parallel for schedule(static) reduction(&& : fits) if (list->count >= THREADED_BLOCKS)
-  for (int i = 0; i < list->count; i++) {
-    if (!fits) continue;
-    const struct foreign_block at = our_position(twin, list->blocks[i]);
-    const salvo_block block = twin_block(twin, at.row, at.col, SALVO_READ_WRITE);
-    const bool reflects = at.row != list->blocks[i].row;
-    fits = block.values != NULL;
-    if (fits)
-      twin_copy(twin, block.values, twin_their_values(twin, list, i),
-                reflects ? block.cols : block.rows, reflects ? block.rows : block.cols, reflects);
+#pragma omp parallel reduction(&& : fits) if (list->count >= THREADED_BLOCKS)
+  {
+    struct copier copier = {.layout = &twin->layout};
+#pragma omp for schedule(static) nowait
+    for (int i = 0; i < list->count; i++) fits = fits && overwrite_block(twin, list, i, &copier);
+    copier_flush(&copier);
   }
   return fits;
 }

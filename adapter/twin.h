@@ -40,8 +40,4 @@ salvo_block twin_block(const struct twin *twin, int32_t row, int32_t col, salvo_
 
 void *twin_their_values(const struct twin *twin, const struct foreign_list *list, int i);
 
-/* Copies a block of rows x cols, or writes its mirror image. */
-void twin_copy(const struct twin *twin, void *to, const void *from, int32_t rows, int32_t cols,
-               bool reflects);
-
 #endif

@@ -40,6 +40,11 @@ static inline salvo_range storage_row(const struct storage *storage, int64_t row
 
 /* The first of these blocks whose column is at least `col`, or their end. */
 static inline int64_t storage_seek(const struct storage *storage, salvo_range blocks, int64_t col) {
+  if (blocks.begin == blocks.end || col <= storage->col[blocks.begin]) return blocks.begin;
+  /* Columns rise by one at least, so a row without gaps needs no search. */
+  const int64_t last = blocks.end - 1;
+  blocks = (salvo_range){max64(blocks.begin, min64(blocks.end, last - (storage->col[last] - col))),
+                         min64(blocks.end, blocks.begin + (col - storage->col[blocks.begin]))};
   while (blocks.begin < blocks.end) {
     const int64_t middle = (blocks.begin + blocks.end) / 2;
     if (storage->col[middle] < col)
