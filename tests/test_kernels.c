@@ -128,6 +128,12 @@ static void check_all_shapes(const struct cpu *cpu) {
       check_stack(cpu, type, 1, 1, (uint32_t)m);
     }
     for (int i = 0; i < 4; i++) check_stack(cpu, type, 131, 70, 40 + 50 * (uint32_t)i);
+    /* Either side of where two products stop sharing a chunk, and where one is cut into strips. */
+    const int64_t limits[] = {cpu->tiles->chunk_bytes / 2, cpu->tiles->large_product_bytes};
+    for (int i = 0; i < COUNT_OF(limits); i++)
+      for (int beyond = -1; beyond <= 1; beyond += 2)
+        check_stack(cpu, type, 37, 26,
+                    (uint32_t)(limits[i] / ((37 + 26) * type_bytes(type)) + beyond));
   }
 }
 

@@ -87,6 +87,11 @@
 #define LARGE_PRODUCT_BYTES (28 * KIB)
 #define STRIP_BYTES_IN_L1 (16 * KIB)
 
+/* AVX-512's tiles read so little for each flop that L2 can feed them. Longer chunks then save
+ * passes over C, and strips pay only for a product that crowds L2. */
+#define WIDE_CHUNK_BYTES (72 * KIB)
+#define WIDE_LARGE_PRODUCT_BYTES (512 * KIB)
+
 /* How far ahead of the arithmetic the kernels prefetch operands. */
 #define PREFETCH_BYTES (8 * KIB)
 

@@ -5,8 +5,9 @@ function(salvo_add_tile_set name vector_bytes registers)
   target_compile_definitions(${name} PRIVATE TILE_SET=${name} WIDEST_VECTOR=${vector_bytes}
                              REGISTERS=${registers})
   target_compile_options(${name} PRIVATE -ffp-contract=fast ${ARGN}
-                         # With a region per loop, GCC spills sums where the loops meet.
-                         $<$<C_COMPILER_ID:GNU>:-fira-region=one>)
+                         # With a region per loop, GCC spills sums where the loops meet. Renaming
+                         # removes most of the copies between registers that it leaves in them.
+                         $<$<C_COMPILER_ID:GNU>:-fira-region=one -frename-registers>)
 endfunction()
 
 target_sources(salvo_core PRIVATE cpu.c sweep.c tiles.c)

@@ -77,6 +77,7 @@ struct tile_set {
   int widths;                /* how many of the TILE_WIDTHS it has */
   int columns[TILE_VECTORS]; /* the most that fit the registers, by vectors in a column */
   int depths[SWEEP_VECTORS]; /* likewise */
+  int64_t chunk_bytes, large_product_bytes; /* see tuning.h */
   const struct tile_shapes *shapes[2][TILE_WIDTHS];
   tile_kernel dot[2]; /* for a real block of one element, with vectors along k */
 };

@@ -4,7 +4,7 @@
  *   REGISTERS      how many of them it has: 16 or 32.
  * Any CPU can run any width when the set's compiler flags are left out.
  */
-#include "base/util.h"
+#include "base/tuning.h"
 #include "cpu/tile.h"
 
 #ifdef __clang__
@@ -164,5 +164,7 @@ const struct tile_set TILE_SET = {
     .widths = WIDTHS,
     .columns = MOST_COLUMNS,
     .depths = MOST_DEPTHS,
+    .chunk_bytes = WIDEST_VECTOR == 64 ? WIDE_CHUNK_BYTES : CHUNK_BYTES,
+    .large_product_bytes = WIDEST_VECTOR == 64 ? WIDE_LARGE_PRODUCT_BYTES : LARGE_PRODUCT_BYTES,
     .shapes = {{&shapes_float_4, FROM_8_BYTES(shapes_float)}, {NULL, FROM_8_BYTES(shapes_double)}},
     .dot = {dot_float, dot_double}};

@@ -36,6 +36,10 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
   const int64_t element = parts * (int64_t)sizeof(REAL), stride = PREFETCH_STRIDE(element);
   const int64_t last = vectors == 1 ? 0 : job->last_vector;
   const int64_t a_step = job->loaded_step, b_step = job->broadcast_step;
+  /* Each column takes an integer register. Short of those, GCC would fetch the steps from vector
+   * registers, through a port that the arithmetic needs. */
+  const bool has_room_for_steps = columns <= 6;
+  const volatile struct tile_job *in_memory = job;
   VECTOR sum[TILE_VECTORS][TILE_COLUMNS];
 
   UNROLL for (int j = 0; j < columns; j++) {
@@ -71,8 +75,8 @@ static ALWAYS_INLINE void NAME(tile)(const struct tile_job *job, const int parts
       OPAQUE(at);
       prefetch(later, stride * at);
       NAME(add_rank_one)(sum, a, last, b, at, parts, vectors, columns);
-      a += a_step;
-    } while ((at += b_step) != 0);
+      a += has_room_for_steps ? a_step : in_memory->loaded_step;
+    } while ((at += has_room_for_steps ? b_step : in_memory->broadcast_step) != 0);
   }
 
   char *c = job->c;

@@ -18,12 +18,13 @@ static inline struct split band_tiles(const struct tiling *tiling, int band) {
   return tiling->across[band < tiling->down.larger_parts];
 }
 
-/* How many of the products, from the first, have operands that fit L1 together. */
-static int64_t chunk_length(const struct product *products, int64_t count, int64_t bytes_per_k) {
+/* How many of the products, from the first, have operands that fit a chunk together. */
+static int64_t chunk_length(const struct tile_set *tiles, const struct product *products,
+                            int64_t count, int64_t bytes_per_k) {
   int64_t length = 1;
   for (int64_t depth = products[0].k; length < count; length++) {
     depth += products[length].k;
-    if (depth * bytes_per_k > CHUNK_BYTES) break;
+    if (depth * bytes_per_k > tiles->chunk_bytes) break;
   }
   return length;
 }
@@ -61,8 +62,11 @@ static void run_tiles(struct tiling *tiling, const struct tile_job *whole) {
   }
 }
 
-/* A product that overflows L1 by itself. Each strip of A is copied to where its lines neither
- * straddle nor collide, and stays in L1 while B passes by. */
+_Static_assert(CHUNK_BYTES <= LARGE_PRODUCT_BYTES && WIDE_CHUNK_BYTES <= WIDE_LARGE_PRODUCT_BYTES,
+               "a large product must be alone in its chunk");
+
+/* A product that overflows the cache by itself. Each strip of A is copied to where its lines
+ * neither straddle nor collide, and stays in L1 while B passes by. */
 static void run_large_product(struct tiling *tiling, const struct tile_job *whole) {
   _Alignas(CACHE_LINE) char strip[STRIP_BYTES_IN_L1];
   const int64_t element = tiling->element, vector_bytes = tiling->vector_bytes;
@@ -165,9 +169,9 @@ static void run_block(const struct tile_set *tiles, const struct cpu_operands *o
   cut_into_tiles(&tiling, tiles, choice.count, type);
   tiling.next_c = trickle_over(job.c, c_ahead, c_bytes, tiling.tiles);
   for (int64_t left = block->count; left > 0; left -= job.count) {
-    job.count = chunk_length(job.products, left, bytes_per_k);
+    job.count = chunk_length(tiles, job.products, left, bytes_per_k);
     job.prefetch.lookahead = min64(max64(lookahead, job.count), STACK_LOOKAHEAD);
-    if (job.products->k * bytes_per_k > LARGE_PRODUCT_BYTES && tiling.across[0].parts >= 4)
+    if (job.products->k * bytes_per_k > tiles->large_product_bytes && tiling.across[0].parts >= 4)
       run_large_product(&tiling, &job);
     else
       run_tiles(&tiling, &job);

@@ -55,12 +55,12 @@ static ALWAYS_INLINE HALF NAME(half_of)(VECTOR whole, int which) {
 
 #define SPREAD(real) ((real) - (VECTOR){0})
 
-/* AVX2's tiles use every register. Left to choose the order and the form of each instruction, GCC
- * spills a sum in some of them, which halves their speed. */
-#if VECTOR_BYTES == 32 && REGISTERS == 16 && defined(__FMA__)
+/* Left to choose the order and the form of each instruction, GCC copies the sums between registers
+ * with every k. In AVX2's tiles, which use every register, it spills one and halves their speed. */
+#if VECTOR_BYTES >= 16 && defined(__FMA__) && (REGISTERS == 16 || defined(__AVX512VL__))
 #define ADD_PRODUCT(sum, x, y)                                                                     \
-  __asm__ volatile(JOIN(FMA, REAL) " %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y))
-#define STILL_NEEDED(x) __asm__ volatile("" : : "x"(x))
+  __asm__ volatile(JOIN(FMA, REAL) " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y))
+#define STILL_NEEDED(x) __asm__ volatile("" : : "v"(x))
 #else
 #define ADD_PRODUCT(sum, x, y) ((sum) += (x) * (y))
 #define STILL_NEEDED(x) ((void)0)
