@@ -7,7 +7,7 @@ if(NOT SALVO_WITH_CUDA)
   return()
 endif()
 
-set(SALVO_CUDA_KERNELS cuda/gauges.cu cuda/moves.cu cuda/tiles_complex_double.cu
+set(SALVO_CUDA_KERNELS cuda/reductions.cu cuda/axpys.cu cuda/tiles_complex_double.cu
     cuda/tiles_complex_float.cu cuda/tiles_double.cu cuda/tiles_float.cu)
 list(TRANSFORM SALVO_CUDA_KERNELS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(SALVO_CUDA_KERNELS ${SALVO_CUDA_KERNELS} PARENT_SCOPE)
@@ -24,7 +24,7 @@ target_include_directories(salvo_cuda_host SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_
 target_compile_definitions(salvo_cuda_host PRIVATE SALVO_OLDEST_ARCHITECTURE=${oldest}
                            SALVO_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 
-# Without -fmad=false, moves and gauges would round differently from the host's. The host options let
+# Without -fmad=false, axpys and reductions would round differently from the host's. The host options let
 # a C program link the kernels without libstdc++.
 add_library(salvo_cuda_kernels OBJECT ${SALVO_CUDA_KERNELS})
 target_include_directories(salvo_cuda_kernels PRIVATE ${SALVO_INCLUDES})

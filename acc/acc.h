@@ -32,47 +32,48 @@ struct acc_info {
   bool is_gpu;
   int64_t memory_bytes, cache_bytes;
   int64_t largest_allocation, alignment; /* of device and of pinned memory, in bytes */
-  int64_t large_edge;    /* from which a block of C is better left to ENGINE_LARGE */
+  int64_t large_edge;    /* from which a block of C is better left to FAMILY_LARGE */
   bool has_windows;      /* see struct acc_tiles */
   bool has_tensor_cores; /* for double precision */
   bool has_ordered_allocator;
 };
 
-/* Who multiplies blocks. The last takes large ones whole: a vendor's BLAS, or a tiled kernel. */
-enum engine { ENGINE_FMA, ENGINE_TENSOR, ENGINE_LARGE, ENGINES };
+/* The kernels that multiply blocks. FAMILY_LARGE takes large blocks whole, with a vendor's BLAS or
+ * a tiled kernel. */
+enum kernel_family { FAMILY_FMA, FAMILY_TENSOR, FAMILY_LARGE, FAMILIES };
 
 static inline int32_t widest_tile(salvo_type type) {
   return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
 }
 
-/* Tiles with the same numbers of fragments, or whole blocks for ENGINE_LARGE. No two overlap. */
+/* Tiles with the same numbers of fragments, or whole blocks for FAMILY_LARGE. No two overlap. */
 struct acc_tiles {
   salvo_type type;
-  enum engine engine;
+  enum kernel_family family;
   int row_fragments, col_fragments;
   /* Each TILE_GROUP tiles read A through a window. Then `count` is a multiple of that, each tile's
    * offsets of A ascend, and each block of A fits the window. */
   bool windowed;
   int64_t count;
   struct acc_memory tiles, products, panel[SIDES], c;
-  /* For ENGINE_LARGE: the host's copies of the first two. */
+  /* For FAMILY_LARGE: the host's copies of the first two. */
   const struct tile *host_tiles;
   const struct product *host_products;
 };
 
-/* No move writes what another reads or writes. */
-struct acc_moves {
+/* No axpy writes what another reads or writes. */
+struct acc_axpys {
   salvo_type type;
   salvo_scalar scale;
-  int64_t count, team; /* threads for each move */
-  struct acc_memory moves, to, from;
+  int64_t count, team; /* threads for each axpy */
+  struct acc_memory axpys, to, from;
 };
 
-struct acc_gauges {
+struct acc_reductions {
   salvo_type type;
-  enum gauge_kind kind;
+  enum reduction_kind kind;
   int64_t count;
-  struct acc_memory gauges, readings, x, y;
+  struct acc_memory reductions, results, x, y;
 };
 
 /* An open device. A back end's own struct starts with this one. */
@@ -88,10 +89,10 @@ static inline bool acc_has_failed(const struct acc *acc) {
   return atomic_load(&acc->failures) > 0;
 }
 
-/* An engine's kernels for one type. That of ENGINE_FMA also has the moves and gauges. */
+/* A family's kernels for one type. That of FAMILY_FMA also has the axpys and reductions. */
 struct acc_program {
   salvo_type type;
-  enum engine engine;
+  enum kernel_family family;
 };
 
 /* A compiled program. Its bytes come from malloc(). */
@@ -154,10 +155,11 @@ struct acc_backend {
   void (*download)(struct acc *acc, acc_stream *stream, void *to, struct acc_memory from,
                    int64_t bytes);
   void (*run_tiles)(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-  void (*run_moves)(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
-  void (*run_gauges)(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
+  void (*run_axpys)(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
+  void (*run_reductions)(struct acc *acc, acc_stream *stream,
+                         const struct acc_reductions *reductions);
 
-  /* Both optional. The second readies a library on which ENGINE_LARGE relies. */
+  /* Both optional. The second readies a library on which FAMILY_LARGE relies. */
   const struct acc_compiler *compiler;
   salvo_status (*load_blas)(struct acc *acc);
 

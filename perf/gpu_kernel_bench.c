@@ -78,9 +78,9 @@ static double teraflops(const struct workload *w, double start) {
          (timer_now() - start);
 }
 
-static double our_rate(const struct workload *w, struct acc_tiles *run, enum engine engine,
+static double our_rate(const struct workload *w, struct acc_tiles *run, enum kernel_family family,
                        bool windowed) {
-  run->engine = engine;
+  run->family = family;
   run->windowed = windowed;
   device->acc->call->run_tiles(device->acc, device->main, run);
   require(device_wait(device) == SALVO_SUCCESS);
@@ -167,11 +167,11 @@ static void measure(int32_t edge, bool is_dense, double target) {
                           .c = region_memory(regions[2]),
                           .tiles = region_memory(regions[3]),
                           .products = region_memory(regions[4])};
-  const enum engine engine = device_engine(device, SALVO_DOUBLE);
-  const double direct = our_rate(&w, &run, engine, false);
+  const enum kernel_family family = device_family(device, SALVO_DOUBLE);
+  const double direct = our_rate(&w, &run, family, false);
   printf("| %s | %d | %.3g | ", is_dense ? "dense rows" : "random", edge, direct);
-  is_dense ? printf("%.3g", our_rate(&w, &run, engine, true)) : printf("-");
-  printf(" | %.3g", our_rate(&w, &run, ENGINE_FMA, false));
+  is_dense ? printf("%.3g", our_rate(&w, &run, family, true)) : printf("-");
+  printf(" | %.3g", our_rate(&w, &run, FAMILY_FMA, false));
   printf(" | %.3g | ", cublas_rate(&w, &run));
   is_dense ? puts("- |") : printf("%.1f, %s |\n", target, direct >= target ? "met" : "missed");
   for (int i = 0; i < COUNT_OF(regions); i++) pool_release(&device->pool, regions[i]);
@@ -194,7 +194,7 @@ int main(int argc, char **argv) {
   start_cublas();
   setvbuf(stdout, NULL, _IOLBF, 0);
   printf("%s, double precision, %s, TFLOP/s\n\n", device->info.name,
-         device_engine(device, SALVO_DOUBLE) == ENGINE_TENSOR ? "tensor cores"
+         device_family(device, SALVO_DOUBLE) == FAMILY_TENSOR ? "tensor cores"
                                                               : "WITHOUT tensor cores");
   puts("| workload | edge | salvo | windowed | FMA only | cuBLAS batched | target on an H100 |");
   puts("|---|---|---|---|---|---|---|");

@@ -1,6 +1,6 @@
 add_library(salvo_core OBJECT
   ${PROJECT_SOURCE_DIR}/acc/acc.c
-  base/element.c base/gauge.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
+  base/element.c base/reduction.c base/number.c base/settings.c base/sized.c base/status.c base/timers.c
   base/text.c base/version.c
   comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
@@ -8,7 +8,7 @@ add_library(salvo_core OBJECT
   device/list.c device/memory.c device/programs.c device/staging.c device/steps.c device/transfer.c
   context/context.c context/report.c context/statistics.c context/summary.c
   matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
-  matrix/merge.c matrix/mirror.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
+  matrix/merge.c matrix/dual_buffer.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
   matrix/sieve.c matrix/storage.c matrix/symmetry.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/norms.c ops/operation.c
   ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c

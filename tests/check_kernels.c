@@ -16,7 +16,7 @@ static const int32_t depths[] = {1, 0, 4, 7, 17, 40, 37};
 
 struct variant {
   const char *name;
-  enum engine engine;
+  enum kernel_family family;
   int window_reuse;
   bool in_steps; /* with small panels and batches, so that all the streams are at work */
 };
@@ -90,7 +90,7 @@ static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
 
 static bool exists(const struct variant *variant, salvo_type type, const struct acc_info *info) {
   if (variant->window_reuse == 0 && !info->has_windows) return false;
-  return variant->engine != ENGINE_TENSOR || (type_is_double(type) && info->has_tensor_cores);
+  return variant->family != FAMILY_TENSOR || (type_is_double(type) && info->has_tensor_cores);
 }
 
 static bool check(salvo_backend backend, const struct variant *variant, salvo_type type,
@@ -102,15 +102,15 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
   struct device *device = &context->device;
   bool passed = true;
   if (exists(variant, type, &device->info)) {
-    device->info.has_tensor_cores = variant->engine == ENGINE_TENSOR;
+    device->info.has_tensor_cores = variant->family == FAMILY_TENSOR;
     /* The self-check would only hide a wrong kernel from the better diagnosis here. */
-    require(device_load_program(device, (struct acc_program){type, variant->engine}));
-    device->verdicts[type][variant->engine] = TRUSTED;
+    require(device_load_program(device, (struct acc_program){type, variant->family}));
+    device->verdicts[type][variant->family] = TRUSTED;
     if (variant->in_steps) context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
     context->settings.window_reuse = variant->window_reuse;
-    if (variant->engine == ENGINE_LARGE) context->settings.device_large_edge = EDGES - 4;
+    if (variant->family == FAMILY_LARGE) context->settings.device_large_edge = EDGES - 4;
     const int64_t wrong = count_wrong(product(context, type), expected);
-    const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->engine] > 0;
+    const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->family] > 0;
     printf("%-15s %-24s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
            has_run ? "" : ", but it did not run");
     passed = wrong == 0 && has_run;
@@ -121,11 +121,11 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
 
 int main(int argc, char **argv) {
   static const struct variant variants[] = {
-      {"FMA", ENGINE_FMA, INT32_MAX, false},
-      {"FMA, windowed", ENGINE_FMA, 0, false},
-      {"tensor cores, in steps", ENGINE_TENSOR, INT32_MAX, true},
-      {"tensor cores, windowed", ENGINE_TENSOR, 0, false},
-      {"large blocks, in steps", ENGINE_LARGE, INT32_MAX, true}};
+      {"FMA", FAMILY_FMA, INT32_MAX, false},
+      {"FMA, windowed", FAMILY_FMA, 0, false},
+      {"tensor cores, in steps", FAMILY_TENSOR, INT32_MAX, true},
+      {"tensor cores, windowed", FAMILY_TENSOR, 0, false},
+      {"large blocks, in steps", FAMILY_LARGE, INT32_MAX, true}};
   salvo_backend backend = SALVO_BACKEND_CUDA;
   while (argc == 2 && backend <= SALVO_BACKEND_OPENCL &&
          strcmp(argv[1], backend_name(backend)) != 0)

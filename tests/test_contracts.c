@@ -105,7 +105,7 @@ static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
     struct dense *found[2];
     int64_t flop[2];
     for (int merges = 0; merges < 2; merges++) {
-      f.context->cpu.merge_edge = merges * 32;
+      f.context->cpu.coarse_edge = merges * 32;
       OK(multiply(&f, 0, NULL, &flop[merges]));
       found[merges] = dense_from_matrix(f.matrix[C], f.context);
       if (salvo_context_ranks(f.context) == 1)
@@ -122,7 +122,7 @@ static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
   }
 }
 
-/* A device's levels come from its gauges, and the host's mostly from plain sums. */
+/* A device's levels come from its reductions, and the host's mostly from plain sums. */
 static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
   (void)state;
   for (int sample = 0; sample < 20000; sample++) {
@@ -134,7 +134,7 @@ static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
     for (int64_t i = 0; i < count; i++)
       element_set(type, values, i,
                   (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
-    const struct reading norm = block_norm(type, values, count);
+    const struct reduction_result norm = block_norm(type, values, count);
     const double excess = short_level(norm) - LEVELS_PER_OCTAVE * log2(norm_value(norm));
     CHECK(excess > 1e-5 && excess < 1.001);
     assert_int_equal(short_level_of_block(type, values, count), short_level(norm));

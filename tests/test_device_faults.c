@@ -6,8 +6,8 @@
 
 static const salvo_context_options defaults;
 
-static bool uses(const struct rig *rig, enum engine engine) {
-  return rig->context->statistics.flop[KERNEL_CHOICES + engine] > 0;
+static bool uses(const struct rig *rig, enum kernel_family family) {
+  return rig->context->statistics.flop[KERNEL_CHOICES + family] > 0;
 }
 
 static bool is_last_rank(const salvo_context *context) {
@@ -79,7 +79,7 @@ static void ranks_with_and_without_a_device_work_together(void **state) {
   sim.devices = rank % 2 == 0;
   rig_open(&rig, defaults, SALVO_DOUBLE, 16, 5);
   OK(rig_multiply(&rig));
-  CHECK(rig_is_right(&rig) && uses(&rig, ENGINE_TENSOR) == (rank % 2 == 0));
+  CHECK(rig_is_right(&rig) && uses(&rig, FAMILY_TENSOR) == (rank % 2 == 0));
   rig_close(&rig);
 }
 
@@ -109,14 +109,14 @@ static void a_failed_self_check_is_reported_and_falls_back(void **state) {
   sim.breaks_mma = true;
   rig_open(&rig, defaults, SALVO_COMPLEX_DOUBLE, 12, 9);
   OK(rig_multiply(&rig));
-  CHECK(rig_is_right(&rig) && uses(&rig, ENGINE_FMA) && !uses(&rig, ENGINE_TENSOR));
+  CHECK(rig_is_right(&rig) && uses(&rig, FAMILY_FMA) && !uses(&rig, FAMILY_TENSOR));
   CHECK(rig.warnings == 1 && strstr(rig.warning, "tensor-core kernels for complex double failed"));
   rig_close(&rig);
 
   sim.breaks_kernels = true;
   rig_open(&rig, defaults, SALVO_DOUBLE, 12, 9);
   OK(rig_multiply(&rig));
-  CHECK(rig_is_right(&rig) && rig.warnings == 2 && !uses(&rig, ENGINE_FMA));
+  CHECK(rig_is_right(&rig) && rig.warnings == 2 && !uses(&rig, FAMILY_FMA));
   CHECK(report_has(rig.context, "cpu, as the FMA kernels for double failed the self-check"));
   rig_close(&rig);
 }
@@ -131,7 +131,7 @@ static void cublas_is_loaded_for_large_blocks_only_and_checked(void **state) {
     if (variant > 0) rig.context->settings.device_large_edge = 7;
     OK(rig_multiply(&rig));
     CHECK(rig_is_right(&rig) && (sim_counters.cublas_loads > 0) == (variant > 0));
-    CHECK(uses(&rig, ENGINE_LARGE) == (variant == 1) && rig.warnings == (variant > 1));
+    CHECK(uses(&rig, FAMILY_LARGE) == (variant == 1) && rig.warnings == (variant > 1));
     rig_close(&rig);
   }
 }

@@ -33,8 +33,8 @@ static struct problem random_problem(double eps) {
 
 static struct dense *multiply(const struct problem *problem, bool merges, int64_t *flop) {
   salvo_context *context = new_context(NULL);
-  context->cpu.merges_at_any_cost = true;
-  context->cpu.merge_edge = merges ? MERGE_EDGE : 0;
+  context->cpu.coarsens_at_any_cost = true;
+  context->cpu.coarse_edge = merges ? COARSE_EDGE : 0;
   salvo_matrix *a = dense_to_matrix(problem->a, context, problem->type, false);
   salvo_matrix *b = dense_to_matrix(problem->b, context, problem->type, false);
   salvo_matrix *c = dense_to_matrix(problem->c, context, problem->type, false);

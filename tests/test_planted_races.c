@@ -15,8 +15,8 @@ enum plant {
   NOTHING,
   SLOT_REUSED_EARLY,
   STACKS_BEFORE_PANELS,
-  LANES_NOT_HELD,
-  LANES_NOT_JOINED,
+  CHANNELS_NOT_HELD,
+  CHANNELS_NOT_JOINED,
   MAIN_OVERTAKES_STACKS,
   BLAS_NOT_ORDERED,
   HOST_READS_EARLY,
@@ -27,10 +27,10 @@ enum plant {
 static const char *const names[PLANTS] = {"nothing",
                                           "a staging slot is reused early",
                                           "stacks do not wait for their panels",
-                                          "lanes do not wait for the step's start",
-                                          "a step does not wait for its lanes",
+                                          "channels do not wait for the step's start",
+                                          "a step does not wait for its channels",
                                           "the main stream does not wait for a step",
-                                          "cuBLAS's stream is not ordered with the lanes",
+                                          "cuBLAS's stream is not ordered with the channels",
                                           "the host reads a download early",
                                           "kernels have no barriers"};
 
@@ -40,8 +40,8 @@ static struct device *device;
 
 static enum plant kind_of_wait(const acc_stream *stream, const acc_event *event) {
   if (event == device->supplied) return STACKS_BEFORE_PANELS;
-  if (event == device->go) return LANES_NOT_HELD;
-  if (stream == device->join) return LANES_NOT_JOINED;
+  if (event == device->go) return CHANNELS_NOT_HELD;
+  if (stream == device->join) return CHANNELS_NOT_JOINED;
   return stream == device->main ? MAIN_OVERTAKES_STACKS : BLAS_NOT_ORDERED;
 }
 

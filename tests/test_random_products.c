@@ -220,8 +220,8 @@ static void check_block(const struct problem *problem, const struct reference *r
 static salvo_context *random_context(void) {
   salvo_context *context = varied_context();
   if (one_in(2)) context->cpu.sweep_edge = one_in(2) ? -1 : 1000;
-  context->cpu.merges_at_any_cost = one_in(2);
-  if (one_in(2)) context->cpu.merge_edge = (int)random_below(MERGE_EDGE);
+  context->cpu.coarsens_at_any_cost = one_in(2);
+  if (one_in(2)) context->cpu.coarse_edge = (int)random_below(COARSE_EDGE);
   if (one_in(3)) context->settings.panel_bytes = 1 + random_below(2000);
   if (one_in(2)) context->settings.strip_bytes = 1 + random_below(3000);
   if (one_in(2)) context->settings.stack_products = 1 + random_below(40);

@@ -54,8 +54,9 @@ void cuda_close(struct acc *acc);
 
 /* launch.c */
 void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-void cuda_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
-void cuda_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
+void cuda_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
+void cuda_run_reductions(struct acc *acc, acc_stream *stream,
+                         const struct acc_reductions *reductions);
 
 /* blas.c */
 salvo_status cuda_load_blas(struct acc *acc);

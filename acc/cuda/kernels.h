@@ -2,14 +2,14 @@
 #ifndef SALVO_ACC_CUDA_KERNELS_H
 #define SALVO_ACC_CUDA_KERNELS_H
 
-#include "base/move.h"
+#include "base/block_work.h"
 #include "tiles.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { TILE_THREADS = TILE_GROUP * WARP, MOVE_THREADS = LARGEST_TEAM, GAUGE_THREADS = 128 };
+enum { TILE_THREADS = TILE_GROUP * WARP, AXPY_THREADS = LARGEST_TEAM, REDUCTION_THREADS = 128 };
 
 struct tile_arguments {
   const struct tile *tiles;
@@ -29,8 +29,8 @@ const void *cuda_tile_kernel_double(struct tile_variant variant);
 const void *cuda_tile_kernel_complex_float(struct tile_variant variant);
 const void *cuda_tile_kernel_complex_double(struct tile_variant variant);
 
-struct move_arguments {
-  const struct move *moves;
+struct axpy_arguments {
+  const struct axpy *axpys;
   char *to;
   const char *from;
   int64_t count;
@@ -38,16 +38,16 @@ struct move_arguments {
   int64_t team;
 };
 
-const void *cuda_move_kernel(bool is_double, bool is_complex);
+const void *cuda_axpy_kernel(bool is_double, bool is_complex);
 
-struct gauge_arguments {
-  const struct gauge *gauges;
-  struct reading *readings;
+struct reduction_arguments {
+  const struct reduction *reductions;
+  struct reduction_result *results;
   const char *x, *y;
   int64_t count, kind;
 };
 
-const void *cuda_gauge_kernel(bool is_double, bool is_complex);
+const void *cuda_reduction_kernel(bool is_double, bool is_complex);
 
 #ifdef __cplusplus
 }

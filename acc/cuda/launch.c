@@ -16,11 +16,11 @@ void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles 
       [SALVO_DOUBLE] = cuda_tile_kernel_double,
       [SALVO_COMPLEX_FLOAT] = cuda_tile_kernel_complex_float,
       [SALVO_COMPLEX_DOUBLE] = cuda_tile_kernel_complex_double};
-  if (tiles->engine == ENGINE_LARGE) {
+  if (tiles->family == FAMILY_LARGE) {
     cuda_run_large(acc, stream, tiles);
     return;
   }
-  const struct tile_variant variant = {.tensor = tiles->engine == ENGINE_TENSOR,
+  const struct tile_variant variant = {.tensor = tiles->family == FAMILY_TENSOR,
                                        .windowed = tiles->windowed,
                                        .row_fragments = tiles->row_fragments,
                                        .col_fragments = tiles->col_fragments};
@@ -34,25 +34,27 @@ void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles 
          TILE_THREADS, &arguments);
 }
 
-void cuda_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves) {
-  struct move_arguments arguments = {.moves = cuda_address(moves->moves),
-                                     .to = cuda_address(moves->to),
-                                     .from = cuda_address(moves->from),
-                                     .count = moves->count,
-                                     .scale = {moves->scale.re, moves->scale.im},
-                                     .team = moves->team};
-  launch(acc, stream, cuda_move_kernel(type_is_double(moves->type), type_is_complex(moves->type)),
-         ceil_div(moves->count * arguments.team, MOVE_THREADS), MOVE_THREADS, &arguments);
+void cuda_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys) {
+  struct axpy_arguments arguments = {.axpys = cuda_address(axpys->axpys),
+                                     .to = cuda_address(axpys->to),
+                                     .from = cuda_address(axpys->from),
+                                     .count = axpys->count,
+                                     .scale = {axpys->scale.re, axpys->scale.im},
+                                     .team = axpys->team};
+  launch(acc, stream, cuda_axpy_kernel(type_is_double(axpys->type), type_is_complex(axpys->type)),
+         ceil_div(axpys->count * arguments.team, AXPY_THREADS), AXPY_THREADS, &arguments);
 }
 
-void cuda_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges) {
-  struct gauge_arguments arguments = {.gauges = cuda_address(gauges->gauges),
-                                      .readings = cuda_address(gauges->readings),
-                                      .x = cuda_address(gauges->x),
-                                      .y = cuda_address(gauges->y),
-                                      .count = gauges->count,
-                                      .kind = gauges->kind};
+void cuda_run_reductions(struct acc *acc, acc_stream *stream,
+                         const struct acc_reductions *reductions) {
+  struct reduction_arguments arguments = {.reductions = cuda_address(reductions->reductions),
+                                          .results = cuda_address(reductions->results),
+                                          .x = cuda_address(reductions->x),
+                                          .y = cuda_address(reductions->y),
+                                          .count = reductions->count,
+                                          .kind = reductions->kind};
   launch(acc, stream,
-         cuda_gauge_kernel(type_is_double(gauges->type), type_is_complex(gauges->type)),
-         ceil_div(gauges->count * GAUGE_CHAINS, GAUGE_THREADS), GAUGE_THREADS, &arguments);
+         cuda_reduction_kernel(type_is_double(reductions->type), type_is_complex(reductions->type)),
+         ceil_div(reductions->count * REDUCTION_CHAINS, REDUCTION_THREADS), REDUCTION_THREADS,
+         &arguments);
 }

@@ -3,11 +3,11 @@
 #ifndef SALVO_ACC_CUDA_TILE_KERNEL_CUH
 #define SALVO_ACC_CUDA_TILE_KERNEL_CUH
 
-#include "cuda/tile_engines.cuh"
+#include "cuda/tile_families.cuh"
 
 /* The group slides a window of shared memory along its row of A, from the lowest block that any of
  * its warps needs next. So A is read once for all of them, in whole lines. */
-template <typename Engine, typename S, typename O>
+template <typename Family, typename S, typename O>
 INLINE void add_through_window(S &sums, O operands, const product *now, const product *end) {
   using Real = typename S::Real;
   constexpr int64_t CAPACITY = WINDOW_BYTES / (S::PARTS * sizeof(Real)), NONE = INT64_MAX;
@@ -37,13 +37,13 @@ INLINE void add_through_window(S &sums, O operands, const product *now, const pr
     const product *first = now;
     while (now < end && end_of(*now) <= stop) now++;
     operands.a_origin = (uint32_t)start;
-    Engine::add(sums, operands, first, now);
+    Family::add(sums, operands, first, now);
   }
 }
 
 /* Without the 1 in its bounds, ptxas spills a few registers to fit one more block on a
  * processor. */
-template <typename Engine, typename S, bool WINDOWED>
+template <typename Family, typename S, bool WINDOWED>
 __global__ void __launch_bounds__(TILE_THREADS, 1) tile_kernel(const tile_arguments arguments) {
   using Real = typename S::Real;
   const int64_t number = (int64_t)blockIdx.x * TILE_GROUP + threadIdx.x / WARP;
@@ -54,14 +54,14 @@ __global__ void __launch_bounds__(TILE_THREADS, 1) tile_kernel(const tile_argume
   S sums;
   S::T::transfer_c(false, sums.fragments, S::ROWS, S::COLS, &operands, (Real *)arguments.c);
   if constexpr (WINDOWED)
-    add_through_window<Engine>(sums, operands, first, first + operands.work.count);
+    add_through_window<Family>(sums, operands, first, first + operands.work.count);
   else
-    Engine::add(sums, operands, first, first + operands.work.count);
+    Family::add(sums, operands, first, first + operands.work.count);
   S::T::transfer_c(true, sums.fragments, S::ROWS, S::COLS, &operands, (Real *)arguments.c);
 }
 
 /* Compiles every size of tile, and finds one. */
-template <template <typename> class Engine, typename Real, int PARTS, bool WINDOWED, int SIZE = 0>
+template <template <typename> class Family, typename Real, int PARTS, bool WINDOWED, int SIZE = 0>
 const void *find_tile_kernel(const tile_variant &variant) {
   constexpr int MOST_COLS = (PARTS == 1 ? REAL_TILE_COLS : COMPLEX_TILE_COLS) / FRAGMENT;
   if constexpr (SIZE == MOST_ROW_FRAGMENTS * MOST_COLS) {
@@ -69,8 +69,8 @@ const void *find_tile_kernel(const tile_variant &variant) {
   } else {
     using S = Sums<Real, PARTS, 1 + SIZE % MOST_ROW_FRAGMENTS, 1 + SIZE / MOST_ROW_FRAGMENTS>;
     if (variant.row_fragments == S::ROWS && variant.col_fragments == S::COLS)
-      return kernel_handle<tile_arguments, tile_kernel<Engine<S>, S, WINDOWED>>();
-    return find_tile_kernel<Engine, Real, PARTS, WINDOWED, SIZE + 1>(variant);
+      return kernel_handle<tile_arguments, tile_kernel<Family<S>, S, WINDOWED>>();
+    return find_tile_kernel<Family, Real, PARTS, WINDOWED, SIZE + 1>(variant);
   }
 }
 
@@ -78,12 +78,12 @@ const void *find_tile_kernel(const tile_variant &variant) {
 template <typename Real, int PARTS> const void *tile_kernel_for(const tile_variant &variant) {
   if constexpr (sizeof(Real) == sizeof(double)) {
     if (variant.tensor)
-      return variant.windowed ? find_tile_kernel<TensorEngine, Real, PARTS, true>(variant)
-                              : find_tile_kernel<TensorEngine, Real, PARTS, false>(variant);
+      return variant.windowed ? find_tile_kernel<TensorFamily, Real, PARTS, true>(variant)
+                              : find_tile_kernel<TensorFamily, Real, PARTS, false>(variant);
   } else if (variant.windowed) {
-    return find_tile_kernel<FmaEngine, Real, PARTS, true>(variant);
+    return find_tile_kernel<FmaFamily, Real, PARTS, true>(variant);
   }
-  return find_tile_kernel<FmaEngine, Real, PARTS, false>(variant);
+  return find_tile_kernel<FmaFamily, Real, PARTS, false>(variant);
 }
 
 #endif

@@ -29,6 +29,6 @@ const struct acc_backend acc_opencl = {.id = SALVO_BACKEND_OPENCL,
                                        .upload = opencl_upload,
                                        .download = opencl_download,
                                        .run_tiles = opencl_run_tiles,
-                                       .run_moves = opencl_run_moves,
-                                       .run_gauges = opencl_run_gauges,
+                                       .run_axpys = opencl_run_axpys,
+                                       .run_reductions = opencl_run_reductions,
                                        .compiler = &opencl_compiler};

@@ -12,7 +12,7 @@
 enum { LARGEST_GROUP = 128, SUMS_EDGE = 4, SLICE_DEPTH = 8 };
 
 /* A program's kernels. Those for tiles come first, by their fragments, rows fastest. */
-enum { KERNEL_MOVES = TILE_SIZES, KERNEL_GAUGES, KERNEL_LARGE, KERNEL_KINDS };
+enum { KERNEL_AXPYS = TILE_SIZES, KERNEL_REDUCTIONS, KERNEL_LARGE, KERNEL_KINDS };
 
 struct kernel {
   cl_kernel handle;
@@ -35,7 +35,7 @@ struct opencl {
   cl_command_queue side_queue; /* for taking memory, which must not wait for queued work */
   pthread_mutex_t lock;        /* over streams, events, the kernels' arguments and `pinned` */
   struct pinned *pinned;
-  struct program programs[SALVO_COMPLEX_DOUBLE + 1][ENGINES];
+  struct program programs[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
 };
 
 static inline struct opencl *opencl_of(struct acc *acc) {
@@ -92,7 +92,8 @@ void opencl_release_program(struct program *program);
 
 /* launch.c */
 void opencl_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-void opencl_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves);
-void opencl_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges);
+void opencl_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
+void opencl_run_reductions(struct acc *acc, acc_stream *stream,
+                           const struct acc_reductions *reductions);
 
 #endif

@@ -150,7 +150,7 @@ static const char *flaw_of(cl_device_id device) {
   if (!number_of(device, CL_DEVICE_DOUBLE_FP_CONFIG)) return "has no double precision";
   if (strcmp(profile, "FULL_PROFILE") != 0) return "has only the embedded profile";
   if (!number_of(device, CL_DEVICE_ENDIAN_LITTLE)) return "is big-endian";
-  if (largest_group(device) < GAUGE_CHAINS) return "has work-groups of under 8 threads";
+  if (largest_group(device) < REDUCTION_CHAINS) return "has work-groups of under 8 threads";
   return NULL;
 }
 
@@ -214,8 +214,8 @@ void opencl_close(struct acc *acc) {
   struct opencl *opencl = opencl_of(acc);
   if (opencl->queue) cl.Finish(opencl->queue);
   for (int type = 0; type < COUNT_OF(opencl->programs); type++)
-    for (int engine = 0; engine < ENGINES; engine++)
-      opencl_release_program(&opencl->programs[type][engine]);
+    for (int family = 0; family < FAMILIES; family++)
+      opencl_release_program(&opencl->programs[type][family]);
   if (opencl->side_queue) cl.ReleaseCommandQueue(opencl->side_queue);
   if (opencl->queue) cl.ReleaseCommandQueue(opencl->queue);
   if (opencl->context) cl.ReleaseContext(opencl->context);

@@ -1,8 +1,8 @@
 /* The dialect of acc/kernels in OpenCL C. The host defines Real and PARTS, and for the program of
- * ENGINE_LARGE also SQUAD_EDGE. */
+ * FAMILY_LARGE also SQUAD_EDGE. */
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
-/* Otherwise moves and gauges would round differently from the host's. */
+/* Otherwise axpys and reductions would round differently from the host's. */
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef uchar uint8_t;

@@ -1,20 +1,21 @@
-/* The program of ENGINE_FMA. Its kernels take work-groups of any size; that for gauges, of any
- * multiple of GAUGE_CHAINS. */
+/* The program of FAMILY_FMA. Its kernels take work-groups of any size; that for reductions, of any
+ * multiple of REDUCTION_CHAINS. */
 #ifndef SQUAD_EDGE
 
-__kernel void moves(MEMORY(moves), MEMORY(to), MEMORY(from), int64_t count, int64_t team,
+__kernel void axpys(MEMORY(axpys), MEMORY(to), MEMORY(from), int64_t count, int64_t team,
                     double scale_re, double scale_im) {
   const int64_t thread = get_global_id(0), number = thread / team;
   if (number >= count) return;
-  run_move(AT(struct move, moves)[number], (uint32_t)(thread % team), (uint32_t)team, AT(char, to),
+  run_axpy(AT(struct axpy, axpys)[number], (uint32_t)(thread % team), (uint32_t)team, AT(char, to),
            AT(char, from), scale_re, scale_im);
 }
 
-__kernel void gauges(MEMORY(gauges), MEMORY(readings), MEMORY(x), MEMORY(y), int64_t count,
-                     int64_t kind) {
+__kernel void reductions(MEMORY(reductions), MEMORY(results), MEMORY(x), MEMORY(y), int64_t count,
+                         int64_t kind) {
   LOCAL struct chain chains[LARGEST_GROUP];
-  run_gauge(get_global_id(0), &chains[get_local_id(0)], kind, count, AT(struct gauge, gauges),
-            AT(struct reading, readings), AT(char, x), AT(char, y));
+  run_reduction(get_global_id(0), &chains[get_local_id(0)], kind, count,
+                AT(struct reduction, reductions), AT(struct reduction_result, results), AT(char, x),
+                AT(char, y));
 }
 
 DEVICE void run_tile(struct fragment *sums, int rows, int cols, GLOBAL const struct tile *tiles,

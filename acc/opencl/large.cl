@@ -1,4 +1,4 @@
-/* The program of ENGINE_LARGE. A work-group is a square squad of threads, and owns a patch of a
+/* The program of FAMILY_LARGE. A work-group is a square squad of threads, and owns a patch of a
  * block of C. It takes each product in slices of k, which it stages in local memory. An element's
  * terms are added in the same order as in a warp's tile, and so round alike. */
 #ifdef SQUAD_EDGE

@@ -60,7 +60,7 @@ static struct arguments tile_arguments(const struct acc_tiles *tiles, int64_t fi
 
 /* Many GPUs count a launch's threads in 32 bits. */
 static void run_large(struct opencl *opencl, acc_stream *stream, const struct acc_tiles *blocks) {
-  const struct kernel *kernel = &opencl->programs[blocks->type][ENGINE_LARGE].kernels[KERNEL_LARGE];
+  const struct kernel *kernel = &opencl->programs[blocks->type][FAMILY_LARGE].kernels[KERNEL_LARGE];
   const int64_t patches = most_patches(opencl, blocks), threads_each = patches * kernel->group;
   const int64_t step = max64(INT32_MAX / threads_each, 1);
   for (int64_t first = 0; first < blocks->count; first += step) {
@@ -71,35 +71,36 @@ static void run_large(struct opencl *opencl, acc_stream *stream, const struct ac
 
 void opencl_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles) {
   struct opencl *opencl = opencl_of(acc);
-  if (tiles->engine == ENGINE_LARGE) {
+  if (tiles->family == FAMILY_LARGE) {
     run_large(opencl, stream, tiles);
     return;
   }
   const int size = tiles->row_fragments - 1 + (tiles->col_fragments - 1) * MOST_ROW_FRAGMENTS;
   const struct arguments arguments = tile_arguments(tiles, 0, tiles->count);
-  launch(opencl, stream, &opencl->programs[tiles->type][ENGINE_FMA].kernels[size],
+  launch(opencl, stream, &opencl->programs[tiles->type][FAMILY_FMA].kernels[size],
          tiles->count * WARP, &arguments);
 }
 
-void opencl_run_moves(struct acc *acc, acc_stream *stream, const struct acc_moves *moves) {
+void opencl_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys) {
   struct opencl *opencl = opencl_of(acc);
   const struct arguments arguments = {
       .memory_count = 3,
       .number_count = 4,
-      .memories = {moves->moves, moves->to, moves->from},
+      .memories = {axpys->axpys, axpys->to, axpys->from},
       .numbers = {
-          {moves->count}, {moves->team}, {.real = moves->scale.re}, {.real = moves->scale.im}}};
-  launch(opencl, stream, &opencl->programs[moves->type][ENGINE_FMA].kernels[KERNEL_MOVES],
-         moves->count * moves->team, &arguments);
+          {axpys->count}, {axpys->team}, {.real = axpys->scale.re}, {.real = axpys->scale.im}}};
+  launch(opencl, stream, &opencl->programs[axpys->type][FAMILY_FMA].kernels[KERNEL_AXPYS],
+         axpys->count * axpys->team, &arguments);
 }
 
-void opencl_run_gauges(struct acc *acc, acc_stream *stream, const struct acc_gauges *gauges) {
+void opencl_run_reductions(struct acc *acc, acc_stream *stream,
+                           const struct acc_reductions *reductions) {
   struct opencl *opencl = opencl_of(acc);
   const struct arguments arguments = {
       .memory_count = 4,
       .number_count = 2,
-      .memories = {gauges->gauges, gauges->readings, gauges->x, gauges->y},
-      .numbers = {{gauges->count}, {gauges->kind}}};
-  launch(opencl, stream, &opencl->programs[gauges->type][ENGINE_FMA].kernels[KERNEL_GAUGES],
-         gauges->count * GAUGE_CHAINS, &arguments);
+      .memories = {reductions->reductions, reductions->results, reductions->x, reductions->y},
+      .numbers = {{reductions->count}, {reductions->kind}}};
+  launch(opencl, stream, &opencl->programs[reductions->type][FAMILY_FMA].kernels[KERNEL_REDUCTIONS],
+         reductions->count * REDUCTION_CHAINS, &arguments);
 }

@@ -16,7 +16,7 @@ static struct options options_for(const struct opencl *opencl, struct acc_progra
   const int length = snprintf(
       options.text, sizeof options.text, "-cl-std=CL1.2 -w -DReal=%s -DPARTS=%d -DLARGEST_GROUP=%d",
       type_is_double(which.type) ? "double" : "float", type_parts(which.type), LARGEST_GROUP);
-  if (which.engine == ENGINE_LARGE)
+  if (which.family == FAMILY_LARGE)
     snprintf(options.text + length, sizeof options.text - (size_t)length,
              " -DSQUAD_EDGE=%d -DSUMS_EDGE=%d -DSLICE_DEPTH=%d", (int)opencl->squad_edge, SUMS_EDGE,
              SLICE_DEPTH);
@@ -63,7 +63,7 @@ static salvo_status make_kernel(const struct opencl *opencl, struct program *pro
 static salvo_status make_kernels(const struct opencl *opencl, struct acc_program which,
                                  struct program *program) {
   const int64_t squad = opencl->squad_edge * opencl->squad_edge;
-  if (which.engine == ENGINE_LARGE)
+  if (which.family == FAMILY_LARGE)
     return make_kernel(opencl, program, KERNEL_LARGE, "large", squad, squad);
   for (int size = 0; size < MOST_ROW_FRAGMENTS * widest_tile(which.type) / FRAGMENT; size++) {
     char name[32];
@@ -71,8 +71,9 @@ static salvo_status make_kernels(const struct opencl *opencl, struct acc_program
              1 + size / MOST_ROW_FRAGMENTS);
     TRY(make_kernel(opencl, program, size, name, 1, LARGEST_GROUP));
   }
-  TRY(make_kernel(opencl, program, KERNEL_MOVES, "moves", 1, LARGEST_GROUP));
-  return make_kernel(opencl, program, KERNEL_GAUGES, "gauges", GAUGE_CHAINS, LARGEST_GROUP);
+  TRY(make_kernel(opencl, program, KERNEL_AXPYS, "axpys", 1, LARGEST_GROUP));
+  return make_kernel(opencl, program, KERNEL_REDUCTIONS, "reductions", REDUCTION_CHAINS,
+                     LARGEST_GROUP);
 }
 
 void opencl_release_program(struct program *program) {
@@ -99,7 +100,7 @@ static void quote_log(const struct opencl *opencl, cl_program handle) {
 /* Takes over `handle`, which was created with that result. */
 static salvo_status build(struct opencl *opencl, struct acc_program which, cl_program handle,
                           cl_int error) {
-  struct program *program = &opencl->programs[which.type][which.engine];
+  struct program *program = &opencl->programs[which.type][which.family];
   const struct options options = options_for(opencl, which);
   opencl_release_program(program);
   program->handle = handle;
@@ -131,7 +132,7 @@ static salvo_status restore(struct acc *acc, struct acc_program which, struct ac
 }
 
 static salvo_status save(struct acc *acc, struct acc_program which, struct acc_binary *binary) {
-  cl_program handle = opencl_of(acc)->programs[which.type][which.engine].handle;
+  cl_program handle = opencl_of(acc)->programs[which.type][which.family].handle;
   size_t count = 0;
   cl_int error = cl.GetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof count, &count, NULL);
   if (error == CL_SUCCESS && count == 0) error = CL_INVALID_BINARY;

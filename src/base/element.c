@@ -61,19 +61,19 @@ void element_set(salvo_type type, void *values, int64_t index, salvo_scalar valu
   }
 }
 
-void block_move(salvo_type type, void *to, const void *from, const struct move *move,
+void block_axpy(salvo_type type, void *to, const void *from, const struct axpy *axpy,
                 salvo_scalar scale) {
   const bool is_complex = type_is_complex(type);
-  const int64_t bytes = (int64_t)move->rows * move->cols * type_bytes(type);
-  const bool reorders = (move->form & FORM_TRANSPOSE) && move->rows > 1 && move->cols > 1;
-  const bool conjugates = (move->form & FORM_CONJUGATE) && is_complex;
-  if (move->form & FORM_NEGATE) scale = (salvo_scalar){-scale.re, -scale.im};
-  if (move->action == MOVE_SET && !reorders && !conjugates && scalar_equals(scale, 1)) {
+  const int64_t bytes = (int64_t)axpy->rows * axpy->cols * type_bytes(type);
+  const bool reorders = (axpy->form & FORM_TRANSPOSE) && axpy->rows > 1 && axpy->cols > 1;
+  const bool conjugates = (axpy->form & FORM_CONJUGATE) && is_complex;
+  if (axpy->form & FORM_NEGATE) scale = (salvo_scalar){-scale.re, -scale.im};
+  if (axpy->action == AXPY_SET && !reorders && !conjugates && scalar_equals(scale, 1)) {
     if (to != from) copy_bytes(to, from, bytes);
   } else if (type_is_double(type)) {
-    move_doubles(to, from, move, scale, is_complex);
+    axpy_doubles(to, from, axpy, scale, is_complex);
   } else {
-    move_floats(to, from, move, scale, is_complex);
+    axpy_floats(to, from, axpy, scale, is_complex);
   }
 }
 

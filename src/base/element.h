@@ -2,7 +2,7 @@
 #ifndef SALVO_BASE_ELEMENT_H
 #define SALVO_BASE_ELEMENT_H
 
-#include "base/move.h"
+#include "base/block_work.h"
 #include "base/status.h"
 #include "base/util.h"
 
@@ -45,8 +45,8 @@ salvo_status op_check(salvo_op op);
 salvo_scalar element_get(salvo_type type, const void *values, int64_t index);
 void element_set(salvo_type type, void *values, int64_t index, salvo_scalar value);
 
-/* Carries out a move between these two blocks, whatever its offsets. */
-void block_move(salvo_type type, void *to, const void *from, const struct move *move,
+/* Carries out an axpy between these two blocks, whatever its offsets. */
+void block_axpy(salvo_type type, void *to, const void *from, const struct axpy *axpy,
                 salvo_scalar scale);
 
 /* Gives the elements of a rows x cols block that lie outside the kept rows or the kept columns

@@ -1,18 +1,18 @@
 /* The loops behind element.h, over one real type. Define REAL and NAME(x) before including. The
- * devices' kernels for moves round in the same way. */
+ * devices' kernels for axpys round in the same way. */
 
 static ALWAYS_INLINE void NAME(apply)(REAL *to, REAL x, REAL y, int action, int parts) {
-  if (action == MOVE_MULTIPLY && parts == 2 && y != 0) {
+  if (action == AXPY_MULTIPLY && parts == 2 && y != 0) {
     const REAL re = x * to[0] - y * to[1];
     to[1] = x * to[1] + y * to[0];
     to[0] = re;
     return;
   }
-  to[0] = action == MOVE_SET ? x : action == MOVE_ADD ? to[0] + x : x * to[0];
-  if (parts == 2) to[1] = action == MOVE_SET ? y : action == MOVE_ADD ? to[1] + y : x * to[1];
+  to[0] = action == AXPY_SET ? x : action == AXPY_ADD ? to[0] + x : x * to[0];
+  if (parts == 2) to[1] = action == AXPY_SET ? y : action == AXPY_ADD ? to[1] + y : x * to[1];
 }
 
-static ALWAYS_INLINE void NAME(move_parts)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
+static ALWAYS_INLINE void NAME(axpy_parts)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
                                            int form, salvo_scalar scale, int action, int parts) {
   const bool transpose = form & FORM_TRANSPOSE;
   const int64_t row_step = parts * (transpose ? cols : 1);
@@ -31,14 +31,14 @@ static ALWAYS_INLINE void NAME(move_parts)(REAL *to, const REAL *from, int64_t r
     }
 }
 
-static ALWAYS_INLINE void NAME(move_as)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
+static ALWAYS_INLINE void NAME(axpy_as)(REAL *to, const REAL *from, int64_t rows, int64_t cols,
                                         int form, salvo_scalar scale, int action, bool is_complex) {
   if (is_complex)
-    NAME(move_parts)(to, from, rows, cols, form, scale, action, 2);
+    NAME(axpy_parts)(to, from, rows, cols, form, scale, action, 2);
   else if (form & FORM_TRANSPOSE)
-    NAME(move_parts)(to, from, rows, cols, FORM_TRANSPOSE, scale, action, 1);
+    NAME(axpy_parts)(to, from, rows, cols, FORM_TRANSPOSE, scale, action, 1);
   else
-    NAME(move_parts)(to, from, rows * cols, 1, 0, scale, action, 1);
+    NAME(axpy_parts)(to, from, rows * cols, 1, 0, scale, action, 1);
 }
 
 static void NAME(symmetrize)(REAL *block, int64_t edge, int form, int64_t parts) {
@@ -57,25 +57,25 @@ static void NAME(symmetrize)(REAL *block, int64_t edge, int form, int64_t parts)
 }
 
 /* The sign of the form is in `scale`. */
-static void NAME(move)(REAL *to, const REAL *from, const struct move *move, salvo_scalar scale,
+static void NAME(axpy)(REAL *to, const REAL *from, const struct axpy *axpy, salvo_scalar scale,
                        bool is_complex) {
-  const int64_t rows = move->rows, cols = move->cols, parts = is_complex ? 2 : 1;
+  const int64_t rows = axpy->rows, cols = axpy->cols, parts = is_complex ? 2 : 1;
   const REAL value[2] = {(REAL)scale.re, (REAL)scale.im};
-  switch (move->action) {
-  case MOVE_SET:
-    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_SET, is_complex);
+  switch (axpy->action) {
+  case AXPY_SET:
+    NAME(axpy_as)(to, from, rows, cols, axpy->form, scale, AXPY_SET, is_complex);
     break;
-  case MOVE_ADD:
-    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_ADD, is_complex);
+  case AXPY_ADD:
+    NAME(axpy_as)(to, from, rows, cols, axpy->form, scale, AXPY_ADD, is_complex);
     break;
-  case MOVE_MULTIPLY:
-    NAME(move_as)(to, from, rows, cols, move->form, scale, MOVE_MULTIPLY, is_complex);
+  case AXPY_MULTIPLY:
+    NAME(axpy_as)(to, from, rows, cols, axpy->form, scale, AXPY_MULTIPLY, is_complex);
     break;
-  case MOVE_FILL:
+  case AXPY_FILL:
     for (int64_t i = 0; i < rows * cols * parts; i++) to[i] = value[i & (parts - 1)];
     break;
-  case MOVE_SYMMETRIZE:
-    NAME(symmetrize)(to, rows, move->form, parts);
+  case AXPY_SYMMETRIZE:
+    NAME(symmetrize)(to, rows, axpy->form, parts);
     break;
   default:
     for (int64_t i = 0; i < rows; i++)

@@ -5,9 +5,9 @@
 
 /* An entry in a panel's index. */
 struct panel_block {
-  int32_t col;     /* A: position in the slice of the summed index. B: local column of C. */
-  int32_t level;   /* its norm's logarithm, for the filter; 0 without one */
-  uint32_t offset; /* of its values, in elements */
+  int32_t col;      /* A: position in the slice of the summed index. B: local column of C. */
+  int32_t log_norm; /* see engine/filter.h; 0 without a filter */
+  uint32_t offset;  /* of its values, in elements */
 };
 
 #endif

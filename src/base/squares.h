@@ -1,11 +1,11 @@
 /* A short cut for the norms that filters take of every block.
  *
  * Scaling by a power of two is exact. So for values in the usual range, the plain sum of the
- * squares in a gauge's order is the gauge's own, apart from the scale. */
+ * squares in a reduction's order is the reduction's own, apart from the scale. */
 #ifndef SALVO_BASE_SQUARES_H
 #define SALVO_BASE_SQUARES_H
 
-#include "base/gauge.h"
+#include "base/reduction.h"
 
 #include <float.h>
 #include <math.h>
@@ -44,18 +44,18 @@ static ALWAYS_INLINE double square_at(const void *values, int64_t i, bool is_dou
 
 static ALWAYS_INLINE double sum_squares(const void *values, int64_t count, bool is_double) {
   double total = 0;
-  if (count <= GAUGE_CHAINS) {
+  if (count <= REDUCTION_CHAINS) {
     for (int64_t i = 0; i < count; i++) total += square_at(values, i, is_double);
     return total;
   }
   typedef double pair __attribute__((vector_size(2 * sizeof(double))));
-  pair sums[GAUGE_CHAINS / 2] = {{0}};
+  pair sums[REDUCTION_CHAINS / 2] = {{0}};
   int64_t i = 0;
-  for (; i + GAUGE_CHAINS <= count; i += GAUGE_CHAINS)
-    for (int64_t chain = 0; chain < GAUGE_CHAINS; chain += 2)
+  for (; i + REDUCTION_CHAINS <= count; i += REDUCTION_CHAINS)
+    for (int64_t chain = 0; chain < REDUCTION_CHAINS; chain += 2)
       sums[chain / 2] += (pair){square_at(values, i + chain, is_double),
                                 square_at(values, i + chain + 1, is_double)};
-  for (int chain = 0; chain < GAUGE_CHAINS; chain++)
+  for (int chain = 0; chain < REDUCTION_CHAINS; chain++)
     total += sums[chain / 2][chain % 2] +
              (i + chain < count ? square_at(values, i + chain, is_double) : 0);
   return total;
@@ -64,7 +64,7 @@ static ALWAYS_INLINE double sum_squares(const void *values, int64_t count, bool 
 /* The square of a block's norm, or 0 when only block_norm() can tell. */
 static inline double block_plain_squares(salvo_type type, const void *values, int64_t count) {
   const int64_t reals = count * type_parts(type);
-  if (count > GAUGE_SEGMENT || (type_is_double(type) && !doubles_are_moderate(values, reals)))
+  if (count > REDUCTION_SEGMENT || (type_is_double(type) && !doubles_are_moderate(values, reals)))
     return 0;
   const double squares =
       type_is_double(type) ? sum_squares(values, reals, true) : sum_squares(values, reals, false);

@@ -20,25 +20,28 @@
  * small molecule stays on one rank. */
 #define DISTRIBUTION_GRAIN 24
 
-/* A symmetric matrix stores a plain triangle if no rank's share of that exceeds the mean by more
- * than this factor. Otherwise its checkerboard has up to so many tiles for each rank along the
- * grid. */
+/* A symmetric matrix stores a plain triangle if no rank's share of it exceeds the mean by more than
+ * this factor. */
 #define TRIANGLE_IMBALANCE 1.1
+
+/* Otherwise its checkerboard has up to this many tiles for each rank along the grid. */
 #define SYMMETRY_TILES_PER_RANK 16
 
-/* Operands are cut along the summed index until a panel averages at most the first of these, as
- * long as its rows average the second. */
+/* The summed index is cut into more slices until a panel averages at most this size. */
 #define PANEL_BYTES (128 * MIB)
+
+/* The cutting stops earlier if a panel's rows would average fewer blocks than this. */
 #define BLOCKS_PER_ROW_AND_STEP 3
 
 /* Rows of C's pattern are kept as sets of bits, instead of being formed twice, while that takes no
  * more than this many words for each block of A. */
 #define PATTERN_WORDS_PER_BLOCK 4
 
-/* A strip of B's columns is closed once it has this many bytes, and this many for each of its block
- * rows. The first keeps it in the last-level cache; the second pays for visiting it from each block
- * of A. */
+/* A strip of B's columns is closed at this size, so that it stays in the last-level cache. */
 #define STRIP_BYTES (4 * MIB)
+
+/* A strip also needs this much for each of its block rows, to repay a visit from each block of A.
+ */
 #define STRIP_BYTES_PER_ROW (8 * KIB)
 
 /* A filtered sweep reads only the start of each row of a strip, so its strips are this much
@@ -52,22 +55,26 @@
 /* Blocks of A up to this size, on average, are multiplied in sweeps instead of stacks. */
 #define SWEEP_EDGE 8
 
-/* A product of m x k and k x n blocks takes about (m + e)(n + e)(k + e) / v cycles, for the first
- * of these as e and the second as v: a fit to doubles with AVX2. Estimates take this many samples.
- */
+/* A product of m x k and k x n blocks takes about (m + e)(n + e)(k + e) / v cycles, where e is
+ * EDGE_OVERHEAD and v is PRODUCT_VOLUME_PER_CYCLE. They are a fit to doubles with AVX2. */
 #define EDGE_OVERHEAD 2.7
 #define PRODUCT_VOLUME_PER_CYCLE 8.5
+
+/* The cost of a multiplication is estimated from about this many blocks of A. */
 #define COST_SAMPLES 256
 
-/* Neighbouring blocks are merged up to this edge, or the second along the summed index, unless some
- * block is beyond the third. Copying into and out of merged blocks takes about this many cycles. */
-#define MERGE_EDGE 32
-#define MERGE_DEPTH 48
-#define LARGEST_EDGE_IN_MERGING 80
-#define MERGE_CYCLES_PER_BLOCK 25.0
-#define MERGE_CYCLES_PER_ELEMENT 1.5
+/* The largest edge of a coarse block along C's rows and columns, and along the summed index. */
+#define COARSE_EDGE 32
+#define COARSE_DEPTH 48
 
-/* A merged block may have one row of padding for this many. */
+/* A product is not coarsened if any of the caller's blocks has a longer edge than this. */
+#define LARGEST_COARSE_EDGE 80
+
+/* The cost of copying into or out of coarse blocks. */
+#define COARSENING_CYCLES_PER_BLOCK 25.0
+#define COARSENING_CYCLES_PER_ELEMENT 1.5
+
+/* A coarse block may have one row of padding for this many rows. */
 #define ROWS_PER_PADDING 7
 
 /* The blocks of C on which other providers measure faster than our kernels, by
@@ -83,7 +90,7 @@
 /* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
 #define CHUNK_BYTES (26 * KIB)
 
-/* A larger product is multiplied in strips of A, of at most the second size. */
+/* A product beyond LARGE_PRODUCT_BYTES is multiplied in strips of A, of up to STRIP_BYTES_IN_L1. */
 #define LARGE_PRODUCT_BYTES (28 * KIB)
 #define STRIP_BYTES_IN_L1 (16 * KIB)
 
@@ -110,20 +117,21 @@
 /* Enough for the self-check. */
 #define SMALLEST_DEVICE_LIMIT (64 * KIB)
 
-/* Some systems refuse to pin 2 GiB at once, so no limit raises it beyond the second. */
+/* Some systems refuse to pin 2 GiB at once, so a larger setting counts as LARGEST_PINNED_LIMIT. */
 #define DEFAULT_PINNED_LIMIT (256 * MIB)
 #define LARGEST_PINNED_LIMIT (1024 * MIB)
 
 /* A thread fills one staging slot while its other is in flight. Tight limits shrink them. With few
  * threads, a batch must be large to fill a GPU, so slots grow fourfold while all together stay
- * within the last size and that fraction of the operands. */
+ * within STAGING_BYTES, and within the operands' size over DATA_PER_STAGING. */
 #define SLOT_BYTES (512 * KIB)
 #define SMALLEST_SLOT_BYTES (4 * KIB)
 #define STAGING_BYTES (32 * MIB)
 #define DATA_PER_STAGING 16
 
-/* Panels average the smaller of these fractions of the device limit and of its largest allocation,
- * within these bounds. Each step reads and writes C, so they are larger than on the CPU. */
+/* A panel averages at most the device limit over DEVICE_PANELS_PER_LIMIT, and the largest
+ * allocation over DEVICE_PANELS_PER_ALLOCATION, within the two bounds. Each step reads and writes
+ * C, so panels are larger than on the CPU. */
 #define DEVICE_PANELS_PER_LIMIT 16
 #define DEVICE_PANELS_PER_ALLOCATION 4
 #define SMALLEST_DEVICE_PANEL_BYTES MIB

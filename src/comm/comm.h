@@ -18,14 +18,14 @@ salvo_status comm_open(struct comm *comm, const int *communicator);
 void comm_close(struct comm *comm);
 
 /* Collectives, in place. */
-enum reduction { REDUCE_SUM, REDUCE_MAX };
-salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+enum reduce_op { REDUCE_SUM, REDUCE_MAX };
+salvo_status comm_reduce_integers(struct comm *comm, enum reduce_op how, int64_t *values,
                                   int64_t count);
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *values,
                                int64_t count);
 salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count);
 /* Bitwise or: each byte is 0 on all ranks but one. */
-salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes);
+salvo_status comm_or_bytes(struct comm *comm, void *data, int64_t bytes);
 salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root);
 
 /* Sends values[r] to rank r, and replaces it with what rank r sent. */

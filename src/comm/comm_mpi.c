@@ -113,17 +113,17 @@ salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count) {
   return reduce(comm, MPI_SUM, values, count, MPI_FLOAT, sizeof *values);
 }
 
-salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes) {
+salvo_status comm_or_bytes(struct comm *comm, void *data, int64_t bytes) {
   return reduce(comm, MPI_BOR, data, bytes, MPI_BYTE, 1);
 }
 
-salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+salvo_status comm_reduce_integers(struct comm *comm, enum reduce_op how, int64_t *values,
                                   int64_t count) {
   return reduce(comm, how == REDUCE_SUM ? MPI_SUM : MPI_MAX, values, count, MPI_INT64_T,
                 sizeof *values);
 }
 
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *values,
                                int64_t count) {
   return reduce(comm, how == REDUCE_SUM ? MPI_SUM : MPI_MAX, values, count, MPI_DOUBLE,
                 sizeof *values);

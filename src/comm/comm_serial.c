@@ -14,13 +14,13 @@ void comm_close(struct comm *comm) {
   (void)comm;
 }
 
-salvo_status comm_reduce_integers(struct comm *comm, enum reduction how, int64_t *values,
+salvo_status comm_reduce_integers(struct comm *comm, enum reduce_op how, int64_t *values,
                                   int64_t count) {
   (void)comm, (void)how, (void)values, (void)count;
   return SALVO_SUCCESS;
 }
 
-salvo_status comm_reduce_reals(struct comm *comm, enum reduction how, double *values,
+salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *values,
                                int64_t count) {
   (void)comm, (void)how, (void)values, (void)count;
   return SALVO_SUCCESS;
@@ -31,7 +31,7 @@ salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count) {
   return SALVO_SUCCESS;
 }
 
-salvo_status comm_merge_bytes(struct comm *comm, void *data, int64_t bytes) {
+salvo_status comm_or_bytes(struct comm *comm, void *data, int64_t bytes) {
   (void)comm, (void)data, (void)bytes;
   return SALVO_SUCCESS;
 }

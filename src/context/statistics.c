@@ -4,9 +4,9 @@
 #include "context/context.h"
 
 const char *provider_name(int provider) {
-  static const char *const engines[ENGINES] = {"gpu-fma", "gpu-tensor", "gpu-large"};
+  static const char *const families[FAMILIES] = {"gpu-fma", "gpu-tensor", "gpu-large"};
   return provider < KERNEL_CHOICES ? kernels_name((salvo_kernels)provider)
-                                   : engines[provider - KERNEL_CHOICES];
+                                   : families[provider - KERNEL_CHOICES];
 }
 
 static bool precedes(struct shape a, struct shape b) {

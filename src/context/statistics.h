@@ -7,8 +7,8 @@
 
 enum { MAX_SHAPES = 512 };
 
-/* A provider is a salvo_kernels other than AUTO, or KERNEL_CHOICES plus a device's engine. */
-enum { PROVIDERS = KERNEL_CHOICES + ENGINES };
+/* A provider is a salvo_kernels other than AUTO, or KERNEL_CHOICES plus a device's family. */
+enum { PROVIDERS = KERNEL_CHOICES + FAMILIES };
 const char *provider_name(int provider);
 
 struct shape {

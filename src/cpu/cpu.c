@@ -27,7 +27,7 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
                       .own = own,
                       .tiles = tiles_for(own),
                       .sweep_edge = SWEEP_EDGE,
-                      .merge_edge = MERGE_EDGE};
+                      .coarse_edge = COARSE_EDGE};
   if (!cpu->tiles)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "this processor cannot run the %s kernels",
                 kernels_name(choice));

@@ -10,9 +10,9 @@ struct cpu {
   salvo_kernels choice; /* the caller's */
   salvo_kernels own;    /* which of our instruction sets `tiles` is */
   const struct tile_set *tiles;
-  double sweep_edge; /* tests change these three; see SWEEP_EDGE and MERGE_EDGE */
-  int merge_edge;
-  bool merges_at_any_cost;
+  double sweep_edge; /* tests change these three; see SWEEP_EDGE and COARSE_EDGE */
+  int coarse_edge;
+  bool coarsens_at_any_cost;
   bool uses_blas; /* between cpu_begin() and cpu_end() */
 };
 

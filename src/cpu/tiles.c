@@ -1,8 +1,8 @@
 /* Covers a block of C with register tiles. */
 #include "base/element.h"
 #include "base/tuning.h"
+#include "cpu/prefetcher.h"
 #include "cpu/providers.h"
-#include "cpu/trickle.h"
 
 /* A block of C is cut into bands of vectors, and each band into as few tiles as its height
  * allows. */
@@ -11,7 +11,7 @@ struct tiling {
   int64_t element, vector_bytes, cols;
   struct split down, across[2]; /* across the smaller bands, and the larger ones */
   int tiles;
-  struct trickle next_c;
+  struct prefetcher next_c;
 };
 
 static inline struct split band_tiles(const struct tiling *tiling, int band) {
@@ -56,7 +56,7 @@ static void run_tiles(struct tiling *tiling, const struct tile_job *whole) {
       job.prefetch.side = is_b ? SIDE_B : SIDE_A;
       job.prefetch.stretch = is_b ? stretch : stretch - b_stretches;
       job.c = whole->c + top + job.first_column * whole->c_step;
-      trickle_on(&tiling->next_c);
+      prefetcher_advance(&tiling->next_c);
       tiling->kernels[vectors - 1][part_size(across, tile) - 1](&job);
     }
   }
@@ -74,10 +74,10 @@ static void run_large_product(struct tiling *tiling, const struct tile_job *whol
   const struct split deep = split_evenly(
       product->k, (int)(STRIP_BYTES_IN_L1 / (part_size(tiling->down, 0) * vector_bytes)));
   const int turns = (int)min64((int64_t)deep.parts * tiling->tiles, INT32_MAX);
-  struct trickle ahead[] = {trickle_over(whole->loaded, element * next->offset[SIDE_A],
-                                         whole->loaded_step * product->k, turns),
-                            trickle_over(whole->broadcast, element * next->offset[SIDE_B],
-                                         tiling->cols * element * product->k, turns)};
+  struct prefetcher ahead[] = {prefetcher_over(whole->loaded, element * next->offset[SIDE_A],
+                                               whole->loaded_step * product->k, turns),
+                               prefetcher_over(whole->broadcast, element * next->offset[SIDE_B],
+                                               tiling->cols * element * product->k, turns)};
   struct product piece = {{0, 0}, 0};
   struct tile_job job = {.loaded = strip,
                          .broadcast_step = whole->broadcast_step,
@@ -106,8 +106,8 @@ static void run_large_product(struct tiling *tiling, const struct tile_job *whol
       job.first_column = 0;
       for (int tile = 0; tile < across.parts; job.first_column += part_size(across, tile++)) {
         job.c = whole->c + top + job.first_column * whole->c_step;
-        for (int t = 0; t < COUNT_OF(ahead); t++) trickle_on(&ahead[t]);
-        trickle_on(&tiling->next_c);
+        for (int t = 0; t < COUNT_OF(ahead); t++) prefetcher_advance(&ahead[t]);
+        prefetcher_advance(&tiling->next_c);
         tiling->kernels[vectors - 1][part_size(across, tile) - 1](&job);
       }
     }
@@ -159,15 +159,15 @@ static void run_block(const struct tile_set *tiles, const struct cpu_operands *o
   tiling.kernels = tiles->shapes[type_is_double(type)][choice.width]->tile[type_is_complex(type)];
   job.last_vector = job.c_step - choice.bytes;
   if (choice.count <= COMPLEX_TILE_VECTORS && cols <= tiles->columns[choice.count - 1]) {
-    struct trickle next_c = trickle_over(job.c, c_ahead, c_bytes, 1);
-    trickle_on(&next_c);
+    struct prefetcher next_c = prefetcher_over(job.c, c_ahead, c_bytes, 1);
+    prefetcher_advance(&next_c);
     tiling.kernels[choice.count - 1][cols - 1](&job);
     return;
   }
 
   tiling.element = element, tiling.vector_bytes = choice.bytes, tiling.cols = cols;
   cut_into_tiles(&tiling, tiles, choice.count, type);
-  tiling.next_c = trickle_over(job.c, c_ahead, c_bytes, tiling.tiles);
+  tiling.next_c = prefetcher_over(job.c, c_ahead, c_bytes, tiling.tiles);
   for (int64_t left = block->count; left > 0; left -= job.count) {
     job.count = chunk_length(tiles, job.products, left, bytes_per_k);
     job.prefetch.lookahead = min64(max64(lookahead, job.count), STACK_LOOKAHEAD);

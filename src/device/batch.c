@@ -40,9 +40,10 @@ int64_t batch_slot_bytes(const struct batch_operands *operands, int64_t m, int64
          product_bytes(operands, m, n, operands->largest_k);
 }
 
-salvo_status batch_init(struct batch *batch, struct device *device, int lane, struct scope *scope) {
+salvo_status batch_init(struct batch *batch, struct device *device, int channel,
+                        struct scope *scope) {
   const int64_t most = device->staging.slot_bytes / SIZEOF(struct tile);
-  *batch = (struct batch){.device = device, .lane = &device->staging.lanes[lane]};
+  *batch = (struct batch){.device = device, .channel = &device->staging.channels[channel]};
   batch->entries = SCOPE_NEW(scope, struct entry, most);
   batch->homewards = SCOPE_NEW(scope, struct homeward, most);
   return scope->status;
@@ -51,29 +52,29 @@ salvo_status batch_init(struct batch *batch, struct device *device, int lane, st
 /* ---- Launching ---- */
 
 static struct acc_memory operand_memory(const struct batch *batch, int side) {
-  return batch->operands.streams_panels ? batch->slot->twin : batch->operands.panel[side];
+  return batch->operands.streams_panels ? batch->slot->device_buffer : batch->operands.panel[side];
 }
 
 static struct acc_memory c_memory(const struct batch *batch) {
-  return batch->operands.streams_c ? batch->slot->twin : batch->operands.c;
+  return batch->operands.streams_c ? batch->slot->device_buffer : batch->operands.c;
 }
 
 static void launch_tiles(const struct batch *batch, int kernel, int64_t offset, int64_t count) {
   struct acc *acc = batch->device->acc;
   const struct acc_tiles tiles = {
       .type = batch->operands.type,
-      .engine = kernel == KERNEL_LARGE ? ENGINE_LARGE : batch->operands.engine,
+      .family = kernel == KERNEL_LARGE ? FAMILY_LARGE : batch->operands.family,
       .row_fragments = 1 + kernel % MOST_ROW_FRAGMENTS,
       .col_fragments = 1 + kernel % TILE_SIZES / MOST_ROW_FRAGMENTS,
       .windowed = kernel / TILE_SIZES == 1,
       .count = count,
-      .tiles = acc_at(batch->slot->twin, offset),
-      .products = batch->slot->twin,
+      .tiles = acc_at(batch->slot->device_buffer, offset),
+      .products = batch->slot->device_buffer,
       .panel = {operand_memory(batch, SIDE_A), operand_memory(batch, SIDE_B)},
       .c = c_memory(batch),
       .host_tiles = (const void *)(batch->slot->host + offset),
       .host_products = (const void *)batch->slot->host};
-  acc->call->run_tiles(acc, batch->lane->stream, &tiles);
+  acc->call->run_tiles(acc, batch->channel->stream, &tiles);
 }
 
 static void copy_home(const struct slot *slot) {
@@ -85,7 +86,7 @@ static void copy_home(const struct slot *slot) {
 static void ship(struct batch *batch) {
   struct device *device = batch->device;
   struct slot *slot = batch->slot;
-  acc_stream *stream = batch->lane->stream;
+  acc_stream *stream = batch->channel->stream;
   if (!slot) return;
   /* A stable sort by kernel keeps groups together, and rows of C in the order that reuses L2. */
   const int64_t tiles_at = round_up(batch->product_count * SIZEOF(struct product), ALIGNMENT);
@@ -118,7 +119,7 @@ static void ship(struct batch *batch) {
 
 void batch_finish(struct batch *batch) {
   ship(batch);
-  if (batch->operands.streams_c) lane_drain(batch->device, batch->lane);
+  if (batch->operands.streams_c) channel_drain(batch->device, batch->channel);
 }
 
 /* ---- Filling ---- */
@@ -181,7 +182,7 @@ static void add_products(struct batch *batch, struct stack_block block,
                          const struct product *products) {
   const struct batch_operands *operands = &batch->operands;
   const int64_t element = type_bytes(operands->type);
-  if (!batch->slot) batch->slot = lane_claim(batch->device, batch->lane);
+  if (!batch->slot) batch->slot = channel_claim(batch->device, batch->channel);
   struct product *copies = (struct product *)batch->slot->host + batch->product_count;
   copy_bytes(copies, products, block.count * SIZEOF(struct product));
   for (uint32_t i = 0; operands->streams_panels && i < block.count; i++)
@@ -227,7 +228,7 @@ static uint32_t products_that_fit(const struct batch *batch, const struct stack_
 static void add_block(struct batch *batch, struct stack_block block,
                       const struct product *products) {
   const bool is_large = min64(block.m, block.n) >= batch->operands.large_edge;
-  batch->flop[is_large ? ENGINE_LARGE : batch->operands.engine] +=
+  batch->flop[is_large ? FAMILY_LARGE : batch->operands.family] +=
       2 * (int64_t)block.m * block.n * block.depth;
   if (products_that_fit(batch, &block, products) < block.count) ship(batch);
   for (;;) {

@@ -11,8 +11,8 @@
 /* What a step's stacks refer to. */
 struct batch_operands {
   salvo_type type;
-  enum engine engine; /* for tiles */
-  int64_t large_edge; /* blocks of C with both edges this long go to ENGINE_LARGE instead */
+  enum kernel_family family; /* for tiles */
+  int64_t large_edge;        /* blocks of C with both edges this long go to FAMILY_LARGE instead */
   int64_t largest_k;
   bool uses_windows; /* only if the offsets of A ascend within each block's products */
   /* With these, the memory below is the host's. The second implies the first. */
@@ -22,9 +22,9 @@ struct batch_operands {
 
 struct batch {
   struct device *device;
-  struct lane *lane;
+  struct channel *channel;
   struct batch_operands operands;
-  int64_t flop[ENGINES];
+  int64_t flop[FAMILIES];
 
   struct slot *slot; /* NULL while empty */
   struct entry *entries;
@@ -41,7 +41,8 @@ struct batch {
 int64_t batch_slot_bytes(const struct batch_operands *operands, int64_t m, int64_t n);
 
 /* For the staging as it is now. Set `operands` before each step. */
-salvo_status batch_init(struct batch *batch, struct device *device, int lane, struct scope *scope);
+salvo_status batch_init(struct batch *batch, struct device *device, int channel,
+                        struct scope *scope);
 
 void batch_add(struct batch *batch, const struct stack *stack);
 

@@ -1,14 +1,14 @@
-/* Carries out moves and gauges wherever the values are, so that an operation is written once. With
- * `device` NULL each is done at once, on the host. Otherwise they are gathered in the calling
- * thread's lane.
+/* Carries out axpys and reductions wherever the values are, so that an operation is written once.
+ * With `device` NULL each is done at once, on the host. Otherwise they are gathered in the calling
+ * thread's channel.
  *
  * Between opening and closing, up to `threads` threads of a parallel region may add: even one
- * thread needs a region, lest it have the number that the caller's gave it. No move may depend on
+ * thread needs a region, lest it have the number that the caller's gave it. No axpy may depend on
  * another, and nothing else may use the device. */
 #ifndef SALVO_DEVICE_BLOCKS_H
 #define SALVO_DEVICE_BLOCKS_H
 
-#include "base/gauge.h"
+#include "base/reduction.h"
 #include "device/device.h"
 
 /* On the host, memory is a pointer with an offset. The pointer is NULL when the offset is one. */
@@ -21,7 +21,7 @@ static inline void *host_address(struct acc_memory memory, int64_t offset) {
   return (void *)((uintptr_t)memory.handle + (uintptr_t)(memory.offset + offset));
 }
 
-struct mover {
+struct axpy_queue {
   struct device *device;
   int threads;
   salvo_type type;
@@ -29,42 +29,44 @@ struct mover {
   struct acc_memory to, from;
 };
 
-struct mover mover_open(struct device *device, salvo_type type, struct acc_memory to,
-                        struct acc_memory from, salvo_scalar scale);
-void mover_queue(const struct mover *mover, struct move move);
+struct axpy_queue axpy_queue_open(struct device *device, salvo_type type, struct acc_memory to,
+                                  struct acc_memory from, salvo_scalar scale);
+void axpy_queue_defer(const struct axpy_queue *queue, struct axpy axpy);
 
-static inline void mover_add(const struct mover *mover, struct move move) {
-  if (mover->device)
-    mover_queue(mover, move);
+static inline void axpy_queue_add(const struct axpy_queue *queue, struct axpy axpy) {
+  if (queue->device)
+    axpy_queue_defer(queue, axpy);
   else
-    block_move(mover->type, host_address(mover->to, move.to), host_address(mover->from, move.from),
-               &move, mover->scale);
+    block_axpy(queue->type, host_address(queue->to, axpy.to), host_address(queue->from, axpy.from),
+               &axpy, queue->scale);
 }
 
-/* Adds moves over a run of elements, in pieces that share out well. */
-void mover_add_run(const struct mover *mover, struct move move, int64_t elements);
+/* Adds axpys over a run of elements, in pieces that share out well. */
+void axpy_queue_add_run(const struct axpy_queue *queue, struct axpy axpy, int64_t elements);
 
 /* A device may not have finished, but does so before whatever is queued next. */
-void mover_close(const struct mover *mover);
+void axpy_queue_close(const struct axpy_queue *queue);
 
-/* One move over a whole array. */
-void move_array(struct device *device, salvo_type type, struct acc_memory to,
-                struct acc_memory from, int64_t elements, enum move_action action,
+/* One axpy over a whole array. */
+void axpy_array(struct device *device, salvo_type type, struct acc_memory to,
+                struct acc_memory from, int64_t elements, enum axpy_action action,
                 salvo_scalar scale);
 
-struct gauger {
+struct reduction_queue {
   struct device *device;
   int threads;
   salvo_type type;
-  enum gauge_kind kind;
+  enum reduction_kind kind;
   struct acc_memory x, y;
 };
 
-struct gauger gauger_open(struct device *device, salvo_type type, enum gauge_kind kind,
-                          struct acc_memory x, struct acc_memory y);
+struct reduction_queue reduction_queue_open(struct device *device, salvo_type type,
+                                            enum reduction_kind kind, struct acc_memory x,
+                                            struct acc_memory y);
 
-/* The reading is there after gauger_close(). */
-void gauger_add(const struct gauger *gauger, struct gauge gauge, struct reading *reading);
-void gauger_close(const struct gauger *gauger);
+/* The result is there after reduction_queue_close(). */
+void reduction_queue_add(const struct reduction_queue *queue, struct reduction reduction,
+                         struct reduction_result *result);
+void reduction_queue_close(const struct reduction_queue *queue);
 
 #endif

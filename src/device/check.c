@@ -12,7 +12,7 @@
  * and C. Its values are small integers, so every order of summation gives the same result. */
 enum { FIRST_K = 9, SECOND_K = 2, DEPTH = FIRST_K + SECOND_K, B_COLUMNS = 2 };
 
-/* For ENGINE_LARGE: blocks that it must cut, and that still fit the smallest device limit. */
+/* For FAMILY_LARGE: blocks that it must cut, and that still fit the smallest device limit. */
 enum { LONG_EDGE = 67, SHORT_EDGE = 5 };
 
 struct trial {
@@ -86,15 +86,15 @@ static bool multiplies(struct trial *trial, int32_t m, int32_t n) {
   return agrees(trial, trial_elements(m, n));
 }
 
-static bool engine_works(struct trial *trial, enum engine engine) {
+static bool family_works(struct trial *trial, enum kernel_family family) {
   struct batch_operands *operands = &trial->batch.operands;
   *operands = (struct batch_operands){.type = trial->type,
-                                      .engine = engine,
-                                      .large_edge = engine == ENGINE_LARGE ? 0 : INT64_MAX,
+                                      .family = family,
+                                      .large_edge = family == FAMILY_LARGE ? 0 : INT64_MAX,
                                       .largest_k = FIRST_K,
                                       .panel = {trial->memory, trial->memory},
                                       .c = trial->memory};
-  if (engine == ENGINE_LARGE)
+  if (family == FAMILY_LARGE)
     return multiplies(trial, LONG_EDGE, SHORT_EDGE) && multiplies(trial, SHORT_EDGE, LONG_EDGE);
   bool works = true;
   for (int32_t m = FRAGMENT - 1; m < TILE_ROWS; m += FRAGMENT)
@@ -109,38 +109,40 @@ static bool engine_works(struct trial *trial, enum engine engine) {
   return works;
 }
 
-static bool moves_and_gauges_work(struct trial *trial) {
+static bool axpys_and_reductions_work(struct trial *trial) {
   enum { ROWS = 5, COLS = 7, COUNT = ROWS * COLS };
   const salvo_scalar scale = {2, type_is_complex(trial->type) ? 3 : 0};
-  const struct move move = {COUNT * trial->element,          0,       ROWS, COLS,
-                            FORM_TRANSPOSE | FORM_CONJUGATE, MOVE_ADD};
-  struct reading readings[2][GAUGE_SUM + 1];
+  const struct axpy axpy = {COUNT * trial->element,          0,       ROWS, COLS,
+                            FORM_TRANSPOSE | FORM_CONJUGATE, AXPY_ADD};
+  struct reduction_result results[2][REDUCTION_SUM + 1];
   start(trial, 2 * (int64_t)COUNT);
   for (int on_device = 0; on_device < 2; on_device++) {
     struct device *device = on_device ? trial->device : NULL;
     const struct acc_memory memory = on_device ? trial->memory : host_memory_at(trial->expected);
-    const struct mover mover = mover_open(device, trial->type, memory, memory, scale);
+    const struct axpy_queue queue = axpy_queue_open(device, trial->type, memory, memory, scale);
 #pragma omp parallel num_threads(1)
-    mover_add(&mover, move);
-    mover_close(&mover);
-    for (enum gauge_kind kind = GAUGE_NORM; kind <= GAUGE_SUM; kind++) {
-      const struct gauger gauger = gauger_open(device, trial->type, kind, memory, memory);
+    axpy_queue_add(&queue, axpy);
+    axpy_queue_close(&queue);
+    for (enum reduction_kind kind = REDUCTION_NORM; kind <= REDUCTION_SUM; kind++) {
+      const struct reduction_queue sums =
+          reduction_queue_open(device, trial->type, kind, memory, memory);
 #pragma omp parallel num_threads(1)
-      gauger_add(&gauger, (struct gauge){0, move.to, COUNT, 1}, &readings[on_device][kind]);
-      gauger_close(&gauger);
+      reduction_queue_add(&sums, (struct reduction){0, axpy.to, COUNT, 1},
+                          &results[on_device][kind]);
+      reduction_queue_close(&sums);
     }
   }
   bool works = agrees(trial, 2 * (int64_t)COUNT);
-  for (int kind = 0; kind <= GAUGE_SUM; kind++)
-    works &= readings[0][kind].first == readings[1][kind].first &&
-             readings[0][kind].second == readings[1][kind].second;
+  for (int kind = 0; kind <= REDUCTION_SUM; kind++)
+    works &= results[0][kind].first == results[1][kind].first &&
+             results[0][kind].second == results[1][kind].second;
   return works;
 }
 
-static salvo_status run_trial(struct trial *trial, struct scope *scope, enum engine engine) {
+static salvo_status run_trial(struct trial *trial, struct scope *scope, enum kernel_family family) {
   struct device *device = trial->device;
   const int64_t bytes =
-      trial->element * (engine == ENGINE_LARGE
+      trial->element * (family == FAMILY_LARGE
                             ? trial_elements(SHORT_EDGE, LONG_EDGE)
                             : trial_elements(TILE_ROWS - 1, widest_tile(trial->type) - 1));
   trial->expected = SCOPE_NEW(scope, char, bytes);
@@ -155,34 +157,34 @@ static salvo_status run_trial(struct trial *trial, struct scope *scope, enum eng
   }
   trial->memory = region_memory(region);
   const bool works =
-      engine_works(trial, engine) && (engine == ENGINE_LARGE || moves_and_gauges_work(trial));
-  device->verdicts[trial->type][engine] = works ? TRUSTED : DISTRUSTED;
+      family_works(trial, family) && (family == FAMILY_LARGE || axpys_and_reductions_work(trial));
+  device->verdicts[trial->type][family] = works ? TRUSTED : DISTRUSTED;
   pool_release(&device->pool, region);
   return SALVO_SUCCESS;
 }
 
-static const char *const engine_names[ENGINES] = {"FMA kernels", "tensor-core kernels",
-                                                  "large-block kernels"};
+static const char *const family_names[FAMILIES] = {"FMA kernels", "tensor-core kernels",
+                                                   "large-block kernels"};
 
 /* A launch or a library call that was refused leaves the device as it was, and fails only this
  * check. A fault shows again at the next wait. */
-static void conclude(struct trial *trial, enum engine engine) {
+static void conclude(struct trial *trial, enum kernel_family family) {
   struct device *device = trial->device;
   char cause[MESSAGE_BYTES];
   snprintf(cause, sizeof cause, "%s",
            acc_has_failed(device->acc) ? device->acc->failure : trial->detail);
-  if (acc_has_failed(device->acc)) device->verdicts[trial->type][engine] = DISTRUSTED;
+  if (acc_has_failed(device->acc)) device->verdicts[trial->type][family] = DISTRUSTED;
   device->acc->failures = 0;
   device->acc->call->finish(device->acc, device->main);
-  set_message("the %s for %s failed the self-check on %s (%.600s)", engine_names[engine],
+  set_message("the %s for %s failed the self-check on %s (%.600s)", family_names[family],
               type_name(trial->type), device->info.name, cause);
 }
 
 /* Its traffic is not counted. After a bad verdict, the message says why. */
-static salvo_status check(struct device *device, salvo_type type, enum engine engine) {
-  if (device_load_program(device, (struct acc_program){type, engine}) != SALVO_SUCCESS) {
-    device->verdicts[type][engine] = DISTRUSTED;
-    set_message("the %s for %s cannot be loaded on %s (%.600s)", engine_names[engine],
+static salvo_status check(struct device *device, salvo_type type, enum kernel_family family) {
+  if (device_load_program(device, (struct acc_program){type, family}) != SALVO_SUCCESS) {
+    device->verdicts[type][family] = DISTRUSTED;
+    set_message("the %s for %s cannot be loaded on %s (%.600s)", family_names[family],
                 type_name(type), device->info.name, salvo_error_message());
     return SALVO_SUCCESS;
   }
@@ -191,39 +193,39 @@ static salvo_status check(struct device *device, salvo_type type, enum engine en
       .device = device, .type = type, .element = type_bytes(type), .detail = "wrong values"};
   struct scope scope = scope_open(device->host, LABEL_WORK);
   salvo_status status = SALVO_SUCCESS;
-  TIMED(device->timers, TIMER_DEVICE_CHECK, status = run_trial(&trial, &scope, engine));
+  TIMED(device->timers, TIMER_DEVICE_CHECK, status = run_trial(&trial, &scope, family));
   if (status == SALVO_SUCCESS &&
-      (device->verdicts[type][engine] != TRUSTED || acc_has_failed(device->acc)))
-    conclude(&trial, engine);
+      (device->verdicts[type][family] != TRUSTED || acc_has_failed(device->acc)))
+    conclude(&trial, family);
   scope_close(&scope);
   for (int way = 0; way < DIRECTIONS; way++) device->bytes[way] = before[way];
   return status;
 }
 
-static bool failed(const struct device *device, salvo_type type, enum engine engine) {
-  return device->verdicts[type][engine] != TRUSTED && !acc_has_failed(device->acc);
+static bool failed(const struct device *device, salvo_type type, enum kernel_family family) {
+  return device->verdicts[type][family] != TRUSTED && !acc_has_failed(device->acc);
 }
 
 salvo_status device_check(struct device *device, salvo_type type) {
   const enum verdict *verdicts = device->verdicts[type];
   if (type_is_double(type) && device->info.has_tensor_cores &&
-      verdicts[ENGINE_TENSOR] == UNCHECKED) {
-    TRY(check(device, type, ENGINE_TENSOR));
-    if (failed(device, type, ENGINE_TENSOR))
+      verdicts[FAMILY_TENSOR] == UNCHECKED) {
+    TRY(check(device, type, FAMILY_TENSOR));
+    if (failed(device, type, FAMILY_TENSOR))
       settings_warn(device->settings, "%s; trying the FMA kernels", salvo_error_message());
   }
-  if (verdicts[ENGINE_TENSOR] == TRUSTED || verdicts[ENGINE_FMA] != UNCHECKED ||
+  if (verdicts[FAMILY_TENSOR] == TRUSTED || verdicts[FAMILY_FMA] != UNCHECKED ||
       acc_has_failed(device->acc))
     return SALVO_SUCCESS;
-  TRY(check(device, type, ENGINE_FMA));
-  if (failed(device, type, ENGINE_FMA)) device_give_up(device, salvo_error_message());
+  TRY(check(device, type, FAMILY_FMA));
+  if (failed(device, type, FAMILY_FMA)) device_give_up(device, salvo_error_message());
   return SALVO_SUCCESS;
 }
 
 salvo_status device_check_large(struct device *device, salvo_type type) {
-  if (device->verdicts[type][ENGINE_LARGE] != UNCHECKED) return SALVO_SUCCESS;
-  TRY(check(device, type, ENGINE_LARGE));
-  if (failed(device, type, ENGINE_LARGE))
+  if (device->verdicts[type][FAMILY_LARGE] != UNCHECKED) return SALVO_SUCCESS;
+  TRY(check(device, type, FAMILY_LARGE));
+  if (failed(device, type, FAMILY_LARGE))
     settings_warn(device->settings, "%.900s; the kernels for small blocks take their place",
                   salvo_error_message());
   return SALVO_SUCCESS;

@@ -9,11 +9,11 @@
  * to the CPU. Fails only for lack of memory. */
 salvo_status device_check(struct device *device, salvo_type type);
 
-/* Loads and checks the engine for large blocks. Without it, tiles do all sizes. */
+/* Loads and checks the family for large blocks. Without it, tiles do all sizes. */
 salvo_status device_check_large(struct device *device, salvo_type type);
 
-static inline enum engine device_engine(const struct device *device, salvo_type type) {
-  return device->verdicts[type][ENGINE_TENSOR] == TRUSTED ? ENGINE_TENSOR : ENGINE_FMA;
+static inline enum kernel_family device_family(const struct device *device, salvo_type type) {
+  return device->verdicts[type][FAMILY_TENSOR] == TRUSTED ? FAMILY_TENSOR : FAMILY_FMA;
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* A rank's device, with the policy that all back ends share.
  *
- * Copies, moves, gauges and allocations all go to the main stream, so they need no ordering among
- * themselves, and a region may be released while work on it is still queued. Only stacks run on
- * other streams, between the fences of steps.h. */
+ * Copies, axpys, reductions and allocations all go to the main stream, so they need no ordering
+ * among themselves, and a region may be released while work on it is still queued. Only stacks run
+ * on other streams, between the fences of steps.h. */
 #ifndef SALVO_DEVICE_DEVICE_H
 #define SALVO_DEVICE_DEVICE_H
 
@@ -43,7 +43,7 @@ struct device {
 
   acc_stream *main, *join;
   acc_event *supplied, *go, *finished[2]; /* see steps.c */
-  enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][ENGINES];
+  enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
   bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
 };

@@ -47,7 +47,7 @@ static salvo_status build(struct device *device, struct acc_program program) {
 
 salvo_status device_load_program(struct device *device, struct acc_program program) {
   const struct acc_backend *call = device->acc->call;
-  const bool needs_blas = program.engine == ENGINE_LARGE && call->load_blas;
+  const bool needs_blas = program.family == FAMILY_LARGE && call->load_blas;
   if (!needs_blas && !call->compiler) return SALVO_SUCCESS;
   /* A compiler raises floating-point exceptions, which the host code may trap. */
   fenv_t environment;

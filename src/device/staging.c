@@ -13,9 +13,9 @@ static void reclaim(struct device *device, struct slot *slot) {
   slot->is_in_flight = false;
 }
 
-struct slot *lane_claim(struct device *device, struct lane *lane) {
-  struct slot *slot = &lane->slots[lane->turn];
-  lane->turn = (lane->turn + 1) % device->staging.slots_per_lane;
+struct slot *channel_claim(struct device *device, struct channel *channel) {
+  struct slot *slot = &channel->slots[channel->turn];
+  channel->turn = (channel->turn + 1) % device->staging.slots_per_channel;
   reclaim(device, slot);
   return slot;
 }
@@ -25,56 +25,57 @@ void slot_submit(struct device *device, struct slot *slot, acc_stream *stream) {
   slot->is_in_flight = true;
 }
 
-void lane_drain(struct device *device, struct lane *lane) {
-  reclaim(device, &lane->slots[lane->turn]);
-  reclaim(device, &lane->slots[1 - lane->turn]);
+void channel_drain(struct device *device, struct channel *channel) {
+  reclaim(device, &channel->slots[channel->turn]);
+  reclaim(device, &channel->slots[1 - channel->turn]);
 }
 
 void slot_upload(struct device *device, const struct slot *slot, acc_stream *stream, int64_t offset,
                  int64_t bytes) {
-  device->acc->call->upload(device->acc, stream, acc_at(slot->twin, offset), slot->host + offset,
-                            bytes);
+  device->acc->call->upload(device->acc, stream, acc_at(slot->device_buffer, offset),
+                            slot->host + offset, bytes);
   device->bytes[TO_DEVICE] += bytes;
 }
 
 void slot_download(struct device *device, const struct slot *slot, acc_stream *stream,
                    int64_t offset, int64_t bytes) {
-  device->acc->call->download(device->acc, stream, slot->host + offset, acc_at(slot->twin, offset),
-                              bytes);
+  device->acc->call->download(device->acc, stream, slot->host + offset,
+                              acc_at(slot->device_buffer, offset), bytes);
   device->bytes[FROM_DEVICE] += bytes;
 }
 
 /* ---- Their memory ---- */
 
 static void drain_all(struct device *device) {
-  for (int i = 0; i < device->staging.lanes_used; i++)
-    lane_drain(device, &device->staging.lanes[i]);
+  for (int i = 0; i < device->staging.channels_used; i++)
+    channel_drain(device, &device->staging.channels[i]);
 }
 
-static void destroy_lane(struct acc *acc, const struct lane *lane) {
-  for (int i = 0; i < COUNT_OF(lane->slots); i++)
-    acc->call->destroy_event(acc, lane->slots[i].done);
-  acc->call->destroy_event(acc, lane->finished);
-  acc->call->destroy_stream(acc, lane->stream);
+static void destroy_channel(struct acc *acc, const struct channel *channel) {
+  for (int i = 0; i < COUNT_OF(channel->slots); i++)
+    acc->call->destroy_event(acc, channel->slots[i].done);
+  acc->call->destroy_event(acc, channel->finished);
+  acc->call->destroy_stream(acc, channel->stream);
 }
 
-static salvo_status create_lanes(struct device *device, int count) {
+static salvo_status create_channels(struct device *device, int count) {
   struct staging *staging = &device->staging;
   struct acc *acc = device->acc;
-  if (count <= staging->lanes_created) return SALVO_SUCCESS;
-  struct lane *lanes = host_alloc(device->host, LABEL_HANDLES, count, SIZEOF(struct lane));
-  if (!lanes) return SALVO_ERROR_MEMORY;
-  copy_bytes(lanes, staging->lanes, staging->lanes_created * SIZEOF(struct lane));
-  host_free(device->host, staging->lanes);
-  staging->lanes = lanes;
-  for (; staging->lanes_created < count; staging->lanes_created++) {
-    struct lane *lane = &lanes[staging->lanes_created];
-    *lane = (struct lane){
+  if (count <= staging->channels_created) return SALVO_SUCCESS;
+  struct channel *channels = host_alloc(device->host, LABEL_HANDLES, count, SIZEOF(struct channel));
+  if (!channels) return SALVO_ERROR_MEMORY;
+  copy_bytes(channels, staging->channels, staging->channels_created * SIZEOF(struct channel));
+  host_free(device->host, staging->channels);
+  staging->channels = channels;
+  for (; staging->channels_created < count; staging->channels_created++) {
+    struct channel *channel = &channels[staging->channels_created];
+    *channel = (struct channel){
         .stream = acc->call->create_stream(acc),
         .finished = acc->call->create_event(acc),
         .slots = {{.done = acc->call->create_event(acc)}, {.done = acc->call->create_event(acc)}}};
-    if (lane->stream && lane->finished && lane->slots[0].done && lane->slots[1].done) continue;
-    destroy_lane(acc, lane);
+    if (channel->stream && channel->finished && channel->slots[0].done && channel->slots[1].done)
+      continue;
+    destroy_channel(acc, channel);
     return device_fail_to_create(device);
   }
   return SALVO_SUCCESS;
@@ -110,26 +111,26 @@ salvo_status staging_ensure(struct device *device, int threads, int64_t bytes) {
   const int64_t usual = max64(min64(even, wanted), SMALLEST_SLOT_BYTES);
   const int64_t slot_bytes = round_up(max64(usual, bytes), SLOT_ALIGNMENT);
   const int slots = (int)max64(min64(budget / slot_bytes, 2 * (int64_t)threads), 1);
-  const int slots_per_lane = slots > 1 ? 2 : 1, lanes = slots / slots_per_lane;
-  const int64_t total = slot_bytes * slots_per_lane * lanes;
+  const int slots_per_channel = slots > 1 ? 2 : 1, channels = slots / slots_per_channel;
+  const int64_t total = slot_bytes * slots_per_channel * channels;
 
   /* The device comes first: making room on it downloads through the slots as they are. */
   drain_all(device);
   TRY(device_ensure_size(device, &staging->on_device, LABEL_STAGING, total));
   drain_all(device);
-  staging->lanes_used = 0;
+  staging->channels_used = 0;
   char *host = NULL;
-  TRY(create_lanes(device, lanes));
+  TRY(create_channels(device, channels));
   TRY(ensure_host_side(device, total, &host));
-  for (int64_t i = 0; i < (int64_t)slots_per_lane * lanes; i++) {
-    struct lane *lane = &staging->lanes[i / slots_per_lane];
-    lane->turn = 0;
-    lane->slots[i % slots_per_lane].host = host + i * slot_bytes;
-    lane->slots[i % slots_per_lane].twin =
+  for (int64_t i = 0; i < (int64_t)slots_per_channel * channels; i++) {
+    struct channel *channel = &staging->channels[i / slots_per_channel];
+    channel->turn = 0;
+    channel->slots[i % slots_per_channel].host = host + i * slot_bytes;
+    channel->slots[i % slots_per_channel].device_buffer =
         acc_at(region_memory(staging->on_device), i * slot_bytes);
   }
-  staging->lanes_used = lanes;
-  staging->slots_per_lane = slots_per_lane;
+  staging->channels_used = channels;
+  staging->slots_per_channel = slots_per_channel;
   staging->slot_bytes = slot_bytes;
   return SALVO_SUCCESS;
 }
@@ -137,12 +138,12 @@ salvo_status staging_ensure(struct device *device, int threads, int64_t bytes) {
 void staging_release(struct device *device) {
   struct staging *staging = &device->staging;
   drain_all(device);
-  staging->lanes_used = 0;
+  staging->channels_used = 0;
   pool_release(&device->pinned, staging->pinned);
   staging->pinned = NULL;
   buffer_release(device->host, &staging->pageable);
-  while (staging->lanes_created > 0)
-    destroy_lane(device->acc, &staging->lanes[--staging->lanes_created]);
-  host_free(device->host, staging->lanes);
-  staging->lanes = NULL;
+  while (staging->channels_created > 0)
+    destroy_channel(device->acc, &staging->channels[--staging->channels_created]);
+  host_free(device->host, staging->channels);
+  staging->channels = NULL;
 }

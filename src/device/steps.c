@@ -1,4 +1,4 @@
-/* A stream without work of its own joins the others, which takes a wait per lane and not per
+/* A stream without work of its own joins the others, which takes a wait per channel and not per
  * pair. */
 #include "device/steps.h"
 
@@ -8,16 +8,16 @@ void device_start_step(struct device *device) {
   acc->call->record(acc, device->main, device->supplied);
   acc->call->stream_await(acc, device->join, device->supplied);
   acc->call->record(acc, device->join, device->go);
-  for (int i = 0; i < device->staging.lanes_used; i++)
-    acc->call->stream_await(acc, device->staging.lanes[i].stream, device->go);
+  for (int i = 0; i < device->staging.channels_used; i++)
+    acc->call->stream_await(acc, device->staging.channels[i].stream, device->go);
 }
 
 void device_stop_step(struct device *device, int parity) {
   struct acc *acc = device->acc;
-  for (int i = 0; i < device->staging.lanes_used; i++) {
-    const struct lane *lane = &device->staging.lanes[i];
-    acc->call->record(acc, lane->stream, lane->finished);
-    acc->call->stream_await(acc, device->join, lane->finished);
+  for (int i = 0; i < device->staging.channels_used; i++) {
+    const struct channel *channel = &device->staging.channels[i];
+    acc->call->record(acc, channel->stream, channel->finished);
+    acc->call->stream_await(acc, device->join, channel->finished);
   }
   acc->call->record(acc, device->join, device->finished[parity]);
   device->staging.is_shared_out = false;

@@ -4,7 +4,7 @@
 #include "device/device.h"
 
 static bool has_pinned_slots(const struct staging *staging) {
-  return staging->lanes_used > 0 && !staging->pageable.data;
+  return staging->channels_used > 0 && !staging->pageable.data;
 }
 
 static void copy_out(const struct slot *slot) {
@@ -18,7 +18,7 @@ static void upload_through_slots(struct device *device, struct acc_memory to, co
 #pragma omp parallel for schedule(static, 1)                                                       \
     num_threads(staging_threads(staging)) if (bytes > piece)
   for (int64_t done = 0; done < bytes; done += piece) {
-    struct slot *slot = lane_claim(device, &staging->lanes[thread_number()]);
+    struct slot *slot = channel_claim(device, &staging->channels[thread_number()]);
     const int64_t length = min64(piece, bytes - done);
     copy_bytes(slot->host, from + done, length);
     device->acc->call->upload(device->acc, device->main, acc_at(to, done), slot->host, length);
@@ -32,10 +32,10 @@ static void download_through_slots(struct device *device, void *to, struct acc_m
   const int64_t piece = staging->slot_bytes;
 #pragma omp parallel num_threads(staging_threads(staging)) if (bytes > piece)
   {
-    struct lane *lane = &staging->lanes[thread_number()];
+    struct channel *channel = &staging->channels[thread_number()];
 #pragma omp for schedule(static, 1) nowait
     for (int64_t done = 0; done < bytes; done += piece) {
-      struct slot *slot = lane_claim(device, lane);
+      struct slot *slot = channel_claim(device, channel);
       slot->collect = copy_out;
       slot->target = (char *)to + done;
       slot->count = min64(piece, bytes - done);
@@ -43,7 +43,7 @@ static void download_through_slots(struct device *device, void *to, struct acc_m
                                   slot->count);
       slot_submit(device, slot, device->main);
     }
-    lane_drain(device, lane);
+    channel_drain(device, channel);
   }
 }
 

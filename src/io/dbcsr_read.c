@@ -236,11 +236,11 @@ static salvo_status put_own_blocks(struct dbcsr_reader *reader, int64_t *count) 
     TRY(salvo_matrix_block_owner(matrix, place.row, place.col, &owner));
     if (owner != reader->context->comm.rank) continue;
     if (place.start < 0) {
-      const struct move turn = {.rows = sizes_of(reader, ROWS)[place.row],
+      const struct axpy turn = {.rows = sizes_of(reader, ROWS)[place.row],
                                 .cols = sizes_of(reader, COLS)[place.col],
                                 .form = FORM_TRANSPOSE};
       TRY(buffer_ensure_size(&reader->context->host, &reader->turned, LABEL_FILES, bytes, 0));
-      block_move(matrix->type, reader->turned.data, values, &turn, salvo_real(1));
+      block_axpy(matrix->type, reader->turned.data, values, &turn, salvo_real(1));
       values = reader->turned.data;
     }
     TRY(salvo_matrix_put_block(matrix, place.row, place.col, values));

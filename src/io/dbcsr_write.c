@@ -77,12 +77,12 @@ static void write_sections(const struct dbcsr_writer *writer) {
   funnel_end_round(funnel);
 
   for (const struct block_ref *ref = first; ref < end; ref++) {
-    const struct move move = {
+    const struct axpy copy = {
         .rows = axis[ROWS].size[ref->row], .cols = axis[COLS].size[ref->col], .form = ref->tag};
     const void *values = ref_values(&writer->blocks, ref);
-    if (move.form) block_move(matrix->type, writer->turned, values, &move, salvo_real(1));
-    funnel_write(funnel, move.form ? writer->turned : values,
-                 type_bytes(matrix->type) * move.rows * move.cols);
+    if (copy.form) block_axpy(matrix->type, writer->turned, values, &copy, salvo_real(1));
+    funnel_write(funnel, copy.form ? writer->turned : values,
+                 type_bytes(matrix->type) * copy.rows * copy.cols);
   }
   funnel_end_round(funnel);
 }

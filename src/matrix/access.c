@@ -51,9 +51,9 @@ static salvo_status enqueue(salvo_matrix *matrix, int64_t row, int64_t col, enum
                                 .tag = (uint8_t)change};
   void *copy = NULL;
   TRY(queue_add(&matrix->queue, &matrix->context->host, ref, bytes, &copy));
-  const struct move move = {
+  const struct axpy axpy = {
       .rows = axis[ROWS].size[row], .cols = axis[COLS].size[col], .form = (uint8_t)form};
-  if (bytes > 0) block_move(matrix->type, copy, values, &move, salvo_real(1));
+  if (bytes > 0) block_axpy(matrix->type, copy, values, &axpy, salvo_real(1));
   return SALVO_SUCCESS;
 }
 

@@ -47,10 +47,10 @@ static void fill_row(const struct assembly *assembly, int64_t row, const struct 
       stored.begin++;
     for (; change < end && change->key == col; change++) {
       if (change->home == HOME_NOWHERE) continue;
-      const struct move move = {.rows = (int32_t)count,
+      const struct axpy axpy = {.rows = (int32_t)count,
                                 .cols = 1,
-                                .action = change->tag == CHANGE_PUT ? MOVE_SET : MOVE_ADD};
-      block_move(type, values, ref_values(&assembly->changes.list, change), &move, salvo_real(1));
+                                .action = change->tag == CHANGE_PUT ? AXPY_SET : AXPY_ADD};
+      block_axpy(type, values, ref_values(&assembly->changes.list, change), &axpy, salvo_real(1));
     }
   }
 }

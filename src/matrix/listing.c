@@ -25,7 +25,7 @@ static void list_row(const salvo_matrix *matrix, const struct listing *listing, 
     struct block_ref ref = {.row = axis[ROWS].global[row],
                             .col = axis[COLS].global[storage->col[block]],
                             .offset = storage->offset[block] * element};
-    if (listing->levels) ref.level = listing->levels[block];
+    if (listing->log_norms) ref.log_norm = listing->log_norms[block];
     stored[block] = ref_in_form(ref, listing->form);
     if (image && (ref.row != ref.col || listing->mirrors_diagonal))
       *image++ = ref_in_form(ref, listing->form ^ listing->mirror_form);

@@ -6,8 +6,8 @@
 struct listing {
   int form;        /* of the matrix that is listed */
   int mirror_form; /* unless 0, each block off the diagonal also has its image, in this form */
-  bool mirrors_diagonal; /* then those on it are too */
-  const int16_t *levels; /* by stored block; may be NULL */
+  bool mirrors_diagonal;    /* then those on it are too */
+  const int16_t *log_norms; /* by stored block; may be NULL */
 };
 
 /* The ref to the same values, taken in that form. */

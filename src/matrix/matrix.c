@@ -104,7 +104,7 @@ salvo_status salvo_matrix_get_info(const salvo_matrix *matrix, salvo_matrix_info
 
 salvo_status matrix_check_not_lost(const salvo_matrix *matrix) {
   const struct acc *acc = matrix->context->device.acc;
-  const struct mirror *values = &matrix->storage.values;
+  const struct dual_buffer *values = &matrix->storage.values;
   if (matrix->lost)
     return FAIL(SALVO_ERROR_LOST, "matrix \"%s\" was lost in a failed operation; clear it",
                 matrix->name);

@@ -6,7 +6,7 @@ static struct block_ref *allocate_refs(struct pool *pool, int64_t count) {
   return host_alloc(pool, LABEL_WORK, count, SIZEOF(struct block_ref));
 }
 
-salvo_status refs_create(struct pool *pool, int64_t count, struct mirror *stored,
+salvo_status refs_create(struct pool *pool, int64_t count, struct dual_buffer *stored,
                          struct ref_list *list) {
   *list = (struct ref_list){.refs = allocate_refs(pool, count), .stored = stored};
   if (!list->refs) return SALVO_ERROR_MEMORY;
@@ -16,7 +16,7 @@ salvo_status refs_create(struct pool *pool, int64_t count, struct mirror *stored
 
 void refs_release(salvo_context *context, struct ref_list *list) {
   host_free(&context->host, list->refs);
-  mirror_release(&list->received, context);
+  dual_release(&list->received, context);
   *list = (struct ref_list){0};
 }
 

@@ -3,7 +3,7 @@
 #ifndef SALVO_MATRIX_REFS_H
 #define SALVO_MATRIX_REFS_H
 
-#include "matrix/mirror.h"
+#include "matrix/dual_buffer.h"
 
 /* Which of its list's arrays has a block's values. */
 enum home { HOME_STORED, HOME_RECEIVED, HOME_NOWHERE };
@@ -11,7 +11,7 @@ enum home { HOME_STORED, HOME_RECEIVED, HOME_NOWHERE };
 struct block_ref {
   int32_t row, col; /* global */
   int32_t key;      /* set before each call below, which says what it means */
-  int16_t level;    /* these two are the list's owner's, and travel with the block */
+  int16_t log_norm; /* these two are the list's owner's, and travel with the block */
   uint8_t tag;
   uint8_t home;
   int64_t offset; /* in bytes */
@@ -20,18 +20,18 @@ struct block_ref {
 struct ref_list {
   struct block_ref *refs;
   int64_t count;
-  struct mirror *stored;  /* borrowed. Without it, offsets are addresses on the host. */
-  struct mirror received; /* from other ranks */
+  struct dual_buffer *stored;  /* borrowed. Without it, offsets are addresses on the host. */
+  struct dual_buffer received; /* from other ranks */
 };
 
-salvo_status refs_create(struct pool *pool, int64_t count, struct mirror *stored,
+salvo_status refs_create(struct pool *pool, int64_t count, struct dual_buffer *stored,
                          struct ref_list *list);
 void refs_release(salvo_context *context, struct ref_list *list);
 
 static inline struct acc_memory refs_memory(const struct ref_list *list, enum home home,
                                             const struct device *device) {
-  const struct mirror *values = home == HOME_RECEIVED ? &list->received : list->stored;
-  return values ? mirror_memory(values, device) : host_memory_at(NULL);
+  const struct dual_buffer *values = home == HOME_RECEIVED ? &list->received : list->stored;
+  return values ? dual_memory(values, device) : host_memory_at(NULL);
 }
 
 static inline const void *ref_values(const struct ref_list *list, const struct block_ref *ref) {

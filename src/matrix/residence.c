@@ -36,14 +36,13 @@ void residence_hold(salvo_context *context, const salvo_matrix *const *matrices,
 
 salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
   salvo_context *context = matrix->context;
-  struct mirror *values = matrix_values(matrix);
+  struct dual_buffer *values = matrix_values(matrix);
   if (!__atomic_load_n(&values->device, __ATOMIC_ACQUIRE) ||
       (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE)))
     return SALVO_SUCCESS;
   pthread_mutex_lock(&context->host.lock);
-  const salvo_status status = mirror_bring(values, context, NULL);
-  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE)
-    mirror_keep_only(values, context, NULL);
+  const salvo_status status = dual_bring(values, context, NULL);
+  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE) dual_keep_only(values, context, NULL);
   pthread_mutex_unlock(&context->host.lock);
   return status;
 }
@@ -54,7 +53,7 @@ static salvo_status to_device(salvo_matrix *matrix) {
   residence_hold(context, (const salvo_matrix *[]){matrix}, 1);
   salvo_status status = device_begin(device, matrix->type, threads_wanted());
   if (status == SALVO_SUCCESS && device_is_usable(device))
-    status = mirror_bring(&matrix->storage.values, context, device);
+    status = dual_bring(&matrix->storage.values, context, device);
   if (status == SALVO_SUCCESS && device_is_usable(device)) status = device_wait(device);
   device_end(device);
   return status;

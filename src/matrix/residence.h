@@ -13,8 +13,8 @@ void residence_withdraw(salvo_matrix *matrix);
 void residence_hold(salvo_context *context, const salvo_matrix *const *matrices, int count);
 
 /* Where values are is no part of a matrix's content, so this takes one that is const. */
-static inline struct mirror *matrix_values(const salvo_matrix *matrix) {
-  return (struct mirror *)&matrix->storage.values;
+static inline struct dual_buffer *matrix_values(const salvo_matrix *matrix) {
+  return (struct dual_buffer *)&matrix->storage.values;
 }
 
 /* Makes the values accessible on the host. Threads may call it at once. */

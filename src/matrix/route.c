@@ -18,7 +18,7 @@ struct routing {
   struct scope scope;
   struct traffic sent, received;
   int64_t largest[SIZES]; /* of any part */
-  struct mirror outgoing;
+  struct dual_buffer outgoing;
   struct block_ref *arrived;
 };
 
@@ -31,37 +31,37 @@ static int64_t value_bytes(const struct routing *routing, const struct block_ref
 static void gather_values(const struct routing *routing) {
   const struct ref_list *list = routing->list;
   const struct comm *comm = &routing->context->comm;
-  const struct mover mover = mover_open(
-      routing->device, routing->shapes.type, mirror_memory(&routing->outgoing, routing->device),
+  const struct axpy_queue queue = axpy_queue_open(
+      routing->device, routing->shapes.type, dual_memory(&routing->outgoing, routing->device),
       refs_memory(list, HOME_STORED, routing->device), salvo_real(1));
-#pragma omp parallel for schedule(dynamic) num_threads(mover.threads)
+#pragma omp parallel for schedule(dynamic) num_threads(queue.threads)
   for (int peer = 0; peer < comm->size; peer++) {
     int64_t to = routing->sent.bytes[peer];
     for (int64_t i = routing->sent.refs[peer]; to < routing->sent.bytes[peer + 1]; i++) {
       const struct block_ref *ref = &list->refs[i];
       if (ref->home != HOME_NOWHERE)
-        mover_add(&mover, (struct move){.to = to,
-                                        .from = ref->offset,
-                                        .rows = routing->shapes.rows[ref->row],
-                                        .cols = routing->shapes.cols[ref->col]});
+        axpy_queue_add(&queue, (struct axpy){.to = to,
+                                             .from = ref->offset,
+                                             .rows = routing->shapes.rows[ref->row],
+                                             .cols = routing->shapes.cols[ref->col]});
       to += value_bytes(routing, ref);
     }
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
 }
 
 static salvo_status make_outgoing(struct routing *routing, int64_t bytes) {
   salvo_context *context = routing->context;
-  if (routing->device && mirror_create(&routing->outgoing, context, routing->device, LABEL_WORK,
-                                       bytes, 1) != SALVO_SUCCESS) {
+  if (routing->device && dual_create(&routing->outgoing, context, routing->device, LABEL_WORK,
+                                     bytes, 1) != SALVO_SUCCESS) {
     routing->device = NULL;
-    TRY(mirror_bring(routing->list->stored, context, NULL));
+    TRY(dual_bring(routing->list->stored, context, NULL));
   }
-  if (!routing->device) TRY(mirror_create(&routing->outgoing, context, NULL, LABEL_WORK, bytes, 1));
+  if (!routing->device) TRY(dual_create(&routing->outgoing, context, NULL, LABEL_WORK, bytes, 1));
   gather_values(routing);
   if (!routing->device) return SALVO_SUCCESS;
   return routing->device->feeds_mpi ? device_wait(routing->device)
-                                    : mirror_bring(&routing->outgoing, context, NULL);
+                                    : dual_bring(&routing->outgoing, context, NULL);
 }
 
 static salvo_status prepare_sending(struct routing *routing) {
@@ -95,12 +95,12 @@ static salvo_status prepare_receiving(struct routing *routing) {
   const int64_t bytes = counts_to_starts(routing->received.bytes, context->comm.size);
   routing->arrived = host_alloc(&context->host, LABEL_WORK, refs, SIZEOF(struct block_ref));
   if (!routing->arrived) return SALVO_ERROR_MEMORY;
-  struct mirror *incoming = &routing->list->received;
+  struct dual_buffer *incoming = &routing->list->received;
   /* The wait is for whatever used that memory before. */
   if (routing->device && routing->device->feeds_mpi &&
-      mirror_create(incoming, context, routing->device, LABEL_WORK, bytes, 1) == SALVO_SUCCESS)
+      dual_create(incoming, context, routing->device, LABEL_WORK, bytes, 1) == SALVO_SUCCESS)
     return device_wait(routing->device);
-  return mirror_create(incoming, context, NULL, LABEL_WORK, bytes, 1);
+  return dual_create(incoming, context, NULL, LABEL_WORK, bytes, 1);
 }
 
 /* The starts count in units of `each` bytes. */
@@ -116,9 +116,9 @@ static salvo_status exchange(struct comm *comm, const char *outgoing, const int6
   return comm_wait(comm);
 }
 
-static void *address_for_mpi(const struct routing *routing, const struct mirror *mirror) {
-  if (mirror->host) return mirror->host;
-  return routing->context->device.acc->call->address(region_memory(mirror->device));
+static void *address_for_mpi(const struct routing *routing, const struct dual_buffer *dual) {
+  if (dual->host) return dual->host;
+  return routing->context->device.acc->call->address(region_memory(dual->device));
 }
 
 static void adopt_arrivals(struct routing *routing) {
@@ -177,7 +177,7 @@ salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_
                             .scope = scope_open(&context->host, LABEL_WORK)};
   TIMED(&context->timers, TIMER_ROUTE, status = route(&routing));
   host_free(&context->host, routing.arrived);
-  mirror_release(&routing.outgoing, context);
+  dual_release(&routing.outgoing, context);
   scope_close(&routing.scope);
   return status;
 }

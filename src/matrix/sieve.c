@@ -10,7 +10,7 @@ salvo_status sieve_init(struct sieve *sieve, const struct storage *storage,
     sieve->row_offsets = SCOPE_NEW(scope, int64_t, distribution->axis[ROWS].local_count + 1);
     return scope->status;
   }
-  sieve->norms = SCOPE_NEW(scope, struct reading, storage->blocks);
+  sieve->norms = SCOPE_NEW(scope, struct reduction_result, storage->blocks);
   TRY(scope->status);
   /* A power of two, so that the buffer rarely grows. */
   int64_t bytes = SMALLEST_SLOT_BYTES;
@@ -69,16 +69,16 @@ static void sieve_on_host(const struct sieve *sieve, const struct storage *stora
 /* ---- On a device, whose threads cannot move overlapping values in order ---- */
 
 struct compaction {
-  struct mover gather, put_back;      /* into the buffer, and from there */
+  struct axpy_queue gather, put_back; /* into the buffer, and from there */
   int64_t capacity, gathered, placed; /* in elements */
 };
 
 static void empty_buffer(struct compaction *compaction) {
   const int64_t element = type_bytes(compaction->gather.type);
-  mover_close(&compaction->gather);
-  mover_add_run(&compaction->put_back, (struct move){.to = compaction->placed * element},
-                compaction->gathered);
-  mover_close(&compaction->put_back);
+  axpy_queue_close(&compaction->gather);
+  axpy_queue_add_run(&compaction->put_back, (struct axpy){.to = compaction->placed * element},
+                     compaction->gathered);
+  axpy_queue_close(&compaction->put_back);
   compaction->placed += compaction->gathered;
   compaction->gathered = 0;
 }
@@ -88,9 +88,9 @@ static void keep_run(struct compaction *compaction, int64_t begin, int64_t end) 
   if (compaction->gathered == 0 && begin == compaction->placed) compaction->placed = begin = end;
   while (begin < end) {
     const int64_t length = min64(end - begin, compaction->capacity - compaction->gathered);
-    mover_add_run(&compaction->gather,
-                  (struct move){.to = compaction->gathered * element, .from = begin * element},
-                  length);
+    axpy_queue_add_run(&compaction->gather,
+                       (struct axpy){.to = compaction->gathered * element, .from = begin * element},
+                       length);
     begin += length;
     compaction->gathered += length;
     if (compaction->gathered == compaction->capacity) empty_buffer(compaction);
@@ -100,17 +100,17 @@ static void keep_run(struct compaction *compaction, int64_t begin, int64_t end) 
 static void sieve_on_device(const struct sieve *sieve, const struct storage *storage,
                             salvo_type type, double eps) {
   struct device *device = sieve->device;
-  storage_gauge_norms(storage, type, device, sieve->norms);
+  storage_block_norms(storage, type, device, sieve->norms);
 #pragma omp parallel for schedule(static) if (storage->blocks >= PARALLEL_BLOCKS)
   for (int64_t block = 0; block < storage->blocks; block++)
     sieve->keep[block] = !norm_is_below(sieve->norms[block], eps);
 
-  const struct acc_memory values = mirror_memory(&storage->values, device);
+  const struct acc_memory values = dual_memory(&storage->values, device);
   const struct acc_memory buffer = region_memory(device->compaction);
-  struct compaction compaction = {.gather = mover_open(device, type, buffer, values, salvo_real(1)),
-                                  .put_back =
-                                      mover_open(device, type, values, buffer, salvo_real(1)),
-                                  .capacity = device->compaction->capacity / type_bytes(type)};
+  struct compaction compaction = {
+      .gather = axpy_queue_open(device, type, buffer, values, salvo_real(1)),
+      .put_back = axpy_queue_open(device, type, values, buffer, salvo_real(1)),
+      .capacity = device->compaction->capacity / type_bytes(type)};
 
 #pragma omp parallel num_threads(1)
   {
@@ -151,7 +151,7 @@ void sieve_run(const struct sieve *sieve, struct storage *storage,
   compact_index(storage, rows, sieve->keep);
 
   salvo_context *context = distribution->grid->context;
-  mirror_shrink(&storage->values, context, storage->elements * type_bytes(type));
+  dual_shrink(&storage->values, context, storage->elements * type_bytes(type));
   host_shrink(&context->host, storage->offset, (storage->blocks + 1) * SIZEOF(int64_t));
   host_shrink(&context->host, storage->col, storage->blocks * SIZEOF(int32_t));
 }

@@ -8,7 +8,7 @@ struct sieve {
   struct device *device; /* where the values are; NULL for the host */
   bool *keep;
   int64_t *row_offsets;
-  struct reading *norms;
+  struct reduction_result *norms;
 };
 
 /* Takes all the memory that sieving this storage needs. */

@@ -69,30 +69,31 @@ void storage_set_offsets(struct storage *storage, const salvo_distribution *dist
 
 salvo_status storage_allocate_values(struct storage *storage, salvo_context *context,
                                      salvo_type type, struct device *device) {
-  return mirror_create(&storage->values, context, device, LABEL_VALUES, storage->elements,
-                       type_bytes(type));
+  return dual_create(&storage->values, context, device, LABEL_VALUES, storage->elements,
+                     type_bytes(type));
 }
 
 void storage_release(struct storage *storage, salvo_context *context) {
   struct pool *pool = &context->host;
-  mirror_release(&storage->values, context);
+  dual_release(&storage->values, context);
   host_free(pool, storage->offset);
   host_free(pool, storage->col);
   host_free(pool, storage->row_start);
   *storage = (struct storage){0};
 }
 
-void storage_gauge_norms(const struct storage *storage, salvo_type type, struct device *device,
-                         struct reading *norms) {
-  const struct acc_memory values = mirror_memory(&storage->values, device);
-  const struct gauger gauger = gauger_open(device, type, GAUGE_NORM, values, values);
+void storage_block_norms(const struct storage *storage, salvo_type type, struct device *device,
+                         struct reduction_result *norms) {
+  const struct acc_memory values = dual_memory(&storage->values, device);
+  const struct reduction_queue queue =
+      reduction_queue_open(device, type, REDUCTION_NORM, values, values);
 #pragma omp parallel for schedule(static)                                                          \
-    num_threads(gauger.threads) if (storage->values.bytes >= PARALLEL_BYTES)
+    num_threads(queue.threads) if (storage->values.bytes >= PARALLEL_BYTES)
   for (int64_t block = 0; block < storage->blocks; block++) {
-    const struct gauge whole = {.x = storage->offset[block] * type_bytes(type),
-                                .count = (int32_t)storage_block_elements(storage, block),
-                                .stride = 1};
-    gauger_add(&gauger, whole, &norms[block]);
+    const struct reduction whole = {.x = storage->offset[block] * type_bytes(type),
+                                    .count = (int32_t)storage_block_elements(storage, block),
+                                    .stride = 1};
+    reduction_queue_add(&queue, whole, &norms[block]);
   }
-  gauger_close(&gauger);
+  reduction_queue_close(&queue);
 }

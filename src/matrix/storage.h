@@ -4,14 +4,14 @@
 #define SALVO_MATRIX_STORAGE_H
 
 #include "matrix/distribution.h"
-#include "matrix/mirror.h"
+#include "matrix/dual_buffer.h"
 
 struct storage {
   int64_t blocks, elements;
   int64_t *row_start; /* per row, and then `blocks` */
   int32_t *col;
   int64_t *offset; /* per block, in elements, and then `elements` */
-  struct mirror values;
+  struct dual_buffer values;
 };
 
 /* Building takes three steps, with the caller filling in between:
@@ -82,7 +82,7 @@ static inline int64_t storage_block_elements(const struct storage *storage, int6
 }
 
 /* Each block's norm, from the copy on the device, or on the host if that is NULL. */
-void storage_gauge_norms(const struct storage *storage, salvo_type type, struct device *device,
-                         struct reading *norms);
+void storage_block_norms(const struct storage *storage, salvo_type type, struct device *device,
+                         struct reduction_result *norms);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef SALVO_MULTIPLY_FILTER_H
 #define SALVO_MULTIPLY_FILTER_H
 
-#include "base/gauge.h"
+#include "base/reduction.h"
 #include "base/squares.h"
 
 enum {
@@ -31,7 +31,7 @@ static inline int32_t level_of_squares(double squares) {
 }
 
 /* A block_ref holds a level in 16 bits, with the two special ones at the ends of that range. */
-static inline int16_t short_level(struct reading norm) {
+static inline int16_t short_level(struct reduction_result norm) {
   if (magnitude_bits(norm.first) >= INFINITE_BITS) return INT16_MAX;
   if (norm.second == 0) return INT16_MIN;
   return (int16_t)(level_of_squares(norm.second) + LEVELS_PER_OCTAVE * norm_octaves(norm));
@@ -51,7 +51,8 @@ static inline int32_t full_level(int16_t level) {
  * takes only operations that IEEE 754 fixes. */
 static inline int32_t row_floor(double eps, salvo_scalar alpha, int64_t blocks) {
   if (eps == 0) return FLOOR_WITHOUT_FILTER;
-  const struct reading factor = block_norm(SALVO_COMPLEX_DOUBLE, (double[]){alpha.re, alpha.im}, 1);
+  const struct reduction_result factor =
+      block_norm(SALVO_COMPLEX_DOUBLE, (double[]){alpha.re, alpha.im}, 1);
   if (magnitude_bits(factor.first) >= INFINITE_BITS) return FLOOR_WITHOUT_FILTER;
   if (factor.second == 0) return FLOOR_WITH_ALPHA_ZERO;
   int octaves = 0;

@@ -17,11 +17,11 @@ static struct panel pick(const struct workload *load, int side, int64_t slice,
     if (to.blocks) to.row_start[row] = count;
     for (const uint32_t end = from.row_start[row + 1]; i < end; i++) {
       const struct panel_block block = from.blocks[i];
-      if (side == SIDE_A ? block.level - load->floors[row] <= thresholds[block.col]
-                         : block.level <= thresholds[row])
+      if (side == SIDE_A ? block.log_norm - load->floors[row] <= thresholds[block.col]
+                         : block.log_norm <= thresholds[row])
         continue;
       if (to.blocks)
-        to.blocks[count] = (struct panel_block){block.col, block.level, (uint32_t)to.elements};
+        to.blocks[count] = (struct panel_block){block.col, block.log_norm, (uint32_t)to.elements};
       if (to.sources) to.sources[count] = from.sources[i];
       to.elements += (int64_t)size[ROWS][row] * size[COLS][block.col];
       count++;
@@ -37,12 +37,12 @@ static void write_order(const struct workload *load, int side, int64_t slice, in
   const struct panel *b = &load->operands[SIDE_B].panels[slice];
   for (int64_t k = 0; k < b->rows; k++) {
     const bool has_blocks = b->row_start[k + 1] > b->row_start[k];
-    thresholds[k] = side == SIDE_A && has_blocks ? -b->blocks[b->row_start[k]].level : INT32_MAX;
+    thresholds[k] = side == SIDE_A && has_blocks ? -b->blocks[b->row_start[k]].log_norm : INT32_MAX;
   }
   for (int64_t row = 0; side == SIDE_B && row < a->rows; row++)
     for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++) {
       int32_t *threshold = &thresholds[a->blocks[i].col];
-      *threshold = (int32_t)min64(*threshold, load->floors[row] - a->blocks[i].level);
+      *threshold = (int32_t)min64(*threshold, load->floors[row] - a->blocks[i].log_norm);
     }
 }
 

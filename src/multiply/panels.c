@@ -48,7 +48,7 @@ static int32_t group_of(const struct builder *builder, const struct block_ref *r
  * one. */
 static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
   const struct request *request = builder->request;
-  if (builder->operand->side == SIDE_B) return -ref->level;
+  if (builder->operand->side == SIDE_B) return -ref->log_norm;
   const struct axis *inner = request->inner;
   const int32_t size_class = inner->size_class[ref->col];
   return size_class < RARE_SIZES ? size_class - RARE_SIZES : inner->size[ref->col];
@@ -119,7 +119,7 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
     const struct block_ref *ref = &refs[i];
     blocks[i].col =
         side == SIDE_A ? builder->slices->position[ref->col] : request->outer[COLS].local[ref->col];
-    blocks[i].level = full_level(ref->level);
+    blocks[i].log_norm = full_level(ref->log_norm);
   }
   return set_offsets(builder->operand, request, refs, count, blocks);
 }

@@ -46,10 +46,10 @@ static ALWAYS_INLINE void visit_products(const struct panel_block *a,
     for (int byte = 0; byte < BYTES_AHEAD; byte += CACHE_LINE) __builtin_prefetch(later + byte);
     const struct panel_block *b = b_panel.blocks + b_panel.row_start[a->col];
     const struct panel_block *end = b_panel.blocks + b_panel.row_start[a->col + 1];
-    const int32_t cutoff = floor - a->level;
-    for (; end - b >= AT_ONCE && b[AT_ONCE - 1].level > cutoff; b += AT_ONCE)
+    const int32_t cutoff = floor - a->log_norm;
+    for (; end - b >= AT_ONCE && b[AT_ONCE - 1].log_norm > cutoff; b += AT_ONCE)
       for (int i = 0; i < AT_ONCE; i++) visit(state, b[i].col);
-    for (; b < end && b->level > cutoff; b++) visit(state, b->col);
+    for (; b < end && b->log_norm > cutoff; b++) visit(state, b->col);
   }
 }
 
@@ -59,7 +59,7 @@ static inline bool meets_full_row(struct panel_block a, int32_t floor, const str
                                   int64_t columns, int64_t place) {
   const uint32_t *start = &b_panel->row_start[a.col];
   return columns > 0 && start[1] - start[0] == columns &&
-         b_panel->blocks[start[0] + place].level > floor - a.level;
+         b_panel->blocks[start[0] + place].log_norm > floor - a.log_norm;
 }
 
 /* The place in the ring that holds a slice's panel. */

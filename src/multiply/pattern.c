@@ -10,7 +10,7 @@ enum { WORD_BITS = 64 };
  * mark so stands for up to 64 products. */
 struct mark {
   uint64_t bits;
-  int32_t word, level;
+  int32_t word, log_norm;
 };
 
 struct marks {
@@ -94,8 +94,9 @@ static int64_t write_marks(const struct panel_block *blocks, int64_t count, stru
   int64_t length = 0;
   for (int64_t i = 0; i < count; i++) {
     const struct mark mark = {UINT64_C(1) << blocks[i].col % WORD_BITS, blocks[i].col / WORD_BITS,
-                              blocks[i].level};
-    if (length > 0 && marks[length - 1].word == mark.word && marks[length - 1].level == mark.level)
+                              blocks[i].log_norm};
+    if (length > 0 && marks[length - 1].word == mark.word &&
+        marks[length - 1].log_norm == mark.log_norm)
       marks[length - 1].bits |= mark.bits;
     else
       marks[length++] = mark;
@@ -133,9 +134,9 @@ static void add_products(const struct plan *plan, const struct marks *marks, int
       if (i + AHEAD < panel_block_count(panel))
         __builtin_prefetch(marks->marks + rows[panel->blocks[i + AHEAD].col].begin);
       const struct panel_block a = panel->blocks[i];
-      const int32_t cutoff = plan->load.floors[row] - a.level;
+      const int32_t cutoff = plan->load.floors[row] - a.log_norm;
       const struct mark *end = marks->marks + rows[a.col].end;
-      for (const struct mark *b = marks->marks + rows[a.col].begin; b < end && b->level > cutoff;
+      for (const struct mark *b = marks->marks + rows[a.col].begin; b < end && b->log_norm > cutoff;
            b++)
         set_add(set, (uint32_t)b->word, b->bits);
     }

@@ -8,11 +8,11 @@
 static salvo_status bring_matrices(struct plan *plan, struct device *device) {
   salvo_context *context = plan->request.context;
   for (int side = 0; side < SIDES; side++) {
-    TRY(mirror_bring(matrix_values(plan->request.operand[side]), context, device));
-    TRY(mirror_bring(&plan->operands[side].sources.received, context, device));
+    TRY(dual_bring(matrix_values(plan->request.operand[side]), context, device));
+    TRY(dual_bring(&plan->operands[side].sources.received, context, device));
   }
   if (device && !result_reads_old_values(&plan->request)) return SALVO_SUCCESS;
-  return mirror_bring(matrix_values(plan->request.c), context, device);
+  return dual_bring(matrix_values(plan->request.c), context, device);
 }
 
 static void hold_matrices(const struct request *request) {
@@ -40,10 +40,10 @@ salvo_status placement_begin(struct plan *plan) {
 
 struct batch_operands placement_operands(const struct plan *plan) {
   const struct request *request = &plan->request;
-  const bool has_large = request->device->verdicts[request->type][ENGINE_LARGE] == TRUSTED;
+  const bool has_large = request->device->verdicts[request->type][FAMILY_LARGE] == TRUSTED;
   return (struct batch_operands){
       .type = request->type,
-      .engine = device_engine(request->device, request->type),
+      .family = device_family(request->device, request->type),
       .large_edge = has_large ? request->context->settings.device_large_edge : INT64_MAX,
       .largest_k = request->inner->largest,
       .uses_windows = true,
@@ -69,7 +69,7 @@ static bool could_fit(const struct plan *plan) {
   const bool keeps_old_c =
       result_reads_old_values(request) && plan->result == &plan->grown && !c_is_an_operand(request);
   int64_t bytes = supply_device_bytes(plan) +
-                  request->device->staging.slot_bytes * 2 * request->device->staging.lanes_used;
+                  request->device->staging.slot_bytes * 2 * request->device->staging.channels_used;
   if (plan->placement == RESIDENT)
     bytes += a->storage.values.bytes + (b != a) * b->storage.values.bytes +
              keeps_old_c * request->c->storage.values.bytes +
@@ -94,10 +94,10 @@ static salvo_status take_device_memory(struct plan *plan, int threads) {
 /* From here on the matrices are idle, as far as the device is concerned. */
 static salvo_status leave_device(struct plan *plan) {
   salvo_context *context = plan->request.context;
-  mirror_release(&plan->grown.values, context);
+  dual_release(&plan->grown.values, context);
   TRY(bring_matrices(plan, NULL));
   for (int side = 0; side < SIDES; side++)
-    mirror_keep_only(&plan->operands[side].sources.received, context, NULL);
+    dual_keep_only(&plan->operands[side].sources.received, context, NULL);
   residence_hold(context, NULL, 0);
   return SALVO_SUCCESS;
 }

@@ -25,12 +25,12 @@ struct request {
   bool retain_sparsity;
   salvo_range window[AXES], inner_limit;
 
-  const salvo_grid *grid;   /* C's, on which the work is done */
-  const struct axis *outer; /* C's two */
-  const struct axis *inner; /* for the sizes of the summed index */
-  bool b_is_row_major;      /* in its panels, as devices want it */
-  struct device *device;    /* that multiplies on this rank, or NULL; set by placement_begin() */
-  int16_t *levels[SIDES];   /* of the stored blocks, with a filter; see filter.h */
+  const salvo_grid *grid;    /* C's, on which the work is done */
+  const struct axis *outer;  /* C's two */
+  const struct axis *inner;  /* for the sizes of the summed index */
+  bool b_is_row_major;       /* in its panels, as devices want it */
+  struct device *device;     /* that multiplies on this rank, or NULL; set by placement_begin() */
+  int16_t *log_norms[SIDES]; /* of the stored blocks, with a filter; see filter.h */
 };
 
 /* What turns a block of op(B) into its form in a panel. */

@@ -44,8 +44,8 @@ salvo_status result_allocate(struct plan *plan, struct device *device) {
                     &plan->scope);
 }
 
-static struct move whole_block(const struct plan *plan, int64_t block, enum move_action action) {
-  return (struct move){.to = plan->result->offset[block] * type_bytes(plan->request.type),
+static struct axpy whole_block(const struct plan *plan, int64_t block, enum axpy_action action) {
+  return (struct axpy){.to = plan->result->offset[block] * type_bytes(plan->request.type),
                        .rows = (int32_t)storage_block_elements(plan->result, block),
                        .cols = 1,
                        .action = (uint8_t)action};
@@ -56,30 +56,30 @@ static void seed_blocks(struct plan *plan, bool outside, salvo_scalar scale) {
   const struct request *request = &plan->request;
   const struct storage *old = &request->c->storage, *result = plan->result;
   struct device *device = plan_home(plan);
-  const struct mover mover =
-      mover_open(device, request->type, mirror_memory(&result->values, device),
-                 mirror_memory(&old->values, device), scale);
+  const struct axpy_queue queue =
+      axpy_queue_open(device, request->type, dual_memory(&result->values, device),
+                      dual_memory(&old->values, device), scale);
   const bool changes = old != result || !scalar_equals(scale, 1);
 #pragma omp parallel for schedule(dynamic, 4)                                                      \
-    num_threads(mover.threads) if (old->values.bytes >= PARALLEL_BYTES)
+    num_threads(queue.threads) if (old->values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
     int64_t block = storage_row(result, row).begin;
     for (salvo_range stored = storage_row(old, row); stored.begin < stored.end; stored.begin++) {
       const int32_t col = old->col[stored.begin];
       if ((window_overlap(request, row, col) == OUTSIDE) != outside) continue;
       while (result->col[block] != col) block++;
-      struct move move = whole_block(plan, block, MOVE_SET);
-      move.from = old->offset[stored.begin] * type_bytes(request->type);
-      if (changes) mover_add(&mover, move);
+      struct axpy axpy = whole_block(plan, block, AXPY_SET);
+      axpy.from = old->offset[stored.begin] * type_bytes(request->type);
+      if (changes) axpy_queue_add(&queue, axpy);
       plan->has_value[block] = true;
     }
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
 }
 
 void result_seed(struct plan *plan) {
   const struct request *request = &plan->request;
-  mirror_keep_only(&plan->result->values, request->context, plan_home(plan));
+  dual_keep_only(&plan->result->values, request->context, plan_home(plan));
   if (!scalar_equals(request->beta, 0)) seed_blocks(plan, false, request->beta);
   if (!window_is_whole(request)) seed_blocks(plan, true, salvo_real(1));
 }
@@ -102,20 +102,20 @@ static void restore_cut_block(const struct plan *plan, int64_t row, int64_t bloc
 static void complete_blocks(struct plan *plan) {
   const struct request *request = &plan->request;
   const struct storage *result = plan->result;
-  const struct acc_memory values = mirror_memory(&result->values, plan_home(plan));
-  const struct mover zeroer =
-      mover_open(plan_home(plan), request->type, values, values, salvo_real(0));
+  const struct acc_memory values = dual_memory(&result->values, plan_home(plan));
+  const struct axpy_queue zeroer =
+      axpy_queue_open(plan_home(plan), request->type, values, values, salvo_real(0));
   const bool limited = !window_is_whole(request);
 #pragma omp parallel for schedule(dynamic, 4)                                                      \
     num_threads(zeroer.threads) if (result->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < request->outer[ROWS].local_count; row++)
     for (salvo_range blocks = storage_row(result, row); blocks.begin < blocks.end; blocks.begin++) {
       if (!plan->has_value[blocks.begin])
-        mover_add(&zeroer, whole_block(plan, blocks.begin, MOVE_FILL));
+        axpy_queue_add(&zeroer, whole_block(plan, blocks.begin, AXPY_FILL));
       if (limited && window_overlap(request, row, result->col[blocks.begin]) == CUT)
         restore_cut_block(plan, row, blocks.begin);
     }
-  mover_close(&zeroer);
+  axpy_queue_close(&zeroer);
 }
 
 /* Rounding and the filter leave a diagonal block slightly unsymmetric, and iterations would amplify
@@ -123,20 +123,20 @@ static void complete_blocks(struct plan *plan) {
 static void symmetrize_diagonal(const struct plan *plan) {
   const struct request *request = &plan->request;
   const struct axis *rows = &request->outer[ROWS];
-  const struct acc_memory values = mirror_memory(&plan->result->values, plan_home(plan));
-  const struct mover mover =
-      mover_open(plan_home(plan), request->type, values, values, salvo_real(1));
+  const struct acc_memory values = dual_memory(&plan->result->values, plan_home(plan));
+  const struct axpy_queue queue =
+      axpy_queue_open(plan_home(plan), request->type, values, values, salvo_real(1));
 #pragma omp parallel for schedule(static)                                                          \
-    num_threads(mover.threads) if (plan->result->blocks >= PARALLEL_BLOCKS)
+    num_threads(queue.threads) if (plan->result->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows->local_count; row++) {
     const int64_t block = storage_diagonal_block(plan->result, request->c->distribution, row);
     if (block < 0) continue;
-    struct move move = whole_block(plan, block, MOVE_SYMMETRIZE);
-    move.rows = move.cols = rows->local_size[row];
-    move.form = (uint8_t)matrix_mirror_form(request->c);
-    mover_add(&mover, move);
+    struct axpy axpy = whole_block(plan, block, AXPY_SYMMETRIZE);
+    axpy.rows = axpy.cols = rows->local_size[row];
+    axpy.form = (uint8_t)matrix_mirror_form(request->c);
+    axpy_queue_add(&queue, axpy);
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
 }
 
 void result_commit(struct plan *plan) {

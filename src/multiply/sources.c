@@ -36,11 +36,11 @@ static salvo_status find_levels(int16_t *levels, int side, const struct request 
   const int64_t element = type_bytes(request->type);
   struct device *device = reading_place(side, request);
   struct pool *pool = &request->context->host;
-  struct reading *norms = NULL;
+  struct reduction_result *norms = NULL;
   if (device) {
-    norms = host_alloc(pool, LABEL_WORK, storage->blocks, SIZEOF(struct reading));
+    norms = host_alloc(pool, LABEL_WORK, storage->blocks, SIZEOF(struct reduction_result));
     if (!norms) return SALVO_ERROR_MEMORY;
-    storage_gauge_norms(storage, request->type, device, norms);
+    storage_block_norms(storage, request->type, device, norms);
   }
 #pragma omp parallel for schedule(static) if (storage->values.bytes >= PARALLEL_BYTES)
   for (int64_t i = 0; i < storage->blocks; i++)
@@ -56,12 +56,12 @@ static salvo_status find_levels(int16_t *levels, int side, const struct request 
 salvo_status sources_level(struct request *request, struct scope *scope) {
   for (int side = 0; request->eps > 0 && side < SIDES; side++) {
     if (side == SIDE_B && request->operand[SIDE_B] == request->operand[SIDE_A]) {
-      request->levels[SIDE_B] = request->levels[SIDE_A];
+      request->log_norms[SIDE_B] = request->log_norms[SIDE_A];
       break;
     }
-    request->levels[side] = SCOPE_NEW(scope, int16_t, request->operand[side]->storage.blocks);
+    request->log_norms[side] = SCOPE_NEW(scope, int16_t, request->operand[side]->storage.blocks);
     TRY(scope->status);
-    TRY(find_levels(request->levels[side], side, request));
+    TRY(find_levels(request->log_norms[side], side, request));
   }
   return SALVO_SUCCESS;
 }
@@ -71,7 +71,7 @@ static salvo_status list_blocks(struct ref_list *list, int side, const struct re
   const salvo_matrix *matrix = request->operand[side];
   const struct listing listing = {.form = (int)request->op[side],
                                   .mirror_form = matrix_mirror_form(matrix),
-                                  .levels = request->levels[side]};
+                                  .log_norms = request->log_norms[side]};
   TRY(matrix_list_blocks(matrix, listing, list));
   drop_outside_limits(list, side, request);
   if (request->context->comm.size == 1) return SALVO_SUCCESS;

@@ -98,7 +98,7 @@ static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint3
   struct bucket *buckets = stacker->buckets;
   struct pending_product *pending = stacker->pending + stacker->pending_count;
   const uint64_t load = (uint64_t)k << 32 | 1;
-  for (; b < end && b->level > cutoff; b++) {
+  for (; b < end && b->log_norm > cutoff; b++) {
     const uint32_t bucket = bucket_of_col[b->col];
     *pending = (struct pending_product){{{a_offset, b->offset}, k}, bucket};
     pending += bucket != 0;
@@ -132,7 +132,7 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
       if (stacker->pending_count > 0) tally(stacker, work, k_class);
       k_class = depth_class[a->col];
     }
-    add_segment(stacker, a->offset, (uint32_t)depth[a->col], floor - a->level,
+    add_segment(stacker, a->offset, (uint32_t)depth[a->col], floor - a->log_norm,
                 work->strips->blocks + start[0], work->strips->blocks + start[1]);
   }
   sort_pending(stacker, work, k_class);

@@ -79,7 +79,7 @@ salvo_status stepper_init(struct stepper *stepper, const struct plan *plan) {
   struct device *device = plan->request.device;
   *stepper = (struct stepper){.plan = plan,
                               .scope = scope_open(plan->scope.pool, LABEL_STACKS),
-                              .threads = device ? device->staging.lanes_used : plan->threads};
+                              .threads = device ? device->staging.channels_used : plan->threads};
   stepper->workers = SCOPE_ZEROED(&stepper->scope, struct worker, stepper->threads);
   TRY(stepper->scope.status);
   for (int thread = 0; thread < stepper->threads; thread++) {
@@ -147,7 +147,7 @@ void stepper_end(struct stepper *stepper) {
 }
 
 static void set_operands(const struct plan *plan, const struct step *step, struct worker *worker) {
-  const struct mirror *c = &plan->result->values;
+  const struct dual_buffer *c = &plan->result->values;
   if (!plan->request.device) {
     const bool is_merged = worker->stepper->grain == MERGED_BLOCKS;
     worker->operands = (struct cpu_operands){.type = plan->request.type,
@@ -161,7 +161,7 @@ static void set_operands(const struct plan *plan, const struct step *step, struc
   struct batch_operands *operands = &worker->batch.operands;
   *operands = placement_operands(plan);
   memcpy(operands->panel, step->panel, sizeof step->panel);
-  operands->c = mirror_memory(c, operands->streams_c ? NULL : plan->request.device);
+  operands->c = dual_memory(c, operands->streams_c ? NULL : plan->request.device);
 }
 
 static void do_chores(struct worker *worker, struct cannon *cannon) {

@@ -48,8 +48,8 @@ static void keep_wanted(const struct sweeper *sweeper, struct sweep *sweep) {
   char *const *targets = sweeper->targets;
   const int32_t cutoff = sweep->cutoff;
   struct panel_block *next = sweeper->wanted;
-  for (const struct panel_block *b = sweep->first, *end = sweep->end; b < end && b->level > cutoff;
-       b++) {
+  for (const struct panel_block *b = sweep->first, *end = sweep->end;
+       b < end && b->log_norm > cutoff; b++) {
     *next = *b;
     next += targets[b->col] != NULL;
   }
@@ -62,7 +62,7 @@ static int64_t run_segment(const struct workload *load, struct sweep *sweep, int
   const struct dimension *cols = &load->dimension[COLS];
   const struct panel_block *end = sweep->end;
   int64_t columns = 0;
-  while (sweep->first < end && sweep->first->level > sweep->cutoff) {
+  while (sweep->first < end && sweep->first->log_norm > sweep->cutoff) {
     const int size_class = cols->size_class[sweep->first->col];
     sweep->n = cols->size[sweep->first->col];
     if (size_class == RARE_SIZES)
@@ -105,7 +105,7 @@ int64_t sweeper_add(struct sweeper *sweeper, const struct row_strip *work,
     const int64_t *later = segments_ahead(work, a, panel_end, AHEAD_VALUES);
     int64_t *counts =
         sweeper->tally->products[rows->size_class[work->row]][inner->size_class[origin + a->col]];
-    sweep.cutoff = load->floors[work->row] - a->level;
+    sweep.cutoff = load->floors[work->row] - a->log_norm;
     sweep.k = inner->size[origin + a->col];
     sweep.a = (const char *)operands->panel[SIDE_A] + a->offset * element;
     for (int lane = 0; lane < work->strips->lanes; lane++) {

@@ -40,9 +40,9 @@ static double cost_of_slice(const struct workload *load, int64_t slice, int64_t 
   double cost = 0;
   for (int64_t i = 0, row = 0; i < panel_block_count(a); i += stride) {
     while (a->row_start[row + 1] <= i) row++;
-    const int32_t k = a->blocks[i].col, cutoff = load->floors[row] - a->blocks[i].level;
+    const int32_t k = a->blocks[i].col, cutoff = load->floors[row] - a->blocks[i].log_norm;
     int64_t j = b->row_start[k], columns = 0;
-    for (; j < b->row_start[k + 1] && b->blocks[j].level > cutoff; j++)
+    for (; j < b->row_start[k + 1] && b->blocks[j].log_norm > cutoff; j++)
       columns += load->dimension[COLS].size[b->blocks[j].col];
     cost += (load->dimension[ROWS].size[row] + EDGE_OVERHEAD) * (depth[k] + EDGE_OVERHEAD) *
             ((double)columns + EDGE_OVERHEAD * (double)(j - b->row_start[k]));

@@ -1,7 +1,7 @@
 /* Operations that combine one matrix's blocks with another's. */
 #include "ops/update.h"
 
-static const struct update assignment = {PATTERN_OF_REFS, {1, 0}, {0, 0}, MOVE_ADD};
+static const struct update assignment = {PATTERN_OF_REFS, {1, 0}, {0, 0}, AXPY_ADD};
 
 static struct listing whole(const salvo_matrix *matrix, salvo_op op) {
   return (struct listing){.form = (int)op, .mirror_form = matrix_mirror_form(matrix)};
@@ -62,7 +62,7 @@ salvo_status salvo_matrix_add(salvo_scalar alpha, const salvo_matrix *a, salvo_s
                               salvo_matrix *b) {
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(b);
-  struct update update = {PATTERN_UNION, alpha, beta, MOVE_ADD};
+  struct update update = {PATTERN_UNION, alpha, beta, AXPY_ADD};
   const salvo_status status = check_add(a, b, &update);
   const struct call call = {
       __func__,
@@ -87,7 +87,7 @@ salvo_status salvo_matrix_symmetrize(salvo_symmetry symmetry, const salvo_matrix
   REQUIRE_POINTER(to);
   const struct listing twice = {.mirror_form = mirror_form(symmetry, from->type),
                                 .mirrors_diagonal = true};
-  const struct update mean = {PATTERN_OF_REFS, {0.5, 0}, {0, 0}, MOVE_ADD};
+  const struct update mean = {PATTERN_OF_REFS, {0.5, 0}, {0, 0}, AXPY_ADD};
   const struct call call = {__func__,
                             {matrix_argument("the operand", from),
                              matrix_argument("the result", to),
@@ -116,7 +116,7 @@ salvo_status salvo_matrix_hadamard(const salvo_matrix *a, const salvo_matrix *b,
   REQUIRE_POINTER(a);
   REQUIRE_POINTER(b);
   REQUIRE_POINTER(c);
-  const struct update product = {PATTERN_INTERSECTION, {1, 0}, {1, 0}, MOVE_MULTIPLY};
+  const struct update product = {PATTERN_INTERSECTION, {1, 0}, {1, 0}, AXPY_MULTIPLY};
   const struct call call = {__func__,
                             {matrix_argument("which matrix A is", a),
                              matrix_argument("which matrix B is", b),

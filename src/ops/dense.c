@@ -89,7 +89,7 @@ static salvo_status gather(struct operation *operation, struct array array) {
     const int64_t count = min64(width, cols - first), stride = array.leading_dimension * element;
     for (int64_t j = 0; j < count; j++)
       copy_bytes(buffer + j * bytes, array.values + (first + j) * stride, bytes);
-    TRY(comm_merge_bytes(&operation->context->comm, buffer, count * bytes));
+    TRY(comm_or_bytes(&operation->context->comm, buffer, count * bytes));
     for (int64_t j = 0; j < count; j++)
       copy_bytes(array.values + (first + j) * stride, buffer + j * bytes, bytes);
   }

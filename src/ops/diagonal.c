@@ -39,20 +39,21 @@ salvo_status salvo_matrix_add_to_diagonal(salvo_matrix *matrix, salvo_scalar val
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
 
   const struct axis *rows = &matrix->distribution->axis[ROWS];
-  const struct acc_memory values = mirror_memory(&matrix->storage.values, operation.device);
-  const struct mover mover = mover_open(operation.device, matrix->type, values, values, value);
+  const struct acc_memory values = dual_memory(&matrix->storage.values, operation.device);
+  const struct axpy_queue queue =
+      axpy_queue_open(operation.device, matrix->type, values, values, value);
 #pragma omp parallel for schedule(static)                                                          \
-    num_threads(mover.threads) if (rows->local_count >= PARALLEL_BLOCKS)
+    num_threads(queue.threads) if (rows->local_count >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows->local_count; row++) {
     const int64_t block = matrix_diagonal_block(matrix, row);
     if (block >= 0)
-      mover_add(&mover,
-                (struct move){.to = matrix->storage.offset[block] * type_bytes(matrix->type),
-                              .rows = rows->local_size[row],
-                              .cols = rows->local_size[row],
-                              .action = MOVE_SHIFT});
+      axpy_queue_add(&queue,
+                     (struct axpy){.to = matrix->storage.offset[block] * type_bytes(matrix->type),
+                                   .rows = rows->local_size[row],
+                                   .cols = rows->local_size[row],
+                                   .action = AXPY_SHIFT});
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
   return operation_close(&operation, operation_finish(&operation, matrix));
 }
 
@@ -106,5 +107,5 @@ salvo_status salvo_matrix_get_diagonal(const salvo_matrix *matrix, void *vector)
   const int64_t bytes = dimension(matrix) * type_bytes(matrix->type);
   zero_bytes(vector, bytes);
   copy_diagonal(matrix, NULL, vector);
-  return operation_close(&operation, comm_merge_bytes(&operation.context->comm, vector, bytes));
+  return operation_close(&operation, comm_or_bytes(&operation.context->comm, vector, bytes));
 }

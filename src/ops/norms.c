@@ -17,26 +17,27 @@ static salvo_status largest_on_any_rank(struct comm *comm, int64_t bits, double 
 static salvo_status frobenius(struct operation *operation, const salvo_matrix *matrix,
                               double *norm) {
   const struct storage *storage = &matrix->storage;
-  struct reading *norms = SCOPE_NEW(&operation->scope, struct reading, storage->blocks);
+  struct reduction_result *norms =
+      SCOPE_NEW(&operation->scope, struct reduction_result, storage->blocks);
   TRY(operation_begin(operation, operation->scope.status, FOLLOWS_VALUES));
-  storage_gauge_norms(storage, matrix->type, operation->device, norms);
+  storage_block_norms(storage, matrix->type, operation->device, norms);
   TRY(operation_finish(operation, NULL));
-  struct reading ours = {0, 0}, all = {0, 0};
+  struct reduction_result ours = {0, 0}, all = {0, 0};
   for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++) {
     const int64_t diagonal =
         matrix->symmetry == SALVO_GENERAL ? -1 : matrix_diagonal_block(matrix, row);
-    struct reading in_row = {0, 0};
+    struct reduction_result in_row = {0, 0};
     for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
          blocks.begin++) {
       if (matrix->symmetry != SALVO_GENERAL && blocks.begin != diagonal)
         norms[blocks.begin].second *= 2;
-      reading_merge(GAUGE_NORM, &in_row, norms[blocks.begin]);
+      reduction_combine(REDUCTION_NORM, &in_row, norms[blocks.begin]);
     }
-    reading_merge(GAUGE_NORM, &ours, in_row);
+    reduction_combine(REDUCTION_NORM, &ours, in_row);
   }
   /* Merging into the largest magnitude brings all ranks' squares to one scale. */
   TRY(largest_on_any_rank(&operation->context->comm, bits_of(ours.first), &all.first));
-  reading_merge(GAUGE_NORM, &all, ours);
+  reduction_combine(REDUCTION_NORM, &all, ours);
   TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, &all.second, 1));
   *norm = norm_value(all);
   return SALVO_SUCCESS;

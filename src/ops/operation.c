@@ -14,7 +14,7 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
 static salvo_status bring_all(struct operation *operation, struct device *device) {
   for (int i = 0; i < MOST_MATRICES; i++)
     if (operation->matrices[i])
-      TRY(mirror_bring(matrix_values(operation->matrices[i]), operation->context, device));
+      TRY(dual_bring(matrix_values(operation->matrices[i]), operation->context, device));
   return SALVO_SUCCESS;
 }
 

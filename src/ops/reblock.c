@@ -19,8 +19,8 @@ struct reblocking {
   salvo_matrix *to;
   struct cuts cuts[AXES];
   struct ref_list blocks, pieces;
-  struct mirror values; /* of the pieces that are cut here */
-  struct merge arrived; /* each ref's offset is the number of a piece */
+  struct dual_buffer values; /* of the pieces that are cut here */
+  struct merge arrived;      /* each ref's offset is the number of a piece */
 };
 
 static salvo_status cut_axis(const struct axis *old, const struct axis *new, struct scope *scope,
@@ -112,8 +112,7 @@ static salvo_status cut(struct reblocking *r) {
           *first_byte = SCOPE_ZEROED(scope, int64_t, chunks + 1);
   TRY(scope->status);
   cut_chunks(r, chunks, first_piece, first_byte);
-  TRY(mirror_create(&r->values, context, NULL, LABEL_WORK, counts_to_starts(first_byte, chunks),
-                    1));
+  TRY(dual_create(&r->values, context, NULL, LABEL_WORK, counts_to_starts(first_byte, chunks), 1));
   TRY(refs_create(&context->host, counts_to_starts(first_piece, chunks), &r->values, &r->pieces));
   cut_chunks(r, chunks, first_piece, first_byte);
   refs_release(context, &r->blocks);
@@ -170,7 +169,7 @@ salvo_status reblock(const salvo_matrix *from, salvo_matrix *to) {
   merge_release(&r.arrived, to->context);
   refs_release(to->context, &r.pieces);
   refs_release(to->context, &r.blocks);
-  mirror_release(&r.values, to->context);
+  dual_release(&r.values, to->context);
   return operation_close(&r.operation, status);
 }
 

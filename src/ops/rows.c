@@ -53,7 +53,7 @@ static salvo_status distribute(const salvo_matrix *model, salvo_range rows, salv
   int32_t *owners = SCOPE_NEW(scope, int32_t, axis[ROWS].count + 2 * (int64_t)comm->size);
   TRY(comm_agree(comm, status != SALVO_SUCCESS ? status : scope->status));
   claims[comm->rank] = (struct claim){rows.begin, rows.end, 0};
-  TRY(comm_merge_bytes(comm, claims, comm->size * SIZEOF(struct claim)));
+  TRY(comm_or_bytes(comm, claims, comm->size * SIZEOF(struct claim)));
   const int claimed = sort_claims(claims, comm->size);
   if (claimed < 0) return SALVO_ERROR_ARGUMENT;
   const int64_t count = cut_rows(&axis[ROWS], claims, claims + claimed, comm->size, sizes, owners);

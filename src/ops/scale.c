@@ -6,38 +6,38 @@
 #include <float.h>
 #include <math.h>
 
-static salvo_status check_constant(const salvo_matrix *matrix, enum move_action action,
+static salvo_status check_constant(const salvo_matrix *matrix, enum axpy_action action,
                                    const char *name, salvo_scalar *scalar) {
   TRY(scalar_round(matrix->type, name, scalar));
-  return action == MOVE_FILL ? symmetry_check_diagonal(matrix, *scalar)
+  return action == AXPY_FILL ? symmetry_check_diagonal(matrix, *scalar)
                              : symmetry_check_factor(matrix, name, *scalar);
 }
 
 static salvo_status apply_constant(const char *function, salvo_matrix *matrix,
-                                   enum move_action action, salvo_scalar scalar) {
+                                   enum axpy_action action, salvo_scalar scalar) {
   struct operation operation = operation_open(TIMER_SCALE, matrix, NULL, NULL);
-  const char *name = action == MOVE_FILL ? "the value" : "the factor";
+  const char *name = action == AXPY_FILL ? "the value" : "the factor";
   operation.call = &(struct call){
       function, {matrix_argument("the matrix", matrix), scalar_argument(name, scalar)}};
   const salvo_status status =
       operation_begin(&operation, check_constant(matrix, action, name, &scalar), FOLLOWS_VALUES);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-  struct mirror *values = &matrix->storage.values;
-  mirror_keep_only(values, operation.context, operation.device);
-  const struct acc_memory memory = mirror_memory(values, operation.device);
-  move_array(operation.device, matrix->type, memory, memory, matrix->storage.elements, action,
+  struct dual_buffer *values = &matrix->storage.values;
+  dual_keep_only(values, operation.context, operation.device);
+  const struct acc_memory memory = dual_memory(values, operation.device);
+  axpy_array(operation.device, matrix->type, memory, memory, matrix->storage.elements, action,
              scalar);
   return operation_close(&operation, operation_finish(&operation, matrix));
 }
 
 salvo_status salvo_matrix_set(salvo_matrix *matrix, salvo_scalar value) {
   REQUIRE_POINTER(matrix);
-  return apply_constant(__func__, matrix, MOVE_FILL, value);
+  return apply_constant(__func__, matrix, AXPY_FILL, value);
 }
 
 salvo_status salvo_matrix_scale(salvo_matrix *matrix, salvo_scalar factor) {
   REQUIRE_POINTER(matrix);
-  return apply_constant(__func__, matrix, MOVE_SET, factor);
+  return apply_constant(__func__, matrix, AXPY_SET, factor);
 }
 
 static salvo_status check_vectors(const salvo_matrix *matrix, const void *left, const void *right) {
@@ -57,11 +57,11 @@ static salvo_status check_vectors(const salvo_matrix *matrix, const void *left, 
 
 static void scale_block(salvo_type type, salvo_block block, const char *left, const void *right) {
   const int64_t element = type_bytes(type);
-  const struct move move = {
-      .rows = block.rows, .cols = 1, .action = left ? MOVE_MULTIPLY : MOVE_SET};
+  const struct axpy axpy = {
+      .rows = block.rows, .cols = 1, .action = left ? AXPY_MULTIPLY : AXPY_SET};
   for (int64_t j = 0; j < block.cols; j++) {
     char *column = (char *)block.values + j * block.rows * element;
-    block_move(type, column, left ? left + block.first_row * element : column, &move,
+    block_axpy(type, column, left ? left + block.first_row * element : column, &axpy,
                right ? element_get(type, right, block.first_col + j) : salvo_real(1));
   }
 }
@@ -77,7 +77,7 @@ salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *lef
   const salvo_status status =
       operation_begin(&operation, check_vectors(matrix, left, right), NEEDS_HOST);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-  mirror_keep_only(&matrix->storage.values, operation.context, NULL);
+  dual_keep_only(&matrix->storage.values, operation.context, NULL);
 #pragma omp parallel for schedule(dynamic, 4) if (matrix->storage.values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++)
     for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;
@@ -107,7 +107,7 @@ salvo_status salvo_matrix_filter(salvo_matrix *matrix, double eps) {
   if (status == SALVO_SUCCESS)
     status = comm_agree(&operation.context->comm, prepare_sieve(&operation, matrix, &sieve));
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-  mirror_keep_only(&matrix->storage.values, operation.context, operation.device);
+  dual_keep_only(&matrix->storage.values, operation.context, operation.device);
   sieve_run(&sieve, &matrix->storage, matrix->distribution, matrix->type,
             eps > 0 ? eps : DBL_TRUE_MIN);
   return operation_close(&operation, operation_finish(&operation, matrix));

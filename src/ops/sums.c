@@ -1,14 +1,14 @@
-/* Trace, dot product and occupancy. Blocks are gauged in parallel, and summed in order. */
+/* Trace, dot product and occupancy. Blocks are reduced in parallel, and summed in order. */
 #include "ops/sums.h"
 
 #include "base/tuning.h"
 #include "ops/update.h"
 
-static salvo_status add_up(struct operation *operation, const struct reading *readings,
+static salvo_status add_up(struct operation *operation, const struct reduction_result *results,
                            int64_t count, salvo_scalar *sum) {
   TRY(operation_finish(operation, NULL));
   long double re = 0, im = 0;
-  for (int64_t i = 0; i < count; i++) re += readings[i].first, im += readings[i].second;
+  for (int64_t i = 0; i < count; i++) re += results[i].first, im += results[i].second;
   double parts[2] = {(double)re, (double)im};
   TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, parts, 2));
   *sum = (salvo_scalar){parts[0], parts[1]};
@@ -18,25 +18,27 @@ static salvo_status add_up(struct operation *operation, const struct reading *re
 static salvo_status trace_of(struct operation *operation, const salvo_matrix *matrix,
                              salvo_scalar *trace) {
   const struct axis *rows = &matrix->distribution->axis[ROWS];
-  struct reading *readings = SCOPE_ZEROED(&operation->scope, struct reading, rows->local_count);
-  TRY(operation_begin(operation, readings ? check_square(matrix) : SALVO_ERROR_MEMORY,
+  struct reduction_result *results =
+      SCOPE_ZEROED(&operation->scope, struct reduction_result, rows->local_count);
+  TRY(operation_begin(operation, results ? check_square(matrix) : SALVO_ERROR_MEMORY,
                       FOLLOWS_VALUES));
-  const struct acc_memory values = mirror_memory(&matrix->storage.values, operation->device);
-  const struct gauger gauger =
-      gauger_open(operation->device, matrix->type, GAUGE_SUM, values, values);
+  const struct acc_memory values = dual_memory(&matrix->storage.values, operation->device);
+  const struct reduction_queue queue =
+      reduction_queue_open(operation->device, matrix->type, REDUCTION_SUM, values, values);
 #pragma omp parallel for schedule(static)                                                          \
-    num_threads(gauger.threads) if (rows->local_count >= PARALLEL_BLOCKS)
+    num_threads(queue.threads) if (rows->local_count >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows->local_count; row++) {
     const int64_t block = matrix_diagonal_block(matrix, row);
     if (block >= 0)
-      gauger_add(&gauger,
-                 (struct gauge){.x = matrix->storage.offset[block] * type_bytes(matrix->type),
-                                .count = rows->local_size[row],
-                                .stride = rows->local_size[row] + 1},
-                 &readings[row]);
+      reduction_queue_add(
+          &queue,
+          (struct reduction){.x = matrix->storage.offset[block] * type_bytes(matrix->type),
+                             .count = rows->local_size[row],
+                             .stride = rows->local_size[row] + 1},
+          &results[row]);
   }
-  gauger_close(&gauger);
-  return add_up(operation, readings, rows->local_count, trace);
+  reduction_queue_close(&queue);
+  return add_up(operation, results, rows->local_count, trace);
 }
 
 salvo_status salvo_matrix_trace(const salvo_matrix *matrix, salvo_scalar *trace) {
@@ -48,15 +50,15 @@ salvo_status salvo_matrix_trace(const salvo_matrix *matrix, salvo_scalar *trace)
 }
 
 /* A block off the diagonal also stands for its image, which adds the same or its conjugate. */
-static void count_images(const salvo_matrix *matrix, struct reading *readings) {
+static void count_images(const salvo_matrix *matrix, struct reduction_result *results) {
   const bool conjugates = matrix_mirror_form(matrix) & FORM_CONJUGATE;
   for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++) {
     const int64_t diagonal = matrix_diagonal_block(matrix, row);
     for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;
          blocks.begin++) {
-      struct reading *reading = &readings[blocks.begin];
+      struct reduction_result *result = &results[blocks.begin];
       if (blocks.begin != diagonal)
-        *reading = (struct reading){2 * reading->first, conjugates ? 0 : 2 * reading->second};
+        *result = (struct reduction_result){2 * result->first, conjugates ? 0 : 2 * result->second};
     }
   }
 }
@@ -66,30 +68,31 @@ static salvo_status dot_of_aligned(struct operation *operation, const salvo_matr
                                    const salvo_matrix *b, salvo_scalar *dot) {
   const struct storage *x = &a->storage, *y = &b->storage;
   const int64_t element = type_bytes(a->type);
-  struct reading *readings = SCOPE_ZEROED(&operation->scope, struct reading, x->blocks);
+  struct reduction_result *results =
+      SCOPE_ZEROED(&operation->scope, struct reduction_result, x->blocks);
   TRY(operation_begin(operation, operation->scope.status, FOLLOWS_VALUES));
   struct device *device = operation->device;
-  const struct gauger gauger =
-      gauger_open(device, a->type, GAUGE_DOT, mirror_memory(&x->values, device),
-                  mirror_memory(&y->values, device));
+  const struct reduction_queue queue =
+      reduction_queue_open(device, a->type, REDUCTION_DOT, dual_memory(&x->values, device),
+                           dual_memory(&y->values, device));
 #pragma omp parallel for schedule(dynamic, 4)                                                      \
-    num_threads(gauger.threads) if (x->values.bytes >= PARALLEL_BYTES)
+    num_threads(queue.threads) if (x->values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < a->distribution->axis[ROWS].local_count; row++) {
     salvo_range others = storage_row(y, row);
     for (salvo_range blocks = storage_row(x, row); blocks.begin < blocks.end; blocks.begin++) {
       while (others.begin < others.end && y->col[others.begin] < x->col[blocks.begin])
         others.begin++;
       if (others.begin < others.end && y->col[others.begin] == x->col[blocks.begin])
-        gauger_add(&gauger,
-                   (struct gauge){x->offset[blocks.begin] * element,
-                                  y->offset[others.begin] * element,
-                                  (int32_t)storage_block_elements(x, blocks.begin), 1},
-                   &readings[blocks.begin]);
+        reduction_queue_add(&queue,
+                            (struct reduction){x->offset[blocks.begin] * element,
+                                               y->offset[others.begin] * element,
+                                               (int32_t)storage_block_elements(x, blocks.begin), 1},
+                            &results[blocks.begin]);
     }
   }
-  gauger_close(&gauger);
-  if (a->symmetry != SALVO_GENERAL) count_images(a, readings);
-  return add_up(operation, readings, x->blocks, dot);
+  reduction_queue_close(&queue);
+  if (a->symmetry != SALVO_GENERAL) count_images(a, results);
+  return add_up(operation, results, x->blocks, dot);
 }
 
 /* Leaves `copy` NULL if the matrix is laid out as wanted. */

@@ -18,13 +18,13 @@ static salvo_status list_for(const salvo_matrix *from, struct listing listing,
 
 static salvo_status leave_device(struct operation *operation, struct merge *merge) {
   TRY(operation_leave_device(operation));
-  return mirror_bring(&merge->list.received, operation->context, NULL);
+  return dual_bring(&merge->list.received, operation->context, NULL);
 }
 
 static salvo_status receive(struct operation *operation, const salvo_matrix *layout,
                             struct merge *merge) {
   TRY(merge_sort(merge, layout->distribution));
-  if (mirror_bring(&merge->list.received, operation->context, operation->device) == SALVO_SUCCESS)
+  if (dual_bring(&merge->list.received, operation->context, operation->device) == SALVO_SUCCESS)
     return SALVO_SUCCESS;
   return leave_device(operation, merge);
 }
@@ -68,28 +68,28 @@ static salvo_status prepare(struct updating *updating) {
   return storage_allocate_values(grown, operation->context, target->type, NULL);
 }
 
-static struct move move_to(const struct updating *updating, int64_t row, int64_t block) {
+static struct axpy axpy_to(const struct updating *updating, int64_t row, int64_t block) {
   const struct axis *axis = updating->target->distribution->axis;
-  return (struct move){.to = updating->result->offset[block] * type_bytes(updating->target->type),
+  return (struct axpy){.to = updating->result->offset[block] * type_bytes(updating->target->type),
                        .rows = axis[ROWS].local_size[row],
                        .cols = axis[COLS].local_size[updating->result->col[block]]};
 }
 
-static struct mover open_mover(const struct updating *updating, struct acc_memory from,
-                               salvo_scalar scale) {
+static struct axpy_queue open_queue(const struct updating *updating, struct acc_memory from,
+                                    salvo_scalar scale) {
   struct device *device = updating->operation->device;
-  return mover_open(device, updating->target->type,
-                    mirror_memory(&updating->result->values, device), from, scale);
+  return axpy_queue_open(device, updating->target->type,
+                         dual_memory(&updating->result->values, device), from, scale);
 }
 
 static void carry_old_blocks(const struct updating *updating) {
   const struct storage *old = &updating->target->storage, *result = updating->result;
   const salvo_scalar beta = updating->update.beta;
-  const struct mover mover =
-      open_mover(updating, mirror_memory(&old->values, updating->operation->device), beta);
+  const struct axpy_queue queue =
+      open_queue(updating, dual_memory(&old->values, updating->operation->device), beta);
   const bool changes = old != result || !scalar_equals(beta, 1);
 #pragma omp parallel for schedule(dynamic, 4)                                                      \
-    num_threads(mover.threads) if (old->values.bytes >= PARALLEL_BYTES)
+    num_threads(queue.threads) if (old->values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < updating->target->distribution->axis[ROWS].local_count; row++) {
     salvo_range stored = storage_row(old, row);
     for (salvo_range blocks = storage_row(result, row); blocks.begin < blocks.end; blocks.begin++) {
@@ -97,25 +97,25 @@ static void carry_old_blocks(const struct updating *updating) {
         stored.begin++;
       if (stored.begin == stored.end || old->col[stored.begin] != result->col[blocks.begin])
         continue;
-      struct move move = move_to(updating, row, blocks.begin);
-      move.from = old->offset[stored.begin] * type_bytes(mover.type);
-      if (changes) mover_add(&mover, move);
+      struct axpy axpy = axpy_to(updating, row, blocks.begin);
+      axpy.from = old->offset[stored.begin] * type_bytes(queue.type);
+      if (changes) axpy_queue_add(&queue, axpy);
       updating->has_value[blocks.begin] = true;
     }
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
 }
 
-/* A pass has one source and at most one ref for each block, so its moves are independent. Returns
+/* A pass has one source and at most one ref for each block, so its axpys are independent. Returns
  * whether it met a second ref for any. */
 static bool apply_refs(const struct updating *updating, enum home home, bool seconds) {
   const struct merge *merge = updating->merge;
   const struct storage *result = updating->result;
-  const struct mover mover =
-      open_mover(updating, refs_memory(&merge->list, home, updating->operation->device),
+  const struct axpy_queue queue =
+      open_queue(updating, refs_memory(&merge->list, home, updating->operation->device),
                  home == HOME_NOWHERE ? salvo_real(0) : updating->update.alpha);
   int has_seconds = 0;
-#pragma omp parallel for schedule(dynamic, 4) num_threads(mover.threads)                           \
+#pragma omp parallel for schedule(dynamic, 4) num_threads(queue.threads)                           \
     reduction(|                                                                                    \
               : has_seconds) if (result->values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < updating->target->distribution->axis[ROWS].local_count; row++) {
@@ -129,24 +129,24 @@ static bool apply_refs(const struct updating *updating, enum home home, bool sec
           result->col[blocks.begin] != ref->key)
         continue;
       const bool has_value = updating->has_value[blocks.begin];
-      struct move move = move_to(updating, row, blocks.begin);
-      move.from = ref->offset;
-      move.form = ref->tag;
-      move.action = (uint8_t)(home == HOME_NOWHERE ? MOVE_FILL
+      struct axpy axpy = axpy_to(updating, row, blocks.begin);
+      axpy.from = ref->offset;
+      axpy.form = ref->tag;
+      axpy.action = (uint8_t)(home == HOME_NOWHERE ? AXPY_FILL
                               : has_value          ? updating->update.action
-                                                   : MOVE_SET);
-      if (home != HOME_NOWHERE || !has_value) mover_add(&mover, move);
+                                                   : AXPY_SET);
+      if (home != HOME_NOWHERE || !has_value) axpy_queue_add(&queue, axpy);
       updating->has_value[blocks.begin] = true;
     }
   }
-  mover_close(&mover);
+  axpy_queue_close(&queue);
   return has_seconds;
 }
 
 static void apply(struct updating *updating) {
   struct operation *operation = updating->operation;
   const struct ref_list *list = &updating->merge->list;
-  mirror_keep_only(&updating->result->values, operation->context, operation->device);
+  dual_keep_only(&updating->result->values, operation->context, operation->device);
   if (updating->update.pattern != PATTERN_OF_REFS) carry_old_blocks(updating);
   bool has_seconds = true;
   for (int seconds = 0; has_seconds && seconds < 2; seconds++) {

@@ -17,7 +17,7 @@ salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
 struct update {
   enum pattern pattern;
   salvo_scalar alpha, beta;
-  enum move_action action;
+  enum axpy_action action;
 };
 
 /* Collective. It leaves the work queued, so end with operation_finish(). `status` is how making the

@@ -9,7 +9,7 @@ static struct batch_operands batch_operands(const struct applier *applier) {
   const salvo_matrix *matrix = applier->operation->matrices[0];
   const bool streams = !applier->operation->device;
   return (struct batch_operands){.type = matrix->type,
-                                 .engine = device_engine(applier->engine, matrix->type),
+                                 .family = device_family(applier->engine, matrix->type),
                                  .large_edge = INT64_MAX,
                                  .largest_k = matrix->distribution->axis[COLS].largest,
                                  .streams_c = streams,
@@ -26,12 +26,12 @@ static salvo_status bring_vectors(struct applier *applier) {
   const salvo_matrix *matrix = operation->matrices[0];
   const struct axis *axis = matrix->distribution->axis;
   const int64_t length = vector_length(matrix);
-  for (struct mirror *vector = applier->vectors; vector < applier->vectors + applier->vector_count;
-       vector++)
+  for (struct dual_buffer *vector = applier->vectors;
+       vector < applier->vectors + applier->vector_count; vector++)
     TRY(vector->host || vector->device
-            ? mirror_bring(vector, operation->context, operation->device)
-            : mirror_create(vector, operation->context, operation->device, LABEL_VECTORS, length,
-                            type_bytes(matrix->type)));
+            ? dual_bring(vector, operation->context, operation->device)
+            : dual_create(vector, operation->context, operation->device, LABEL_VECTORS, length,
+                          type_bytes(matrix->type)));
   if (!applier->engine) return SALVO_SUCCESS;
   const struct batch_operands operands = batch_operands(applier);
   TRY(device_begin(applier->engine, matrix->type, threads_wanted()));
@@ -69,13 +69,13 @@ static salvo_status prepare(struct applier *applier) {
   if (bring_vectors(applier) != SALVO_SUCCESS) {
     TRY(operation_leave_device(operation));
     for (int i = 0; i < applier->vector_count; i++) {
-      TRY(mirror_bring(&applier->vectors[i], context, NULL));
-      mirror_keep_only(&applier->vectors[i], context, NULL);
+      TRY(dual_bring(&applier->vectors[i], context, NULL));
+      dual_keep_only(&applier->vectors[i], context, NULL);
     }
     residence_hold(context, NULL, 0);
     TRY(bring_vectors(applier));
   }
-  applier->threads = applier->engine ? applier->engine->staging.lanes_used : threads_wanted();
+  applier->threads = applier->engine ? applier->engine->staging.channels_used : threads_wanted();
   applier->stride = round_up(longest_row + STACK_LOOKAHEAD, CACHE_LINE);
   applier->products =
       SCOPE_ZEROED(&operation->scope, struct product, applier->threads * applier->stride);
@@ -87,7 +87,7 @@ static salvo_status prepare(struct applier *applier) {
 }
 
 salvo_status applier_begin(struct applier *applier, struct operation *operation,
-                           salvo_status status, struct mirror *vectors, int count) {
+                           salvo_status status, struct dual_buffer *vectors, int count) {
   *applier = (struct applier){.operation = operation, .vectors = vectors, .vector_count = count};
   TRY(operation_begin(operation, status, PREFERS_DEVICE));
   return comm_agree(&operation->context->comm, prepare(applier));
@@ -121,15 +121,15 @@ static void apply_row(const struct applier *applier, int64_t row, int64_t origin
     cpu_run_stack(&applier->operation->context->cpu, &operands, &stack, flop);
 }
 
-static void apply_rows(const struct applier *applier, salvo_range rows, const struct mirror *x,
-                       const struct mirror *y) {
+static void apply_rows(const struct applier *applier, salvo_range rows, const struct dual_buffer *x,
+                       const struct dual_buffer *y) {
   const salvo_matrix *matrix = applier->operation->matrices[0];
   const struct storage *storage = &matrix->storage;
   const struct device *place = applier->operation->device;
   const int64_t origin = storage->offset[storage->row_start[rows.begin]];
   const struct acc_memory memory[] = {
-      acc_at(mirror_memory(&storage->values, place), origin * type_bytes(matrix->type)),
-      mirror_memory(x, place), mirror_memory(y, place)};
+      acc_at(dual_memory(&storage->values, place), origin * type_bytes(matrix->type)),
+      dual_memory(x, place), dual_memory(y, place)};
 #pragma omp parallel num_threads(applier->threads) if (storage->values.bytes >= PARALLEL_BYTES)
   {
     struct batch *batch = &applier->batches[thread_number()];
@@ -144,12 +144,12 @@ static void apply_rows(const struct applier *applier, salvo_range rows, const st
   }
 }
 
-static salvo_status sum_over_ranks(struct applier *applier, struct mirror *y) {
+static salvo_status sum_over_ranks(struct applier *applier, struct dual_buffer *y) {
   struct operation *operation = applier->operation;
   struct comm *comm = &operation->context->comm;
   const salvo_matrix *matrix = operation->matrices[0];
   const int64_t reals = axis_elements(&matrix->distribution->axis[ROWS]) * type_parts(matrix->type);
-  salvo_status status = mirror_bring(y, operation->context, NULL);
+  salvo_status status = dual_bring(y, operation->context, NULL);
   if (status == SALVO_SUCCESS && applier->engine) status = device_wait(applier->engine);
   TRY(comm_agree(comm, status));
   TRY(type_is_double(matrix->type) ? comm_reduce_reals(comm, REDUCE_SUM, y->host, reals)
@@ -159,14 +159,15 @@ static salvo_status sum_over_ranks(struct applier *applier, struct mirror *y) {
   return SALVO_SUCCESS;
 }
 
-salvo_status applier_run(struct applier *applier, const struct mirror *x, struct mirror *y) {
+salvo_status applier_run(struct applier *applier, const struct dual_buffer *x,
+                         struct dual_buffer *y) {
   struct operation *operation = applier->operation;
   const salvo_matrix *matrix = operation->matrices[0];
   const struct storage *storage = &matrix->storage;
   const struct axis *rows = &matrix->distribution->axis[ROWS];
-  mirror_keep_only(y, operation->context, operation->device);
-  const struct acc_memory sums = mirror_memory(y, operation->device);
-  move_array(operation->device, matrix->type, sums, sums, axis_elements(rows), MOVE_FILL,
+  dual_keep_only(y, operation->context, operation->device);
+  const struct acc_memory sums = dual_memory(y, operation->device);
+  axpy_array(operation->device, matrix->type, sums, sums, axis_elements(rows), AXPY_FILL,
              salvo_real(0));
   if (applier->engine)
     device_start_step(applier->engine);
@@ -193,7 +194,7 @@ salvo_status applier_run(struct applier *applier, const struct mirror *x, struct
 
 enum { X, Y, VECTORS };
 
-static salvo_status multiply(struct operation *operation, struct mirror *vectors,
+static salvo_status multiply(struct operation *operation, struct dual_buffer *vectors,
                              salvo_scalar alpha, const void *x, salvo_scalar beta, void *y) {
   salvo_context *context = operation->context;
   const salvo_matrix *matrix = operation->matrices[0];
@@ -205,16 +206,16 @@ static salvo_status multiply(struct operation *operation, struct mirror *vectors
   if (status == SALVO_SUCCESS) status = scalar_round(type, "alpha", &alpha);
   if (status == SALVO_SUCCESS) status = scalar_round(type, "beta", &beta);
   if (status == SALVO_SUCCESS)
-    status = mirror_create(&vectors[X], context, NULL, LABEL_VECTORS, cols, type_bytes(type));
+    status = dual_create(&vectors[X], context, NULL, LABEL_VECTORS, cols, type_bytes(type));
   if (status == SALVO_SUCCESS) copy_bytes(vectors[X].host, x, vectors[X].bytes);
   struct applier applier;
   TRY(applier_begin(&applier, operation, status, vectors, VECTORS));
   TRY(applier_run(&applier, &vectors[X], &vectors[Y]));
-  TRY(comm_agree(&context->comm, mirror_bring(&vectors[Y], context, NULL)));
+  TRY(comm_agree(&context->comm, dual_bring(&vectors[Y], context, NULL)));
   const bool adds = !scalar_equals(beta, 0);
-  if (adds) move_array(NULL, type, host_memory_at(y), host_memory_at(y), rows, MOVE_SET, beta);
-  move_array(NULL, type, host_memory_at(y), mirror_memory(&vectors[Y], NULL), rows,
-             adds ? MOVE_ADD : MOVE_SET, alpha);
+  if (adds) axpy_array(NULL, type, host_memory_at(y), host_memory_at(y), rows, AXPY_SET, beta);
+  axpy_array(NULL, type, host_memory_at(y), dual_memory(&vectors[Y], NULL), rows,
+             adds ? AXPY_ADD : AXPY_SET, alpha);
   return SALVO_SUCCESS;
 }
 
@@ -229,9 +230,9 @@ salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const
   salvo_matrix *expanded = NULL;
   if (op != SALVO_OP_NONE || a->symmetry != SALVO_GENERAL) TRY(create_expanded(op, a, &expanded));
   struct operation operation = operation_open(TIMER_VECTOR, expanded ? expanded : a, NULL, NULL);
-  struct mirror vectors[VECTORS] = {{0}};
+  struct dual_buffer vectors[VECTORS] = {{0}};
   const salvo_status status = multiply(&operation, vectors, alpha, x, beta, y);
-  for (int i = 0; i < VECTORS; i++) mirror_release(&vectors[i], operation.context);
+  for (int i = 0; i < VECTORS; i++) dual_release(&vectors[i], operation.context);
   salvo_matrix_destroy(expanded);
   return operation_close(&operation, status);
 }

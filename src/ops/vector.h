@@ -14,7 +14,7 @@ struct applier {
   struct batch *batches;
   struct product *products;
   int64_t stride; /* between the threads' products */
-  struct mirror *vectors;
+  struct dual_buffer *vectors;
   int vector_count;
 };
 
@@ -24,9 +24,10 @@ salvo_status vector_check_length(const salvo_matrix *matrix);
 /* Collective; it begins the operation. The vectors that do not exist yet are created, with room for
  * either dimension, and all are brought to the matrix. Release them also after a failure. */
 salvo_status applier_begin(struct applier *applier, struct operation *operation,
-                           salvo_status status, struct mirror *vectors, int count);
+                           salvo_status status, struct dual_buffer *vectors, int count);
 
 /* Collective. y = A x, where the two are different vectors. */
-salvo_status applier_run(struct applier *applier, const struct mirror *x, struct mirror *y);
+salvo_status applier_run(struct applier *applier, const struct dual_buffer *x,
+                         struct dual_buffer *y);
 
 #endif

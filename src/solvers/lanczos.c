@@ -28,8 +28,8 @@ salvo_status lanczos_create_start(struct solver *solver) {
   const salvo_type type = solver->model->type;
   const int64_t length = (int64_t)solver->dimension;
   TRY(vector_check_length(solver->model));
-  TRY(mirror_create(&solver->vectors[0], solver->context, NULL, LABEL_VECTORS, length,
-                    type_bytes(type)));
+  TRY(dual_create(&solver->vectors[0], solver->context, NULL, LABEL_VECTORS, length,
+                  type_bytes(type)));
   double *reals = solver->vectors[0].host;
   for (int64_t i = 0; i < length * type_parts(type); i++)
     reals[i] =
@@ -37,27 +37,28 @@ salvo_status lanczos_create_start(struct solver *solver) {
   return SALVO_SUCCESS;
 }
 
-static void combine(const struct lanczos *l, struct mirror *to, enum move_action action,
-                    double factor, const struct mirror *from) {
+static void combine(const struct lanczos *l, struct dual_buffer *to, enum axpy_action action,
+                    double factor, const struct dual_buffer *from) {
   struct device *device = l->operation.device;
-  mirror_keep_only(to, l->operation.context, device);
-  move_array(device, l->solver->model->type, mirror_memory(to, device), mirror_memory(from, device),
+  dual_keep_only(to, l->operation.context, device);
+  axpy_array(device, l->solver->model->type, dual_memory(to, device), dual_memory(from, device),
              (int64_t)l->solver->dimension, action, salvo_real(factor));
 }
 
 /* The real part of a dot product, or a norm. Rank 0's counts, so that all ranks take the same
  * branches. */
-static salvo_status measure(const struct lanczos *l, enum gauge_kind kind, const struct mirror *x,
-                            const struct mirror *y, double *value) {
+static salvo_status measure(const struct lanczos *l, enum reduction_kind kind,
+                            const struct dual_buffer *x, const struct dual_buffer *y,
+                            double *value) {
   struct device *device = l->operation.device;
-  const struct gauger gauger = gauger_open(device, l->solver->model->type, kind,
-                                           mirror_memory(x, device), mirror_memory(y, device));
-  struct reading reading = {0, 0};
+  const struct reduction_queue queue = reduction_queue_open(
+      device, l->solver->model->type, kind, dual_memory(x, device), dual_memory(y, device));
+  struct reduction_result result = {0, 0};
 #pragma omp parallel num_threads(1)
-  gauger_add(&gauger, (struct gauge){.count = (int32_t)l->solver->dimension, .stride = 1},
-             &reading);
-  gauger_close(&gauger);
-  *value = kind == GAUGE_NORM ? norm_value(reading) : reading.first;
+  reduction_queue_add(
+      &queue, (struct reduction){.count = (int32_t)l->solver->dimension, .stride = 1}, &result);
+  reduction_queue_close(&queue);
+  *value = kind == REDUCTION_NORM ? norm_value(result) : result.first;
   return comm_broadcast(&l->operation.context->comm, value, sizeof *value, 0);
 }
 
@@ -80,23 +81,23 @@ static salvo_status judge(struct lanczos *l, double beta, struct spectrum *spect
 }
 
 static salvo_status iterate(struct lanczos *l, struct spectrum *spectrum) {
-  struct mirror *start = l->solver->vectors, *now = start + 1, *before = start + 2,
-                *next = start + 3;
+  struct dual_buffer *start = l->solver->vectors, *now = start + 1, *before = start + 2,
+                     *next = start + 3;
   struct tridiagonal *t = &l->projection;
   double alpha = 0, beta = 0;
   TRY(applier_begin(&l->applier, &l->operation, SALVO_SUCCESS, start, LANCZOS_VECTORS));
-  TRY(measure(l, GAUGE_NORM, start, start, &beta));
-  for (const struct mirror *unscaled = start; !l->has_converged && t->size < l->most_steps;
+  TRY(measure(l, REDUCTION_NORM, start, start, &beta));
+  for (const struct dual_buffer *unscaled = start; !l->has_converged && t->size < l->most_steps;
        unscaled = next) {
-    struct mirror *oldest = before;
+    struct dual_buffer *oldest = before;
     before = now;
     now = oldest;
-    combine(l, now, MOVE_SET, beta > 0 ? 1 / beta : 0, unscaled);
+    combine(l, now, AXPY_SET, beta > 0 ? 1 / beta : 0, unscaled);
     TRY(applier_run(&l->applier, now, next));
-    if (t->size > 0) combine(l, next, MOVE_ADD, -beta, before);
-    TRY(measure(l, GAUGE_DOT, now, next, &alpha));
-    combine(l, next, MOVE_ADD, -alpha, now);
-    TRY(measure(l, GAUGE_NORM, next, next, &beta));
+    if (t->size > 0) combine(l, next, AXPY_ADD, -beta, before);
+    TRY(measure(l, REDUCTION_DOT, now, next, &alpha));
+    combine(l, next, AXPY_ADD, -alpha, now);
+    TRY(measure(l, REDUCTION_NORM, next, next, &beta));
     TRY(operation_finish(&l->operation, NULL));
     if (!isfinite(alpha) || !isfinite(beta))
       return FAIL(SALVO_ERROR_ARGUMENT, "matrix \"%s\" holds a NaN or an infinity",

@@ -18,7 +18,7 @@ struct solver {
   salvo_solver_result result;
   salvo_matrix *work[MOST_WORK_MATRICES];
   int work_count;
-  struct mirror vectors[LANCZOS_VECTORS]; /* the first is the random start */
+  struct dual_buffer vectors[LANCZOS_VECTORS]; /* the first is the random start */
   double last_report;
   double noise; /* the size of what one filter can do to the latest iterate */
 };

@@ -168,17 +168,17 @@ static salvo_status place(struct scene *s, int space) {
 
 /* ---- Multiplication ---- */
 
-enum { PLAIN, REPLACING, FILTERED, RETAINING, LIMITED, SYMMETRIC_C, MERGED, ALIASED };
+enum { PLAIN, REPLACING, FILTERED, RETAINING, LIMITED, SYMMETRIC_C, COARSENED, ALIASED };
 
 static salvo_status multiply(struct scene *s, int form) {
-  const enum role a = form == MERGED ? TINY : form == SYMMETRIC_C ? SYMMETRIC : A;
-  const enum role b = form == MERGED || form == SYMMETRIC_C ? a : B;
-  const enum role c = form == MERGED        ? TINY_RESULT
+  const enum role a = form == COARSENED ? TINY : form == SYMMETRIC_C ? SYMMETRIC : A;
+  const enum role b = form == COARSENED || form == SYMMETRIC_C ? a : B;
+  const enum role c = form == COARSENED     ? TINY_RESULT
                       : form == SYMMETRIC_C ? SYMMETRIC_RESULT
                       : form == ALIASED     ? A
                                             : C;
   salvo_multiply_options options = {
-      .eps = real(s, "the filter threshold", form == FILTERED || form == MERGED ? 0.01 : 0),
+      .eps = real(s, "the filter threshold", form == FILTERED || form == COARSENED ? 0.01 : 0),
       .retain_sparsity = is_twisted(s, "whether to retain sparsity") != (form == RETAINING)};
   salvo_range limits[3] = {{2, 30}, {2, 30}, {2, 30}};
   if (form == LIMITED) {
@@ -187,8 +187,8 @@ static salvo_status multiply(struct scene *s, int form) {
     limits[2].end += is_twisted(s, "the inner limits");
     options.rows = &limits[0], options.cols = &limits[1], options.inner = &limits[2];
   }
-  const bool replaces = form == REPLACING || form == MERGED || form == ALIASED;
-  s->context->cpu.merges_at_any_cost = form == MERGED;
+  const bool replaces = form == REPLACING || form == COARSENED || form == ALIASED;
+  s->context->cpu.coarsens_at_any_cost = form == COARSENED;
   return salvo_multiply(op(s, "op(A)", form == FILTERED ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE),
                         op(s, "op(B)", SALVO_OP_NONE), scalar(s, "alpha", 2),
                         use_matrix(s, "which matrix A is", a),
@@ -469,7 +469,7 @@ const struct public_call public_calls[] = {
   {"salvo_multiply", "retaining sparsity", multiply, RETAINING, 0, NULL},
   {"salvo_multiply", "within limits", multiply, LIMITED, 0, NULL},
   {"salvo_multiply", "symmetric", multiply, SYMMETRIC_C, 0, NULL},
-  {"salvo_multiply", "merged", multiply, MERGED, EMPTIES_C | CPU_ONLY, NULL},
+  {"salvo_multiply", "coarsened", multiply, COARSENED, EMPTIES_C | CPU_ONLY, NULL},
   {"salvo_multiply", "into A", multiply, ALIASED, 0, NULL},
   {"salvo_matrix_copy", "expanding", copy, SYMMETRIC, 0, NULL},
   {"salvo_matrix_transpose", "", transpose, A, 0, NULL},

@@ -120,7 +120,7 @@ void scene_reset(struct scene *scene, salvo_memory_space space) {
     remove(scratch_path(0, "out")); /* file systems flush a file that is overwritten */
     scratch_file(0, "out", "old", 3);
   }
-  scene->context->cpu.merges_at_any_cost = false;
+  scene->context->cpu.coarsens_at_any_cost = false;
   scene->context->device.staging.has_warned = false; /* or it would never pin again */
   OK(salvo_context_trim(scene->context));
 }

@@ -186,7 +186,7 @@ static void the_merged_form_merges(void **state) {
   call_rehearse(run.call, run.scene);
   run.victim = salvo_context_ranks(run.scene->context) - 1;
   const int64_t when_merging = count_requests(&run, (struct refusal){.source = HOST_POOL});
-  run.scene->context->cpu.merge_edge = 0;
+  run.scene->context->cpu.coarse_edge = 0;
   CHECK(when_merging > count_requests(&run, (struct refusal){.source = HOST_POOL}) + 20);
   scene_close(run.scene);
 }

@@ -10,7 +10,7 @@ static const struct band {
   int32_t edges[2];    /* in turn */
   bool is_solved;
 } bands[ROUTINE_MATRICES] = {[TWO_BLOCK_ROWS] = {2, 1, {3, 4}, true},
-                             [MERGED_TINY_BLOCKS] = {70, 69, {1, 3}, false},
+                             [COARSENED_TINY_BLOCKS] = {70, 69, {1, 3}, false},
                              [SWEPT_LONG_BAND] = {4200, 2, {1, 2}, false},
                              [STACKED_LARGE_BLOCKS] = {14, 4, {LARGEST_EDGE, 13}, true}};
 
@@ -168,7 +168,7 @@ static salvo_status run_stages(struct run *run, int32_t *sizes, double *vector) 
 salvo_status routine_run(struct routine *routine) {
   struct run run = {.routine = routine, .band = bands[routine->matrices]};
   struct cpu *cpu = &routine->context->cpu;
-  cpu->merges_at_any_cost = routine->matrices == MERGED_TINY_BLOCKS;
+  cpu->coarsens_at_any_cost = routine->matrices == COARSENED_TINY_BLOCKS;
   routine->fingerprint = 0;
   int32_t *sizes = calloc((size_t)run.band.rows, sizeof *sizes);
   double *vector = calloc((size_t)run.band.rows * LARGEST_EDGE, sizeof *vector);

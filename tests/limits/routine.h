@@ -7,7 +7,7 @@
 
 enum routine_matrices {
   TWO_BLOCK_ROWS,
-  MERGED_TINY_BLOCKS,
+  COARSENED_TINY_BLOCKS,
   SWEPT_LONG_BAND, /* has rows and blocks enough for every loop to be threaded */
   STACKED_LARGE_BLOCKS,
   ROUTINE_MATRICES

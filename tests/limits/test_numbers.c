@@ -2,7 +2,7 @@
 #define _GNU_SOURCE // NOLINT: for feenableexcept
 #include "support/variety.h"
 
-#include "base/gauge.h"
+#include "base/reduction.h"
 #include "base/tuning.h"
 
 #include <fenv.h>
@@ -40,7 +40,7 @@ static int without_traps(void **state) {
 
 /* ---- Products ---- */
 
-enum path { SWEEPS, STACKS, MERGED, PATHS };
+enum path { SWEEPS, STACKS, COARSENED, PATHS };
 
 /* C = alpha A op(B) + beta C. A symmetric C has A for B, transposed. */
 struct problem {
@@ -66,9 +66,9 @@ static struct problem open_problem(uint64_t seed) {
   const enum path path = (enum path)(seed % PATHS);
   struct cpu *cpu = &p.context->cpu;
   if (path != STACKS && !cpu_may_use_own_kernels(cpu)) OK(cpu_init(cpu, SALVO_KERNELS_AUTO));
-  if (path != MERGED) cpu->sweep_edge = path == SWEEPS ? 1000 : -1;
-  cpu->merges_at_any_cost = path == MERGED;
-  cpu->merge_edge = path == MERGED ? MERGE_EDGE : 0;
+  if (path != COARSENED) cpu->sweep_edge = path == SWEEPS ? 1000 : -1;
+  cpu->coarsens_at_any_cost = path == COARSENED;
+  cpu->coarse_edge = path == COARSENED ? COARSE_EDGE : 0;
   if (one_in(3)) p.context->settings.panel_bytes = 500;
   return p;
 }

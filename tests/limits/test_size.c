@@ -59,7 +59,7 @@ static void every_call_keeps_within_the_largest_count(void **state) {
   (void)state;
   salvo_context *context = new_context(&on_the_cpu);
   if (salvo_context_ranks(context) == 1) close_clean(context), skip();
-  struct routine whole = {.context = context, .matrices = MERGED_TINY_BLOCKS}, in_pieces = whole;
+  struct routine whole = {.context = context, .matrices = COARSENED_TINY_BLOCKS}, in_pieces = whole;
   OK(routine_run(&whole));
   context->comm.largest_count = LARGEST_COUNT;
   mpi_watch = (struct mpi_watch){0};
@@ -127,7 +127,7 @@ static void fill_hollow(salvo_matrix *matrix) {
   OK(storage_allocate_index(storage, matrix->distribution));
   for (int64_t i = 0; i < storage->blocks; i++) storage->col[i] = (int32_t)(i % axis[COLS].count);
   storage_set_offsets(storage, matrix->distribution);
-  storage->values = (struct mirror){.host = values, .bytes = bytes};
+  storage->values = (struct dual_buffer){.host = values, .bytes = bytes};
 }
 
 static void close_hollow(salvo_matrix *matrix) {

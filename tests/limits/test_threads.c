@@ -27,7 +27,7 @@ static uint64_t on_one_thread[ROUTINE_MATRICES];
 
 /* A simulated device is too slow for the larger matrices. */
 static int kinds_of_matrices(void) {
-  return options.backend == SALVO_BACKEND_CPU ? ROUTINE_MATRICES : MERGED_TINY_BLOCKS + 1;
+  return options.backend == SALVO_BACKEND_CPU ? ROUTINE_MATRICES : COARSENED_TINY_BLOCKS + 1;
 }
 
 static uint64_t fingerprint_of(salvo_context *context, int matrices,
@@ -232,8 +232,8 @@ static void contexts_on_two_communicators_may_take_turns(void **state) {
   OK(salvo_context_create_mpi(MPI_Comm_c2f(split), &options, &half.context));
   MPI_Comm_free(&split);
   half.alone = fingerprint_of(half.context, TWO_BLOCK_ROWS, NULL);
-  assert_int_equal(fingerprint_of(whole, MERGED_TINY_BLOCKS, work_on_half),
-                   on_one_thread[MERGED_TINY_BLOCKS]);
+  assert_int_equal(fingerprint_of(whole, COARSENED_TINY_BLOCKS, work_on_half),
+                   on_one_thread[COARSENED_TINY_BLOCKS]);
   close_clean(whole);
   assert_int_equal(fingerprint_of(half.context, TWO_BLOCK_ROWS, NULL), half.alone);
   close_clean(half.context);

@@ -11,8 +11,8 @@ static int start(void **state) {
   return 0;
 }
 
-static bool uses(const struct rig *rig, enum engine engine) {
-  return rig->context->statistics.flop[KERNEL_CHOICES + engine] > 0;
+static bool uses(const struct rig *rig, enum kernel_family family) {
+  return rig->context->statistics.flop[KERNEL_CHOICES + family] > 0;
 }
 
 static void expect_product_on(struct rig *rig, const char *backend) {
@@ -124,7 +124,7 @@ static void work_groups_and_kernels_change_no_result(void **state) {
     expect_product_on(&rig, "opencl");
     if (!first) first = dense_from_matrix(rig.matrices[2], rig.context);
     CHECK(matrix_equals(rig.matrices[2], rig.context, first));
-    CHECK(uses(&rig, ENGINE_LARGE) == cases[i].runs_large);
+    CHECK(uses(&rig, FAMILY_LARGE) == cases[i].runs_large);
     assert_int_equal(rig.warnings, cases[i].kernel_group > 0);
     CHECK(rig.warnings == 0 || strstr(rig.warning, "needs work-groups of 256, and may have 24"));
     rig_close(&rig);
@@ -140,7 +140,7 @@ static void large_blocks_get_the_tiled_kernel_by_default(void **state) {
   struct rig rig;
   rig_open(&rig, on_opencl, SALVO_DOUBLE, 2, 200);
   expect_product_on(&rig, "opencl");
-  CHECK(!uses(&rig, ENGINE_FMA) && report_has(rig.context, "flops by gpu-large"));
+  CHECK(!uses(&rig, FAMILY_FMA) && report_has(rig.context, "flops by gpu-large"));
   rig_close(&rig);
 }
 

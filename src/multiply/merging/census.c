@@ -53,7 +53,7 @@ static uint32_t count_hits(const struct census *census, const struct panel *b_pa
     a = next + 1;
     full_rows++;
     const struct panel_block *b = b_panel->blocks + b_panel->row_start[next->col + 1] - 1;
-    for (; b->level <= floor - next->level; b--) census->hits[b->col]--;
+    for (; b->log_norm <= floor - next->log_norm; b--) census->hits[b->col]--;
   }
   visit_products(a, end, floor, *b_panel, count_hit, census->hits);
   return full_rows;

@@ -27,7 +27,7 @@ static inline int64_t weight_in_row(struct sighting sighting, int32_t row) {
 /* Under a filter, a block takes part in more products the further its level lies above `lowest`. */
 static inline int16_t weight_of(struct panel_block block, int32_t lowest) {
   enum { HEAVIEST = 64 * LEVELS_PER_OCTAVE };
-  return (int16_t)min64(max64((int64_t)block.level - lowest, 0), HEAVIEST);
+  return (int16_t)min64(max64((int64_t)block.log_norm - lowest, 0), HEAVIEST);
 }
 
 static inline void add_likeness(struct likeness *line, int64_t weight, int64_t with_one,
@@ -71,7 +71,7 @@ static int32_t lowest_level(const struct workload *load, int side) {
   for (int64_t slice = 0; slice < load->slices; slice++) {
     const struct panel *other = &load->operands[1 - side].panels[slice];
     for (int64_t i = 0; i < panel_block_count(other); i++)
-      highest = max64(highest, other->blocks[i].level);
+      highest = max64(highest, other->blocks[i].log_norm);
   }
   for (int64_t row = 0; row < load->dimension[ROWS].count; row++)
     floor = min64(floor, load->floors[row]);
@@ -114,8 +114,8 @@ static double work_of(struct run run) {
 }
 
 static int largest_edge(const struct workload *load, int which) {
-  const int edge = load->request->context->cpu.merge_edge;
-  return which == INNER ? edge * MERGE_DEPTH / MERGE_EDGE : edge;
+  const int edge = load->request->context->cpu.coarse_edge;
+  return which == INNER ? edge * COARSE_DEPTH / COARSE_EDGE : edge;
 }
 
 /* `lines` is NULL for a side without the dimension. Returns the share of the work that is left. */

@@ -24,8 +24,8 @@ struct merged_axis merged_axis_of(const struct merging *merging, int side, int w
 /* ---- Dimensions ---- */
 
 _Static_assert(
-    LARGEST_EDGE_IN_MERGING % (CACHE_LINE / sizeof(float)) == 0 &&
-        MERGE_EDGE <= LARGEST_EDGE_IN_MERGING && MERGE_DEPTH <= LARGEST_EDGE_IN_MERGING,
+    LARGEST_COARSE_EDGE % (CACHE_LINE / sizeof(float)) == 0 && COARSE_EDGE <= LARGEST_COARSE_EDGE &&
+        COARSE_DEPTH <= LARGEST_COARSE_EDGE,
     "the tables below must hold every merged size, also when padded to the widest vectors");
 
 static salvo_status merge_dimension(struct merging *merging, int which, struct scope *scope) {
@@ -37,7 +37,7 @@ static salvo_status merge_dimension(struct merging *merging, int which, struct s
   TRY(scope->status);
   for (int64_t i = 0; i < original->count; i++)
     size[groups->of_block[i].group] += original->size[i];
-  int64_t frequency[LARGEST_EDGE_IN_MERGING + 1] = {0}, elements = 0, squares = 0;
+  int64_t frequency[LARGEST_COARSE_EDGE + 1] = {0}, elements = 0, squares = 0;
   for (int64_t i = 0; i < groups->count; i++) {
     if (which == ROWS) size[i] = cpu_padded_rows(&request->context->cpu, request->type, size[i]);
     frequency[size[i]]++;
@@ -45,8 +45,8 @@ static salvo_status merge_dimension(struct merging *merging, int which, struct s
     squares += (int64_t)size[i] * size[i];
   }
   /* Each class costs every sweep a look, so only common sizes get one. */
-  uint8_t class_of_size[LARGEST_EDGE_IN_MERGING + 1], classes = 0;
-  for (int edge = 0; edge <= LARGEST_EDGE_IN_MERGING; edge++)
+  uint8_t class_of_size[LARGEST_COARSE_EDGE + 1], classes = 0;
+  for (int edge = 0; edge <= LARGEST_COARSE_EDGE; edge++)
     class_of_size[edge] = frequency[edge] * SIZE_CLASSES > groups->count ? classes++ : RARE_SIZES;
   for (int64_t i = 0; i < groups->count; i++) size_class[i] = class_of_size[size[i]];
   merging->load.dimension[which] = (struct dimension){groups->count, size, size_class,
@@ -96,7 +96,7 @@ static int64_t list_row(const struct panel *panel, salvo_range rows, const struc
     const int32_t col = cols->of_block[panel->blocks[i].col].group - cols->first_group;
     refs[count].col = col;
     count += slots[col] == 0;
-    slots[col] = max64(slots[col], bias + panel->blocks[i].level);
+    slots[col] = max64(slots[col], bias + panel->blocks[i].log_norm);
   }
   for (int64_t i = 0; i < count; i++) {
     refs[i].offset = slots[refs[i].col] - bias;
@@ -178,7 +178,7 @@ static int64_t merge_result_row(const struct merging *merging, int64_t row, int3
   const struct storage *original = merging->original->result;
   const struct groups *groups = merging->groups;
   const int32_t first = groups[ROWS].first[row], members = groups[ROWS].first[row + 1] - first;
-  salvo_range left[MERGE_EDGE];
+  salvo_range left[COARSE_EDGE];
   for (int i = 0; i < members; i++) left[i] = storage_row(original, first + i);
   for (int64_t count = 0, done = 0;; count++) {
     int64_t next = INT64_MAX;
@@ -222,8 +222,8 @@ static bool is_possible(const struct workload *load) {
   const struct cpu *cpu = &request->context->cpu;
   const int64_t largest = max64(request->inner->largest,
                                 max64(request->outer[ROWS].largest, request->outer[COLS].largest));
-  return !request->b_is_row_major && cpu_may_use_own_kernels(cpu) && cpu->merge_edge > 0 &&
-         largest <= LARGEST_EDGE_IN_MERGING && window_is_whole(request) && load->result->blocks > 0;
+  return !request->b_is_row_major && cpu_may_use_own_kernels(cpu) && cpu->coarse_edge > 0 &&
+         largest <= LARGEST_COARSE_EDGE && window_is_whole(request) && load->result->blocks > 0;
 }
 
 /* Of packing the panels, and of splitting the result in each step. `padded` has the elements. */
@@ -237,7 +237,7 @@ static double copying_cost(const struct workload *original, const struct workloa
     for (int64_t slice = 0; slice < original->slices; slice++)
       elements += (double)padded->operands[side].panels[slice].elements;
   }
-  return MERGE_CYCLES_PER_BLOCK * blocks + MERGE_CYCLES_PER_ELEMENT * elements;
+  return COARSENING_CYCLES_PER_BLOCK * blocks + COARSENING_CYCLES_PER_ELEMENT * elements;
 }
 
 salvo_status merging_plan(struct merging *merging, const struct workload *original, int threads,
@@ -246,7 +246,7 @@ salvo_status merging_plan(struct merging *merging, const struct workload *origin
   if (!is_possible(original)) return SALVO_SUCCESS;
   const struct request *request = original->request;
   const double cost = workload_cost(original);
-  const double budget = request->context->cpu.merges_at_any_cost ? DBL_MAX : cost;
+  const double budget = request->context->cpu.coarsens_at_any_cost ? DBL_MAX : cost;
   const double least_copying = copying_cost(original, original);
   if (2 * least_copying > budget) return SALVO_SUCCESS;
   double promise = 1;

@@ -78,7 +78,7 @@ static bool levels_are_moderate(const struct merging *merging, int side, int64_t
                                                                      : MODERATE_FLOAT_EXPONENT);
   if (side == SIDE_B) limit -= full_level(short_level_of_block(SALVO_COMPLEX_DOUBLE, alpha, 1));
   for (int64_t i = 0; i < panel_block_count(panel); i++)
-    if (panel->blocks[i].level > limit) return false;
+    if (panel->blocks[i].log_norm > limit) return false;
   return true;
 }
 

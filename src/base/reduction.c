@@ -1,4 +1,4 @@
-#include "base/gauge.h"
+#include "base/reduction.h"
 
 #include "base/squares.h"
 
@@ -13,21 +13,22 @@ static inline double normaliser(uint64_t magnitude) {
 
 #define REAL float
 #define NAME(x) x##_floats
-#include "base/gauge_template.h"
+#include "base/reduction_template.h"
 
 #define REAL double
 #define NAME(x) x##_doubles
-#include "base/gauge_template.h"
+#include "base/reduction_template.h"
 
 /* A finite norm's squares, scaled for a magnitude that is no smaller than its own. */
-static double squares_for(struct reading norm, uint64_t magnitude) {
+static double squares_for(struct reduction_result norm, uint64_t magnitude) {
   const double ratio = normaliser(magnitude) / normaliser(magnitude_bits(norm.first));
   return norm.second * ratio * ratio;
 }
 
-void reading_merge(enum gauge_kind kind, struct reading *total, struct reading part) {
-  if (kind != GAUGE_NORM) {
-    *total = (struct reading){total->first + part.first, total->second + part.second};
+void reduction_combine(enum reduction_kind kind, struct reduction_result *total,
+                       struct reduction_result part) {
+  if (kind != REDUCTION_NORM) {
+    *total = (struct reduction_result){total->first + part.first, total->second + part.second};
     return;
   }
   const uint64_t ours = magnitude_bits(total->first), theirs = magnitude_bits(part.first);
@@ -35,27 +36,28 @@ void reading_merge(enum gauge_kind kind, struct reading *total, struct reading p
   const double squares = largest >= INFINITE_BITS ? 0
                          : ours == 0              ? part.second
                                      : squares_for(*total, largest) + squares_for(part, largest);
-  *total = (struct reading){from_bits(largest), squares};
+  *total = (struct reduction_result){from_bits(largest), squares};
 }
 
-static struct reading gauge_segment(salvo_type type, enum gauge_kind kind, const void *x,
-                                    const void *y, int64_t count, int64_t stride) {
+static struct reduction_result reduction_segment(salvo_type type, enum reduction_kind kind,
+                                                 const void *x, const void *y, int64_t count,
+                                                 int64_t stride) {
   const int parts = type_parts(type);
-  if (kind == GAUGE_NORM)
+  if (kind == REDUCTION_NORM)
     return type_is_double(type) ? norm_doubles(x, count * parts) : norm_floats(x, count * parts);
   return type_is_double(type) ? sum_doubles(x, y, count, stride, parts)
                               : sum_floats(x, y, count, stride, parts);
 }
 
-struct reading block_gauge(salvo_type type, enum gauge_kind kind, const void *x, const void *y,
-                           int64_t count, int64_t stride) {
-  struct reading total = {0, 0};
-  for (int64_t first = 0; first < count; first += GAUGE_SEGMENT) {
+struct reduction_result block_reduce(salvo_type type, enum reduction_kind kind, const void *x,
+                                     const void *y, int64_t count, int64_t stride) {
+  struct reduction_result total = {0, 0};
+  for (int64_t first = 0; first < count; first += REDUCTION_SEGMENT) {
     const int64_t skipped = first * stride * type_bytes(type);
-    reading_merge(kind, &total,
-                  gauge_segment(type, kind, (const char *)x + skipped,
-                                kind == GAUGE_DOT ? (const char *)y + skipped : NULL,
-                                min64(count - first, GAUGE_SEGMENT), stride));
+    reduction_combine(kind, &total,
+                      reduction_segment(type, kind, (const char *)x + skipped,
+                                        kind == REDUCTION_DOT ? (const char *)y + skipped : NULL,
+                                        min64(count - first, REDUCTION_SEGMENT), stride));
   }
   return total;
 }
@@ -67,16 +69,16 @@ salvo_status threshold_check(double eps) {
   return SALVO_SUCCESS;
 }
 
-double norm_value(struct reading norm) {
+double norm_value(struct reduction_result norm) {
   const uint64_t largest = magnitude_bits(norm.first);
   return largest >= INFINITE_BITS ? norm.first : sqrt(norm.second) / normaliser(largest);
 }
 
-int norm_octaves(struct reading norm) {
+int norm_octaves(struct reduction_result norm) {
   return -normaliser_exponent(magnitude_bits(norm.first));
 }
 
-bool norm_is_below(struct reading norm, double threshold) {
+bool norm_is_below(struct reduction_result norm, double threshold) {
   const uint64_t limit = magnitude_bits(threshold);
   if (magnitude_bits(norm.first) >= limit) return false;
   const double scaled = normaliser(limit) * threshold;

@@ -1,4 +1,4 @@
-/* The loops behind gauge.h, over one real type. Define REAL and NAME(x) before including. */
+/* The loops behind reduction.h, over one real type. Define REAL and NAME(x) before including. */
 
 /* The largest magnitude_bits(). */
 static uint64_t NAME(largest)(const REAL *values, int64_t count) {
@@ -10,19 +10,19 @@ static uint64_t NAME(largest)(const REAL *values, int64_t count) {
   return largest;
 }
 
-static struct reading NAME(norm)(const REAL *values, int64_t count) {
+static struct reduction_result NAME(norm)(const REAL *values, int64_t count) {
   const uint64_t largest = NAME(largest)(values, count);
-  struct reading norm = {from_bits(largest), 0};
+  struct reduction_result norm = {from_bits(largest), 0};
   if (largest == 0 || largest >= INFINITE_BITS) return norm;
   const double scale = normaliser(largest);
-  double sums[GAUGE_CHAINS] = {0};
+  double sums[REDUCTION_CHAINS] = {0};
   int64_t i = 0;
-  for (; i + GAUGE_CHAINS <= count; i += GAUGE_CHAINS)
-    for (int chain = 0; chain < GAUGE_CHAINS; chain++) {
+  for (; i + REDUCTION_CHAINS <= count; i += REDUCTION_CHAINS)
+    for (int chain = 0; chain < REDUCTION_CHAINS; chain++) {
       const double scaled = scale * (double)values[i + chain];
       sums[chain] += scaled * scaled;
     }
-  for (int chain = 0; chain < GAUGE_CHAINS; chain++) {
+  for (int chain = 0; chain < REDUCTION_CHAINS; chain++) {
     const double scaled = i + chain < count ? scale * (double)values[i + chain] : 0;
     norm.second += sums[chain] + scaled * scaled;
   }
@@ -30,11 +30,11 @@ static struct reading NAME(norm)(const REAL *values, int64_t count) {
 }
 
 /* Of conj(x) y, or of x when `y` is NULL. */
-static struct reading NAME(sum)(const REAL *x, const REAL *y, int64_t count, int64_t stride,
-                                int parts) {
-  double re[GAUGE_CHAINS] = {0}, im[GAUGE_CHAINS] = {0};
+static struct reduction_result NAME(sum)(const REAL *x, const REAL *y, int64_t count,
+                                         int64_t stride, int parts) {
+  double re[REDUCTION_CHAINS] = {0}, im[REDUCTION_CHAINS] = {0};
   for (int64_t i = 0, at = 0; i < count; i++, at += stride * parts) {
-    const int64_t chain = i & (GAUGE_CHAINS - 1);
+    const int64_t chain = i & (REDUCTION_CHAINS - 1);
     if (parts == 1) {
       re[chain] += y ? (double)x[at] * (double)y[at] : (double)x[at];
       continue;
@@ -43,9 +43,9 @@ static struct reading NAME(sum)(const REAL *x, const REAL *y, int64_t count, int
     re[chain] += y ? x_re * (double)y[at] + x_im * (double)y[at + 1] : x_re;
     im[chain] += y ? x_re * (double)y[at + 1] - x_im * (double)y[at] : x_im;
   }
-  struct reading total = {0, 0};
-  for (int chain = 0; chain < GAUGE_CHAINS; chain++)
-    total = (struct reading){total.first + re[chain], total.second + im[chain]};
+  struct reduction_result total = {0, 0};
+  for (int chain = 0; chain < REDUCTION_CHAINS; chain++)
+    total = (struct reduction_result){total.first + re[chain], total.second + im[chain]};
   return total;
 }
 

@@ -1,6 +1,6 @@
 /* Two ways for a warp to add a run of products to the tile of C in its registers. */
-#ifndef SALVO_ACC_CUDA_TILE_ENGINES_CUH
-#define SALVO_ACC_CUDA_TILE_ENGINES_CUH
+#ifndef SALVO_ACC_CUDA_TILE_FAMILIES_CUH
+#define SALVO_ACC_CUDA_TILE_FAMILIES_CUH
 
 #include "cuda/intrinsics.cuh"
 #include "cuda/kernels.h"
@@ -23,7 +23,7 @@ template <typename Real_, int PARTS_, int ROWS_, int COLS_> struct Sums {
 };
 
 /* Plain multiply-adds, for any type and device. */
-template <typename S> struct FmaEngine {
+template <typename S> struct FmaFamily {
   static INLINE void add(S &sums, const typename S::Operands &operands, const product *now,
                          const product *end) {
     S::T::add_products(sums.fragments, S::ROWS, S::COLS, &operands, now, end);
@@ -31,7 +31,7 @@ template <typename S> struct FmaEngine {
 };
 
 /* Tensor cores, for double precision. Every branch here is taken by the whole warp. */
-template <typename S> struct TensorEngine {
+template <typename S> struct TensorFamily {
   using T = typename S::T;
   using O = typename S::Operands;
   static constexpr int DEPTH = 4; /* of one mma */

@@ -1,0 +1,27 @@
+/* Asks for a stretch of memory a few lines at a time, so that the requests spread over the
+ * arithmetic. The stretch need not be valid. */
+#ifndef SALVO_CPU_PREFETCHER_H
+#define SALVO_CPU_PREFETCHER_H
+
+#include "base/util.h"
+
+struct prefetcher {
+  uintptr_t next, end;
+  int64_t share;
+};
+
+static inline struct prefetcher prefetcher_over(const char *base, int64_t distance, int64_t bytes,
+                                                int64_t turns) {
+  const uintptr_t start = (uintptr_t)base + (uintptr_t)distance;
+  return (struct prefetcher){start, start + (uintptr_t)bytes,
+                             (uint32_t)(bytes / CACHE_LINE) / (uint32_t)turns + 1};
+}
+
+static inline void prefetcher_advance(struct prefetcher *prefetcher) {
+  for (int64_t i = 0; i < prefetcher->share && prefetcher->next < prefetcher->end; i++) {
+    __builtin_prefetch((const void *)prefetcher->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    prefetcher->next += CACHE_LINE;
+  }
+}
+
+#endif
