@@ -24,6 +24,17 @@ static inline struct acc_memory acc_at(struct acc_memory memory, int64_t bytes) 
   return (struct acc_memory){memory.handle, memory.offset + bytes};
 }
 
+/* On the host, memory is a pointer with an offset. With a NULL pointer, the offset is the address.
+ */
+static inline struct acc_memory host_memory_at(const void *pointer) {
+  return (struct acc_memory){(void *)pointer, 0};
+}
+
+static inline void *host_address(struct acc_memory memory, int64_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): adding to NULL would be undefined
+  return (void *)((uintptr_t)memory.handle + (uintptr_t)(memory.offset + offset));
+}
+
 enum { ACC_NAME_BYTES = 128, ACC_KEY_BYTES = 2048 };
 
 struct acc_info {

@@ -4,7 +4,9 @@
  * usage: salvo-gpu-kernel-bench [REPEATS [DIVISOR]], where the divisor shrinks the workloads. */
 #include "context/context.h"
 #include "device/check.h"
+#include "device/life_cycle.h"
 #include "device/memory.h"
+#include "device/transfer.h"
 #include "library.h"
 
 #include <cuda_runtime_api.h>
@@ -16,7 +18,7 @@
 enum { OPERAND_BLOCKS = 10000, RANDOM_C_BLOCKS = 1000, RANDOM_PRODUCTS = 16005 };
 enum { DENSE_ROWS = 256, DENSE_COLS = 32, DENSE_DEPTH = 32 };
 
-struct workload {
+struct kernel_case {
   int32_t edge;
   bool is_dense;
   int64_t c_blocks, product_count;
@@ -40,8 +42,8 @@ static struct region *send(const void *data, int64_t bytes) {
   return region;
 }
 
-static struct workload make_workload(int32_t edge, bool is_dense) {
-  struct workload w = {.edge = edge, .is_dense = is_dense};
+static struct kernel_case make_workload(int32_t edge, bool is_dense) {
+  struct kernel_case w = {.edge = edge, .is_dense = is_dense};
   w.c_blocks = is_dense ? max64(DENSE_ROWS / divisor, 1) * DENSE_COLS : RANDOM_C_BLOCKS / divisor;
   w.product_count = is_dense ? w.c_blocks * DENSE_DEPTH : RANDOM_PRODUCTS / divisor;
   w.products = calloc((size_t)w.product_count, sizeof *w.products);
@@ -72,14 +74,14 @@ static struct workload make_workload(int32_t edge, bool is_dense) {
   return w;
 }
 
-static double teraflops(const struct workload *w, double start) {
+static double teraflops(const struct kernel_case *w, double start) {
   require(device_wait(device) == SALVO_SUCCESS);
   return 2e-12 * w->edge * w->edge * w->edge * (double)w->product_count * repeats /
          (timer_now() - start);
 }
 
-static double our_rate(const struct workload *w, struct acc_tiles *run, enum kernel_family family,
-                       bool windowed) {
+static double our_rate(const struct kernel_case *w, struct acc_tiles *run,
+                       enum kernel_family family, bool windowed) {
   run->family = family;
   run->windowed = windowed;
   device->acc->call->run_tiles(device->acc, device->main, run);
@@ -116,7 +118,7 @@ static void start_cublas(void) {
 }
 
 /* A batch cannot add to one block twice, so each product gets a C of its own, and is not summed. */
-static double cublas_rate(const struct workload *w, const struct acc_tiles *run) {
+static double cublas_rate(const struct kernel_case *w, const struct acc_tiles *run) {
   if (!cublas.handle) return 0;
   const int64_t count = w->product_count, element = SIZEOF(double),
                 bytes = element * w->edge * w->edge;
@@ -149,7 +151,7 @@ static double cublas_rate(const struct workload *w, const struct acc_tiles *run)
 }
 
 static void measure(int32_t edge, bool is_dense, double target) {
-  const struct workload w = make_workload(edge, is_dense);
+  const struct kernel_case w = make_workload(edge, is_dense);
   const int64_t size = (int64_t)edge * edge, elements = OPERAND_BLOCKS * size;
   double *values = calloc((size_t)elements, sizeof *values);
   if (!values) abort();

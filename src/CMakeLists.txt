@@ -5,11 +5,14 @@ add_library(salvo_core OBJECT
   comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c
-  device/list.c device/memory.c device/programs.c device/staging.c device/steps.c device/transfer.c
-  context/context.c context/report.c context/statistics.c context/summary.c
+  device/life_cycle.c device/list.c device/memory.c device/programs.c device/staging.c device/steps.c
+  device/transfer.c
+  storage/blockwise.c storage/dual_buffer.c storage/refs.c storage/storage.c
+  context/context.c context/devices.c context/report.c context/statistics.c context/summary.c
   matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
-  matrix/merge.c matrix/dual_buffer.c matrix/queue.c matrix/refs.c matrix/residence.c matrix/route.c
-  matrix/sieve.c matrix/storage.c matrix/symmetry.c
+  matrix/merge.c matrix/queue.c matrix/residence.c matrix/route.c matrix/symmetry.c
+  schedule/cannon.c schedule/layout.c schedule/panels.c schedule/requests.c
+  multiply/arguments.c multiply/multiply.c multiply/operands.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/norms.c ops/operation.c
   ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   solvers/density.c solvers/inverse.c solvers/lanczos.c solvers/purify.c solvers/sign.c
@@ -24,7 +27,7 @@ target_compile_definitions(salvo_core
   PRIVATE SALVO_VERSION_TEXT="${PROJECT_VERSION}" SALVO_FEATURES_TEXT="${SALVO_FEATURES}")
 
 add_subdirectory(cpu)
-add_subdirectory(multiply)
+add_subdirectory(engine)
 set(objects $<TARGET_OBJECTS:salvo_core> ${SALVO_KERNEL_OBJECTS})
 if(SALVO_WITH_OPENCL)
   list(APPEND objects $<TARGET_OBJECTS:salvo_opencl>)

@@ -108,7 +108,7 @@ static void hooks_nest_and_self_times_add_up(void **state) {
   OK(salvo_context_destroy(context));
 }
 
-static void both_engines_count_products_by_shape(void **state) {
+static void stacks_and_sweeps_count_products_by_shape(void **state) {
   (void)state;
   salvo_context *context = NULL;
   OK(salvo_context_create(&(salvo_context_options){.kernels = SALVO_KERNELS_PORTABLE}, &context));
@@ -178,7 +178,7 @@ int main(void) {
       cmocka_unit_test(the_environment_overrides_options_and_is_checked),
       cmocka_unit_test(structs_of_other_sizes_are_understood),
       cmocka_unit_test(hooks_nest_and_self_times_add_up),
-      cmocka_unit_test(both_engines_count_products_by_shape),
+      cmocka_unit_test(stacks_and_sweeps_count_products_by_shape),
       cmocka_unit_test(the_report_sums_over_ranks_and_can_be_parsed),
   };
   return RUN_TESTS(tests);

@@ -2,7 +2,7 @@
 #define _GNU_SOURCE // NOLINT: for feenableexcept
 #include "support/dense.h"
 
-#include "multiply/filter.h"
+#include "engine/filter.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -88,8 +88,8 @@ static void nans_do_not_cross_limits_and_beta_zero_does_not_read_c(void **state)
   }
 }
 
-/* Only a merged step packs anything on one rank. */
-static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) {
+/* Only a coarse step packs anything on one rank. */
+static void coarse_blocks_keep_the_callers_nans_pattern_and_flops(void **state) {
   (void)state;
   static const double specials[] = {1, NAN, INFINITY};
   for (int s = 0; s < 2 * COUNT_OF(specials); s++) {
@@ -104,12 +104,12 @@ static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
     make_matrices(&f);
     struct dense *found[2];
     int64_t flop[2];
-    for (int merges = 0; merges < 2; merges++) {
-      f.context->cpu.coarse_edge = merges * 32;
-      OK(multiply(&f, 0, NULL, &flop[merges]));
-      found[merges] = dense_from_matrix(f.matrix[C], f.context);
+    for (int coarsens = 0; coarsens < 2; coarsens++) {
+      f.context->cpu.coarse_edge = coarsens * 32;
+      OK(multiply(&f, 0, NULL, &flop[coarsens]));
+      found[coarsens] = dense_from_matrix(f.matrix[C], f.context);
       if (salvo_context_ranks(f.context) == 1)
-        CHECK((f.context->timers.totals[TIMER_PACK].calls > 0) == merges);
+        CHECK((f.context->timers.totals[TIMER_PACK].calls > 0) == coarsens);
     }
     assert_int_equal(flop[1], flop[0]);
     FOR_ELEMENTS(found[0], i, j, r, c) {
@@ -122,8 +122,8 @@ static void merged_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
   }
 }
 
-/* A device's levels come from its reductions, and the host's mostly from plain sums. */
-static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
+/* A device's log-norms come from its reductions, and the host's mostly from plain sums. */
+static void log_norms_and_thresholds_are_close_bounds_by_either_route(void **state) {
   (void)state;
   for (int sample = 0; sample < 20000; sample++) {
     const salvo_type type = (salvo_type)(SALVO_FLOAT + random_below(4));
@@ -135,15 +135,15 @@ static void levels_and_floors_are_close_bounds_by_either_route(void **state) {
       element_set(type, values, i,
                   (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
     const struct reduction_result norm = block_norm(type, values, count);
-    const double excess = short_level(norm) - LEVELS_PER_OCTAVE * log2(norm_value(norm));
+    const double excess = short_log_norm(norm) - STEPS_PER_OCTAVE * log2(norm_value(norm));
     CHECK(excess > 1e-5 && excess < 1.001);
-    assert_int_equal(short_level_of_block(type, values, count), short_level(norm));
+    assert_int_equal(short_log_norm_of_block(type, values, count), short_log_norm(norm));
     const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);
     CHECK(block_is_below(type, values, count, threshold) == norm_is_below(norm, threshold));
     const salvo_scalar alpha = {exp2(50 * random_signed()), random_signed()};
     const double room =
-        LEVELS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
-        row_floor(scale, alpha, count);
+        STEPS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
+        filter_threshold(scale, alpha, count);
     CHECK(room > 1e-5 && room < 1.001);
   }
 }
@@ -364,8 +364,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_filter_never_hides_a_nan_or_an_infinity),
       cmocka_unit_test(nans_do_not_cross_limits_and_beta_zero_does_not_read_c),
-      cmocka_unit_test(merged_blocks_keep_the_callers_nans_pattern_and_flops),
-      cmocka_unit_test(levels_and_floors_are_close_bounds_by_either_route),
+      cmocka_unit_test(coarse_blocks_keep_the_callers_nans_pattern_and_flops),
+      cmocka_unit_test(log_norms_and_thresholds_are_close_bounds_by_either_route),
       cmocka_unit_test(the_filter_skips_the_same_products_at_any_scale),
       cmocka_unit_test(repeating_a_multiplication_takes_no_new_memory),
       cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),

@@ -6,21 +6,21 @@
 
 #include <math.h>
 
-struct problem {
+struct product_case {
   salvo_type type;
   struct dense *a, *b, *c;
   salvo_op op_a, op_b;
   double alpha, eps;
 };
 
-static struct problem random_problem(double eps) {
+static struct product_case random_problem(double eps) {
   static const int32_t sizes[] = {13, 5, 5, 1, 17, 4};
   const struct blocking blocking = blocking_of(12, sizes, one_in(2) ? 3 : COUNT_OF(sizes));
-  struct problem problem = {.type = (salvo_type)(SALVO_FLOAT + random_below(4)),
-                            .op_a = (salvo_op)random_below(3),
-                            .op_b = (salvo_op)random_below(3),
-                            .alpha = one_in(2) ? 1 : -0.5,
-                            .eps = eps};
+  struct product_case problem = {.type = (salvo_type)(SALVO_FLOAT + random_below(4)),
+                                 .op_a = (salvo_op)random_below(3),
+                                 .op_b = (salvo_op)random_below(3),
+                                 .alpha = one_in(2) ? 1 : -0.5,
+                                 .eps = eps};
   struct dense **operands[] = {&problem.a, &problem.b};
   for (int side = 0; side < COUNT_OF(operands); side++) {
     struct dense *dense = dense_random(&blocking, &blocking, problem.type, one_in(2) ? 100 : 95, 9);
@@ -31,7 +31,7 @@ static struct problem random_problem(double eps) {
   return problem;
 }
 
-static struct dense *multiply(const struct problem *problem, bool merges, int64_t *flop) {
+static struct dense *multiply(const struct product_case *problem, bool merges, int64_t *flop) {
   salvo_context *context = new_context(NULL);
   context->cpu.coarsens_at_any_cost = true;
   context->cpu.coarse_edge = merges ? COARSE_EDGE : 0;
@@ -50,7 +50,7 @@ static bool is_finite(double complex value) {
 }
 
 /* Each result is within 2 eps of the exact one. */
-static void compare_and_free(struct problem problem) {
+static void compare_and_free(struct product_case problem) {
   int64_t plain_flop = 0, merged_flop = 0;
   struct dense *plain = multiply(&problem, false, &plain_flop);
   struct dense *merged = multiply(&problem, true, &merged_flop);
@@ -76,7 +76,7 @@ static void values_and_flops_are_those_of_the_callers_blocks(void **state) {
 static void nans_and_infinities_do_not_spread(void **state) {
   (void)state;
   for (int sample = 0; sample < 24; sample++) {
-    struct problem problem = random_problem(sample % 2 ? 0.02 : 0);
+    struct product_case problem = random_problem(sample % 2 ? 0.02 : 0);
     struct dense *spoiled = sample / 2 % 2 ? problem.a : problem.b;
     struct dense *other = spoiled == problem.a ? problem.b : problem.a;
     *presence(spoiled, 1, 0) = *presence(spoiled, 0, 1) = true;

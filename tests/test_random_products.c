@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct problem {
+struct product_case {
   uint64_t seed;
   salvo_type type;
   salvo_op op[2];
@@ -43,7 +43,7 @@ static struct blocking random_blocking(void) {
   return blocking_random(one_in(40) ? 0 : 1 + random_below(kind[0]), kind[1], kind[2]);
 }
 
-static struct dense *random_operand(const struct problem *problem, const struct blocking *rows,
+static struct dense *random_operand(const struct product_case *problem, const struct blocking *rows,
                                     const struct blocking *cols, salvo_op op) {
   static const int percents[] = {0, 10, 30, 50, 70, 100, 100};
   const bool turns = op & SALVO_OP_TRANSPOSE;
@@ -62,7 +62,7 @@ static void give_symmetry(struct dense *dense) {
 
 /* A times its transpose or its adjoint is symmetric or Hermitian; times i, the latter is
  * anti-Hermitian. */
-static void make_result_symmetric(struct problem *problem, const struct blocking *m) {
+static void make_result_symmetric(struct product_case *problem, const struct blocking *m) {
   const bool is_complex = problem->type >= SALVO_COMPLEX_FLOAT;
   const salvo_symmetry symmetry = one_in(2)                 ? SALVO_SYMMETRIC
                                   : is_complex && one_in(2) ? SALVO_ANTIHERMITIAN
@@ -78,9 +78,9 @@ static void make_result_symmetric(struct problem *problem, const struct blocking
   problem->beta.im = 0;
 }
 
-static struct problem random_problem(uint64_t seed) {
+static struct product_case random_problem(uint64_t seed) {
   seed_random(seed);
-  struct problem problem = {.seed = seed, .type = (salvo_type)(SALVO_FLOAT + random_below(4))};
+  struct product_case problem = {.seed = seed, .type = (salvo_type)(SALVO_FLOAT + random_below(4))};
   for (int side = 0; side < 2; side++) problem.op[side] = one_in(3) ? 0 : (salvo_op)random_below(4);
   problem.alpha = one_in(3) ? salvo_real(1) : random_scalar(problem.type);
   problem.beta = random_scalar(problem.type);
@@ -108,7 +108,7 @@ static struct problem random_problem(uint64_t seed) {
   return problem;
 }
 
-static void free_problem(const struct problem *problem) {
+static void free_problem(const struct product_case *problem) {
   if (problem->c != problem->a && problem->c != problem->b) dense_free(problem->c);
   if (problem->b != problem->a) dense_free(problem->b);
   dense_free(problem->a);
@@ -131,7 +131,7 @@ static bool wholly_held(const struct blocking *blocking, int64_t block, salvo_ra
   return held(blocking, block, range) == max64(blocking->size[block], 1);
 }
 
-static void start_from_c(const struct problem *problem, struct reference *reference) {
+static void start_from_c(const struct product_case *problem, struct reference *reference) {
   const struct dense *c = problem->c;
   const double complex beta = problem->beta.re + I * problem->beta.im;
   FOR_BLOCKS(c, i, j) {
@@ -147,8 +147,9 @@ static void start_from_c(const struct problem *problem, struct reference *refere
   }
 }
 
-static void add_product(const struct problem *problem, const struct dense *a, const struct dense *b,
-                        const int64_t block[3], struct reference *reference) {
+static void add_product(const struct product_case *problem, const struct dense *a,
+                        const struct dense *b, const int64_t block[3],
+                        struct reference *reference) {
   const double complex alpha = problem->alpha.re + I * problem->alpha.im;
   FOR_BLOCK(reference->exact, block[0], block[1], r, s) {
     if (!within(problem->rows, r) || !within(problem->cols, s)) continue;
@@ -161,7 +162,7 @@ static void add_product(const struct problem *problem, const struct dense *a, co
   }
 }
 
-static struct reference solve(const struct problem *problem) {
+static struct reference solve(const struct product_case *problem) {
   const struct dense *c = problem->c;
   struct dense *a = dense_apply(problem->a, problem->op[0]);
   struct dense *b = dense_apply(problem->b, problem->op[1]);
@@ -191,7 +192,7 @@ static struct reference solve(const struct problem *problem) {
   return reference;
 }
 
-static void check_block(const struct problem *problem, const struct reference *reference,
+static void check_block(const struct product_case *problem, const struct reference *reference,
                         const struct dense *found, int64_t i, int64_t j) {
   const bool single = problem->type == SALVO_FLOAT || problem->type == SALVO_COMPLEX_FLOAT;
   /* The worst case of a sum of this many terms, on both sides of the comparison. */
@@ -216,7 +217,8 @@ static void check_block(const struct problem *problem, const struct reference *r
     FAIL_TEST("seed %d: block (%d, %d) is off by %g", (int)problem->seed, (int)i, (int)j, excess);
 }
 
-/* Lowers the constants that large matrices exceed, and takes either engine whatever the sizes. */
+/* Lowers the constants that large matrices exceed, and takes stacks or sweeps whatever the sizes.
+ */
 static salvo_context *random_context(void) {
   salvo_context *context = varied_context();
   if (one_in(2)) context->cpu.sweep_edge = one_in(2) ? -1 : 1000;
@@ -234,8 +236,8 @@ static salvo_context *random_context(void) {
 }
 
 /* The same seed gives the same distributions. */
-static struct dense *multiply(const struct problem *problem, salvo_context *context, int threads,
-                              int64_t *flop) {
+static struct dense *multiply(const struct product_case *problem, salvo_context *context,
+                              int threads, int64_t *flop) {
   seed_random(~problem->seed);
   use_threads(1 + threads % 3);
   const bool scramble = one_in(2);
@@ -266,7 +268,7 @@ static struct dense *multiply(const struct problem *problem, salvo_context *cont
   return result;
 }
 
-static void check_problem(const struct problem *problem) {
+static void check_problem(const struct product_case *problem) {
   salvo_context *context = random_context();
   const int threads = 2 + (int)random_below(4);
   int64_t flop = 0, threaded_flop = 0;
@@ -291,7 +293,7 @@ static uint64_t problems = 300;
 static void small_products_match_the_dense_one(void **state) {
   (void)state;
   for (uint64_t seed = 1; seed <= problems; seed++) {
-    const struct problem problem = random_problem(seed);
+    const struct product_case problem = random_problem(seed);
     check_problem(&problem);
     free_problem(&problem);
   }
@@ -304,12 +306,12 @@ static void products_of_many_blocks_match_the_dense_one(void **state) {
     seed_random(seed);
     const bool sparse = seed % 2, filtered = seed / 2 % 2;
     const struct blocking m = blocking_random(sparse ? 400 : 90, 1, sparse ? 2 : 6);
-    struct problem problem = {.seed = seed,
-                              .type = SALVO_DOUBLE,
-                              .op = {seed >= 4 ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE},
-                              .alpha = salvo_real(1),
-                              .beta = salvo_real(seed % 3 ? 0 : 0.5),
-                              .eps = filtered ? 0.02 : 0};
+    struct product_case problem = {.seed = seed,
+                                   .type = SALVO_DOUBLE,
+                                   .op = {seed >= 4 ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE},
+                                   .alpha = salvo_real(1),
+                                   .beta = salvo_real(seed % 3 ? 0 : 0.5),
+                                   .eps = filtered ? 0.02 : 0};
     const struct blocking k = sparse ? blocking_random(100, 1, 2) : m;
     const int percent = sparse ? 1 : 45, octaves = filtered ? 10 : 0;
     problem.a =

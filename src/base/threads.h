@@ -27,6 +27,14 @@ static inline int thread_number(void) {
 #endif
 }
 
+static inline int threads_in_team(void) {
+#ifdef _OPENMP
+  return omp_get_num_threads();
+#else
+  return 1;
+#endif
+}
+
 /* One of so many parts of 0 to total - 1. */
 static inline salvo_range even_share(int64_t total, int64_t parts, int64_t part) {
   return (salvo_range){total * part / parts, total * (part + 1) / parts};

@@ -1,5 +1,6 @@
 #include "base/timers.h"
 
+#include <math.h>
 #include <time.h>
 
 /* At most 30 characters and no blanks, for the parsers of the TIMING table. */
@@ -11,6 +12,8 @@ static const char *const names[TIMER_COUNT] = {
     [TIMER_PACK] = "salvo_multiply_pack",
     [TIMER_STRIPS] = "salvo_multiply_strips",
     [TIMER_STACKS] = "salvo_multiply_stacks",
+    [TIMER_BUILD] = "salvo_stacks_build",
+    [TIMER_KERNELS] = "salvo_stacks_kernels",
     [TIMER_WAIT] = "salvo_multiply_wait",
     [TIMER_COMMIT] = "salvo_multiply_commit",
     [TIMER_ASSEMBLE] = "salvo_matrix_assemble",
@@ -82,6 +85,17 @@ double timer_stop(struct timers *timers) {
   if (timers->stop_range) timers->stop_range();
   if (region->announced && timers->on_stop) timers->on_stop(names[region->timer], timers->user);
   return seconds;
+}
+
+void timer_add_nested(struct timers *timers, enum timer timer, double seconds) {
+  struct open_region *outer = &timers->open[timers->depth - 1];
+  seconds = fmin(seconds, timer_now() - outer->start - outer->nested_seconds);
+  outer->nested_seconds += seconds;
+  struct timer_totals *totals = &timers->totals[timer];
+  totals->calls++;
+  totals->depth_sum += timers->depth + 1;
+  totals->total_seconds += seconds;
+  totals->self_seconds += seconds;
 }
 
 bool timer_is_open(const struct timers *timers, enum timer timer) {

@@ -14,6 +14,8 @@ enum timer {
   TIMER_PACK,
   TIMER_STRIPS,
   TIMER_STACKS,
+  TIMER_BUILD,
+  TIMER_KERNELS,
   TIMER_WAIT,
   TIMER_COMMIT,
   TIMER_ASSEMBLE,
@@ -78,6 +80,10 @@ void timer_start_quietly(struct timers *timers, enum timer timer);
 
 /* Ends the innermost region and returns its seconds. */
 double timer_stop(struct timers *timers);
+
+/* Records a region within the innermost open one, whose seconds the caller has measured. It counts
+ * for no more than the open region has left, and no hook hears of it. */
+void timer_add_nested(struct timers *timers, enum timer timer, double seconds);
 
 bool timer_is_open(const struct timers *timers, enum timer timer);
 

@@ -1,6 +1,8 @@
 #include "context/context.h"
 
-#include "device/memory.h"
+#include "base/threads.h"
+#include "context/devices.h"
+#include "device/life_cycle.h"
 
 #include <stdlib.h>
 
@@ -54,8 +56,7 @@ static salvo_status create(const int *communicator, const salvo_context_options 
   pool_init(&context->host, host_backing(), context->settings.options.resize_factor,
             context->settings.options.host_limit, &context->timers);
   if (comm.rank == 0) settings_warn_of_unknown(&context->settings);
-  status = device_open(&context->device, &context->settings, &context->comm, &context->timers,
-                       &context->host);
+  status = context_open_device(context);
   if (status == SALVO_SUCCESS)
     *result = context;
   else
@@ -81,6 +82,13 @@ salvo_status salvo_context_destroy(salvo_context *context) {
   if (status == SALVO_SUCCESS) status = salvo_context_report(context, context->settings.report);
   tear_down(context);
   return status;
+}
+
+salvo_status context_choose_engine(salvo_context *context, salvo_type type,
+                                   const struct engine **engine) {
+  TRY(device_begin(&context->device, type, threads_wanted()));
+  *engine = device_is_usable(&context->device) ? &gpu_engine : &cpu_engine;
+  return SALVO_SUCCESS;
 }
 
 int salvo_context_rank(const salvo_context *context) {

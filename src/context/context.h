@@ -17,8 +17,19 @@ struct salvo_context {
   salvo_matrix *matrices; /* the newest of a list */
   struct pool host;
   struct device device;
+  bool any_rank_has_device;
   struct buffer panels[SIDES][PANEL_BUFFERS];
 };
+
+/* The GPU engine if this rank's device is usable for the type, or else the CPU engine. It calls
+ * device_begin(), so end the operation with device_end(). */
+salvo_status context_choose_engine(salvo_context *context, salvo_type type,
+                                   const struct engine **engine);
+
+static inline struct resources context_resources(salvo_context *context) {
+  return (struct resources){&context->settings, &context->timers, &context->host,
+                            context->panels,    &context->cpu,    &context->device};
+}
 
 enum { MEMORY_SPACES = SALVO_MEMORY_DEVICE + 1 };
 

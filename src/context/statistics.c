@@ -31,6 +31,25 @@ void shape_table_add(struct shape_table *table, struct shape shape) {
   }
 }
 
+int64_t statistics_add(struct statistics *statistics, const struct tally *tally,
+                       const int32_t *m_sizes, const int32_t *n_sizes, const int32_t *k_sizes) {
+  for (int m = 0; m < SIZE_CLASSES; m++)
+    for (int k = 0; k < SIZE_CLASSES; k++)
+      for (int n = 0; n < SIZE_CLASSES; n++) {
+        const int64_t products = tally->products[m][k][n];
+        statistics->products += products;
+        if (products == 0 || m == RARE_SIZES || n == RARE_SIZES || k == RARE_SIZES) continue;
+        shape_table_add(&statistics->shapes,
+                        (struct shape){m_sizes[m], n_sizes[n], k_sizes[k], products});
+      }
+  int64_t flop = 0;
+  for (int provider = 0; provider < PROVIDERS; provider++) {
+    statistics->flop[provider] += (double)tally->flop[provider];
+    flop += tally->flop[provider];
+  }
+  return flop;
+}
+
 double statistics_flop(const struct statistics *statistics) {
   double flop = 0;
   for (int provider = 0; provider < PROVIDERS; provider++) flop += statistics->flop[provider];

@@ -2,13 +2,10 @@
 #ifndef SALVO_CONTEXT_STATISTICS_H
 #define SALVO_CONTEXT_STATISTICS_H
 
-#include "acc.h"
-#include "base/settings.h"
+#include "engine/engine.h"
 
 enum { MAX_SHAPES = 512 };
 
-/* A provider is a salvo_kernels other than AUTO, or KERNEL_CHOICES plus a device's family. */
-enum { PROVIDERS = KERNEL_CHOICES + FAMILIES };
 const char *provider_name(int provider);
 
 struct shape {
@@ -33,6 +30,10 @@ struct statistics {
 
 /* A new shape is left out once the table is full. */
 void shape_table_add(struct shape_table *table, struct shape shape);
+
+/* Adds a multiplication's work, and returns its flops. The arrays give the size of each class. */
+int64_t statistics_add(struct statistics *statistics, const struct tally *tally,
+                       const int32_t *m_sizes, const int32_t *n_sizes, const int32_t *k_sizes);
 
 double statistics_flop(const struct statistics *statistics);
 

@@ -30,7 +30,7 @@ static const struct panel_block *run_in_pieces(const struct tile_set *tiles,
 const struct panel_block *tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep) {
   if (sweep->m == 0 || sweep->n == 0 || sweep->k == 0) {
     const struct panel_block *end = sweep->first;
-    while (end < sweep->end && end->log_norm > sweep->cutoff) end++;
+    while (end < sweep->end && above_cutoff(end->log_norm, sweep->cutoff)) end++;
     return end;
   }
   const int64_t element = type_bytes(sweep->type), column_bytes = sweep->m * element;

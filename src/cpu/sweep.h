@@ -16,7 +16,7 @@ struct sweep {
   const void *a;   /* the block */
   const void *b;   /* the panel */
   const struct panel_block *first, *end;
-  int32_t cutoff;                  /* the run also ends at this level or a lower one */
+  int32_t cutoff;                  /* the run also ends at a block that is not above this */
   const struct panel_block *later; /* the first block of a run to prefetch */
   char *const *targets;            /* the blocks of C, by the `col` of those of B */
 };

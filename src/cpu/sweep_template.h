@@ -35,7 +35,8 @@ NAME(sweep_run)(const struct sweep_job *job, VECTOR a[SWEEP_DEPTH][SWEEP_VECTORS
   const int64_t b_bytes = sweep->n * b_step;
   char *const *targets = sweep->targets;
   const char *b_panel = job->b;
-  for (const int32_t cutoff = sweep->cutoff; block < end && block->log_norm > cutoff; block++) {
+  for (const int32_t cutoff = sweep->cutoff; block < end && above_cutoff(block->log_norm, cutoff);
+       block++) {
     const char *b = b_panel + element * block->offset;
     char *c = targets[block->col] + top;
     prefetch((uintptr_t)block, index_ahead);

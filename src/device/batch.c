@@ -1,7 +1,7 @@
 /* A slot holds products, then tiles, then the homeward list; values fill it from its end. */
 #include "device/batch.h"
 
-#include "device/blocks.h"
+#include "device/staging.h"
 
 /* Kernels are numbered by size of tile, first without a window and then with one. */
 enum { KERNEL_LARGE = 2 * TILE_SIZES, KERNELS };

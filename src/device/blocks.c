@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "base/tuning.h"
+#include "device/staging.h"
 
 static int threads_for(const struct device *device) {
   return device ? staging_threads(&device->staging) : threads_wanted();

@@ -11,16 +11,6 @@
 #include "base/reduction.h"
 #include "device/device.h"
 
-/* On the host, memory is a pointer with an offset. The pointer is NULL when the offset is one. */
-static inline struct acc_memory host_memory_at(const void *pointer) {
-  return (struct acc_memory){(void *)pointer, 0};
-}
-
-static inline void *host_address(struct acc_memory memory, int64_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): adding to NULL would be undefined
-  return (void *)((uintptr_t)memory.handle + (uintptr_t)(memory.offset + offset));
-}
-
 struct axpy_queue {
   struct device *device;
   int threads;

@@ -4,7 +4,9 @@
 #include "device/blocks.h"
 #include "device/memory.h"
 #include "device/programs.h"
+#include "device/staging.h"
 #include "device/steps.h"
+#include "device/transfer.h"
 
 #include <stdio.h>
 

@@ -6,14 +6,11 @@
 #ifndef SALVO_DEVICE_DEVICE_H
 #define SALVO_DEVICE_DEVICE_H
 
+#include "base/panel_block.h"
 #include "base/settings.h"
-#include "comm/comm.h"
-#include "device/staging.h"
+#include "device/slots.h"
 
 enum direction { TO_DEVICE, FROM_DEVICE, DIRECTIONS };
-
-/* Each operand has a panel being multiplied, one arriving and one leaving. */
-enum { PANEL_EVEN_STEP, PANEL_ODD_STEP, PANEL_OUTGOING, PANEL_BUFFERS };
 
 enum verdict { UNCHECKED, TRUSTED, DISTRUSTED };
 
@@ -23,7 +20,6 @@ struct device {
   int number, sharers;
   bool is_given_up;
   char why_cpu[MESSAGE_BYTES]; /* without a device, or once it is given up */
-  bool any_rank_has_one;
   /* MPI is handed device memory, so the device is current throughout an operation. */
   bool feeds_mpi;
   bool is_entered;
@@ -40,6 +36,7 @@ struct device {
   /* Frees the device memory of one idle matrix; false when there is none. */
   bool (*evict)(void *state);
   void *evict_state;
+  bool nothing_is_busy; /* the current operation has let go of its matrices */
 
   acc_stream *main, *join;
   acc_event *supplied, *go, *finished[2]; /* see steps.c */
@@ -47,12 +44,6 @@ struct device {
   bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
 };
-
-/* Collective. Picks and opens this rank's device, if the settings and the machine give it one, and
- * sizes the panels in `settings` for it. Close it also after a failure. */
-salvo_status device_open(struct device *device, struct settings *settings, struct comm *comm,
-                         struct timers *timers, struct pool *host);
-void device_close(struct device *device);
 
 static inline bool device_is_usable(const struct device *device) {
   return device->acc && !device->is_given_up;
@@ -64,13 +55,7 @@ salvo_status device_fail_to_create(const struct device *device);
 /* Warns, once, and leaves further work to the CPU. */
 void device_give_up(struct device *device, const char *reason);
 
-/* These bracket an operation, also one that fails. The first takes the staging memory and runs the
- * self-check, after which the device may be unusable; it fails only for lack of memory. Either may
- * be repeated. */
-salvo_status device_begin(struct device *device, salvo_type type, int threads);
-void device_end(struct device *device);
-
-/* Both wait for the main stream. The second also reports the device's failure. */
+/* Both wait for the main stream. device_wait() also reports the device's failure. */
 void device_finish(struct device *device);
 salvo_status device_wait(struct device *device);
 

@@ -163,10 +163,7 @@ void device_make_room(struct device *device) {
   pool_trim(&device->pool);
 }
 
-void device_trim(struct device *device) {
-  if (!device->acc) return;
-  staging_release(device);
-  device_release_buffers(device);
+void device_trim_pools(struct device *device) {
   if (device->allocator == SALVO_ALLOCATOR_ASYNC) trim_ordered(device);
   pool_trim(&device->pool);
   pool_trim(&device->pinned);

@@ -23,7 +23,7 @@ void device_release_buffers(struct device *device);
 /* Also evicts every idle matrix, so that nothing but the busy ones splits up the free memory. */
 void device_make_room(struct device *device);
 
-/* Releases all work buffers, and returns what is free to the driver. */
-void device_trim(struct device *device);
+/* Returns what is free to the driver. */
+void device_trim_pools(struct device *device);
 
 #endif

@@ -1,3 +1,5 @@
+#include "device/staging.h"
+
 #include "base/tuning.h"
 #include "device/memory.h"
 

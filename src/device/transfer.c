@@ -1,7 +1,9 @@
 /* Matrix values lie in pageable memory. Threads copy them through their slots, so that the bus runs
  * at the speed of pinned memory without more of it being pinned. */
+#include "device/transfer.h"
+
 #include "base/threads.h"
-#include "device/device.h"
+#include "device/staging.h"
 
 static bool has_pinned_slots(const struct staging *staging) {
   return staging->channels_used > 0 && !staging->pageable.data;

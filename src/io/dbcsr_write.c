@@ -37,9 +37,9 @@ static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope 
       *ref = ref_in_form(*ref, matrix_mirror_form(matrix));
     ref->key = ref->row;
   }
-  TRY(refs_group(scope->pool, list, axis[ROWS].count, writer->row_start));
+  TRY(refs_group(list, axis[ROWS].count, writer->row_start));
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].col;
-  return refs_sort_groups(scope->pool, list, axis[ROWS].count, writer->row_start);
+  return refs_sort_groups(list, axis[ROWS].count, writer->row_start);
 }
 
 static void write_header(const salvo_matrix *matrix, struct funnel *funnel) {
@@ -93,7 +93,7 @@ salvo_status dbcsr_write(const salvo_matrix *matrix, struct funnel *funnel) {
   const salvo_status status = comm_agree(funnel->comm, list_upper_blocks(&writer, &scope));
   if (status == SALVO_SUCCESS && funnel->comm->rank == 0) write_header(matrix, funnel);
   if (status == SALVO_SUCCESS) write_sections(&writer);
-  refs_release(matrix->context, &writer.blocks);
+  refs_release(&writer.blocks);
   scope_close(&scope);
   return status;
 }

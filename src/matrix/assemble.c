@@ -2,6 +2,7 @@
 #include "base/tuning.h"
 #include "matrix/merge.h"
 #include "matrix/residence.h"
+#include "matrix/route.h"
 
 struct assembly {
   salvo_matrix *matrix;
@@ -25,7 +26,7 @@ static salvo_status make_room(struct assembly *assembly) {
   TRY(merge_sort(&assembly->changes, matrix->distribution));
   TRY(merge_pattern(&assembly->changes, matrix, PATTERN_UNION, true, &assembly->grown));
   if (!assembly->grown.offset) return SALVO_SUCCESS;
-  return storage_allocate_values(&assembly->grown, matrix->context, matrix->type, NULL);
+  return storage_allocate_values(&assembly->grown, matrix->type, NULL);
 }
 
 static void fill_row(const struct assembly *assembly, int64_t row, const struct storage *target) {
@@ -62,7 +63,7 @@ static salvo_status assemble(struct assembly *assembly) {
   const struct call call = {"salvo_matrix_assemble", {matrix_argument("the matrix", matrix)}};
   TRY(comm_begin_call(&context->comm, list_changes(assembly), &call));
   const struct block_shapes shapes = {axis[ROWS].size, axis[COLS].size, matrix->type};
-  TRY(refs_route(context, SALVO_SUCCESS, &assembly->changes.list, shapes, NULL));
+  TRY(refs_route(&context->comm, &context->timers, SALVO_SUCCESS, &assembly->changes.list, shapes));
   TRY(comm_agree(&context->comm, make_room(assembly)));
 
   const bool grows = assembly->grown.values.host != NULL;
@@ -72,7 +73,7 @@ static salvo_status assemble(struct assembly *assembly) {
   for (int64_t row = 0; row < rows; row++) fill_row(assembly, row, target);
   queue_clear(&matrix->queue, &context->host);
   if (grows) {
-    storage_release(&matrix->storage, context);
+    storage_release(&matrix->storage);
     matrix->storage = assembly->grown;
     assembly->grown = (struct storage){0};
   }
@@ -85,8 +86,8 @@ salvo_status salvo_matrix_assemble(salvo_matrix *matrix) {
   struct assembly assembly = {.matrix = matrix};
   timer_start(&context->timers, TIMER_ASSEMBLE);
   const salvo_status status = assemble(&assembly);
-  storage_release(&assembly.grown, context);
-  merge_release(&assembly.changes, context);
+  storage_release(&assembly.grown);
+  merge_release(&assembly.changes);
   timer_stop(&context->timers);
   return status;
 }

@@ -5,9 +5,6 @@
 
 #define MAX_BLOCKS_PER_AXIS (INT32_MAX - 1)
 
-/* Statistics tell an axis's commonest sizes apart; the last class holds all others. */
-enum { SIZE_CLASSES = 8, RARE_SIZES = SIZE_CLASSES - 1 };
-
 /* The block rows or the block columns. A block's local number is its place among those with the
  * same owner, so all ranks of a grid row or column agree on it. */
 struct axis {
@@ -36,6 +33,10 @@ struct salvo_distribution {
 
 static inline int64_t axis_elements(const struct axis *axis) {
   return axis->first[axis->count];
+}
+
+static inline struct extent axis_extent(const struct axis *axis) {
+  return (struct extent){axis->size, axis->first, axis->largest, .limit = {0, axis_elements(axis)}};
 }
 
 /* Fails, with these words for the two, unless they have the same block sizes. */

@@ -4,9 +4,6 @@
 
 #include "context/context.h"
 
-/* The two dimensions of a grid or a matrix. */
-enum { ROWS, COLS, AXES };
-
 struct salvo_grid {
   salvo_context *context;
   int64_t references;

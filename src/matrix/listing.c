@@ -42,6 +42,7 @@ salvo_status matrix_list_blocks(const salvo_matrix *matrix, struct listing listi
   const int64_t images = starts ? count_images(matrix, listing.mirrors_diagonal, starts) : 0;
   const salvo_status status =
       refs_create(pool, images + matrix->storage.blocks, matrix_values(matrix), list);
+  list->place = listing.place;
   if (status == SALVO_SUCCESS) {
 #pragma omp parallel for schedule(dynamic, 16) if (list->count >= PARALLEL_BLOCKS)
     for (int64_t row = 0; row < rows; row++)

@@ -5,9 +5,11 @@
 
 struct listing {
   int form;        /* of the matrix that is listed */
-  int mirror_form; /* unless 0, each block off the diagonal also has its image, in this form */
-  bool mirrors_diagonal;    /* then those on it are too */
+  int mirror_form; /* unless 0, each block off the diagonal also has its mirror image, in this form
+                    */
+  bool mirrors_diagonal;    /* the blocks on the diagonal have one too */
   const int16_t *log_norms; /* by stored block; may be NULL */
+  struct device *place;     /* becomes the list's */
 };
 
 /* The ref to the same values, taken in that form. */

@@ -66,7 +66,7 @@ void salvo_matrix_destroy(salvo_matrix *matrix) {
   struct pool *pool = &matrix->context->host;
   queue_destroy(&matrix->queue, pool);
   residence_withdraw(matrix);
-  storage_release(&matrix->storage, matrix->context);
+  storage_release(&matrix->storage);
   salvo_distribution_destroy(matrix->distribution);
   host_free(pool, matrix);
 }
@@ -74,7 +74,7 @@ void salvo_matrix_destroy(salvo_matrix *matrix) {
 salvo_status salvo_matrix_clear(salvo_matrix *matrix) {
   REQUIRE_POINTER(matrix);
   queue_clear(&matrix->queue, &matrix->context->host);
-  storage_release(&matrix->storage, matrix->context);
+  storage_release(&matrix->storage);
   matrix->lost = false;
   return SALVO_SUCCESS;
 }

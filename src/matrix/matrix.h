@@ -2,8 +2,8 @@
 #define SALVO_MATRIX_MATRIX_H
 
 #include "base/element.h"
+#include "matrix/distribution.h"
 #include "matrix/queue.h"
-#include "matrix/storage.h"
 
 struct salvo_matrix {
   struct queue queue;
@@ -29,8 +29,25 @@ salvo_status matrix_check_not_lost(const salvo_matrix *matrix);
 /* For calls that take the matrix as a whole: it must not be lost, and have nothing queued. */
 salvo_status matrix_check_assembled(const salvo_matrix *matrix);
 
+/* In a square matrix, the number of a row's diagonal block, or -1 if this rank does not hold one.
+ */
 static inline int64_t matrix_diagonal_block(const salvo_matrix *matrix, int64_t local_row) {
-  return storage_diagonal_block(&matrix->storage, matrix->distribution, local_row);
+  const struct axis *axis = matrix->distribution->axis;
+  const int32_t i = axis[ROWS].global[local_row];
+  if (axis[COLS].owner[i] != matrix->distribution->grid->mine[COLS]) return -1;
+  return storage_find(&matrix->storage, local_row, axis[COLS].local[i]);
+}
+
+/* storage_begin() and storage_set_offsets(), for a storage with this matrix's rows and columns. */
+static inline salvo_status matrix_begin_storage(const salvo_matrix *matrix,
+                                                struct storage *storage) {
+  return storage_begin(storage, &matrix->context->host,
+                       matrix->distribution->axis[ROWS].local_count);
+}
+
+static inline void matrix_set_offsets(const salvo_matrix *matrix, struct storage *storage) {
+  const struct axis *axis = matrix->distribution->axis;
+  storage_set_offsets(storage, axis[ROWS].local_size, axis[COLS].local_size);
 }
 
 /* Exchanges all but the names, on this rank. */

@@ -10,15 +10,15 @@ salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribut
   if (!merge->row_start) return SALVO_ERROR_MEMORY;
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[ROWS].local[list->refs[i].row];
-  TRY(refs_group(pool, list, axis[ROWS].local_count, merge->row_start));
+  TRY(refs_group(list, axis[ROWS].local_count, merge->row_start));
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[COLS].local[list->refs[i].col];
-  return refs_sort_groups(pool, list, axis[ROWS].local_count, merge->row_start);
+  return refs_sort_groups(list, axis[ROWS].local_count, merge->row_start);
 }
 
-void merge_release(struct merge *merge, salvo_context *context) {
-  refs_release(context, &merge->list);
-  host_free(&context->host, merge->row_start);
+void merge_release(struct merge *merge) {
+  host_free(merge->list.pool, merge->row_start);
+  refs_release(&merge->list);
   merge->row_start = NULL;
 }
 
@@ -45,17 +45,17 @@ salvo_status merge_pattern(const struct merge *merge, const salvo_matrix *matrix
                            enum pattern pattern, bool may_stay, struct storage *grown) {
   const struct storage *old = &matrix->storage;
   const int64_t rows = matrix->distribution->axis[ROWS].local_count;
-  TRY(storage_begin(grown, matrix->distribution));
+  TRY(matrix_begin_storage(matrix, grown));
   int64_t blocks = 0;
 #pragma omp parallel for schedule(dynamic, 16) reduction(+ : blocks) if (merge->list.count + old->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows; row++)
     blocks += grown->row_start[row] = merge_columns(merge, old, pattern, row, NULL);
   if (may_stay && pattern != PATTERN_OF_REFS && blocks == old->blocks) return SALVO_SUCCESS;
 
-  TRY(storage_allocate_index(grown, matrix->distribution));
+  TRY(storage_allocate_index(grown));
 #pragma omp parallel for schedule(dynamic, 16) if (blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < rows; row++)
     merge_columns(merge, old, pattern, row, grown->col + grown->row_start[row]);
-  storage_set_offsets(grown, matrix->distribution);
+  matrix_set_offsets(matrix, grown);
   return SALVO_SUCCESS;
 }

@@ -11,7 +11,7 @@ struct merge {
 
 /* Refs to one position keep their order. */
 salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribution);
-void merge_release(struct merge *merge, salvo_context *context);
+void merge_release(struct merge *merge);
 
 /* A row's first ref, which is the end of the row before. */
 static inline const struct block_ref *merge_row(const struct merge *merge, int64_t row) {

@@ -3,7 +3,7 @@
 #ifndef SALVO_MATRIX_QUEUE_H
 #define SALVO_MATRIX_QUEUE_H
 
-#include "matrix/refs.h"
+#include "storage/refs.h"
 
 enum change { CHANGE_RESERVE, CHANGE_PUT, CHANGE_ACCUMULATE };
 enum { QUEUE_SHARDS = 32 };

@@ -1,12 +1,14 @@
 #include "matrix/residence.h"
 
 #include "base/threads.h"
+#include "device/life_cycle.h"
 
 static bool evict_one(void *state) {
   salvo_context *context = state;
   salvo_matrix *idlest = NULL;
   for (salvo_matrix *matrix = context->matrices; matrix; matrix = matrix->older)
-    if (matrix->storage.values.device && matrix->last_use < context->operations &&
+    if (matrix->storage.values.device &&
+        (matrix->last_use < context->operations || context->device.nothing_is_busy) &&
         (!idlest || matrix->last_use < idlest->last_use))
       idlest = matrix;
   if (!idlest || matrix_to_host(idlest, SALVO_READ_WRITE) != SALVO_SUCCESS) return false;
@@ -30,6 +32,7 @@ void residence_withdraw(salvo_matrix *matrix) {
 
 void residence_hold(salvo_context *context, const salvo_matrix *const *matrices, int count) {
   context->operations++;
+  context->device.nothing_is_busy = false;
   for (int i = 0; i < count; i++)
     if (matrices[i]) ((salvo_matrix *)matrices[i])->last_use = context->operations;
 }
@@ -41,8 +44,8 @@ salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
       (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE)))
     return SALVO_SUCCESS;
   pthread_mutex_lock(&context->host.lock);
-  const salvo_status status = dual_bring(values, context, NULL);
-  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE) dual_keep_only(values, context, NULL);
+  const salvo_status status = dual_bring(values, NULL);
+  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE) dual_keep_only(values, NULL);
   pthread_mutex_unlock(&context->host.lock);
   return status;
 }
@@ -53,7 +56,7 @@ static salvo_status to_device(salvo_matrix *matrix) {
   residence_hold(context, (const salvo_matrix *[]){matrix}, 1);
   salvo_status status = device_begin(device, matrix->type, threads_wanted());
   if (status == SALVO_SUCCESS && device_is_usable(device))
-    status = dual_bring(&matrix->storage.values, context, device);
+    status = dual_bring(&matrix->storage.values, device);
   if (status == SALVO_SUCCESS && device_is_usable(device)) status = device_wait(device);
   device_end(device);
   return status;

@@ -1,7 +1,8 @@
-/* Moves referenced blocks between ranks: first the refs, and then their values. */
-#include "matrix/refs.h"
+/* The refs travel first, and then their values. */
+#include "matrix/route.h"
 
 #include "base/tuning.h"
+#include "device/blocks.h"
 
 /* Where each peer's part starts in what is sent, or received. */
 struct traffic {
@@ -11,7 +12,7 @@ struct traffic {
 enum { REFS, BYTES, SIZES };
 
 struct routing {
-  salvo_context *context;
+  struct comm *comm;
   struct ref_list *list;
   struct block_shapes shapes;
   struct device *device; /* where the outgoing values are gathered */
@@ -30,7 +31,7 @@ static int64_t value_bytes(const struct routing *routing, const struct block_ref
 
 static void gather_values(const struct routing *routing) {
   const struct ref_list *list = routing->list;
-  const struct comm *comm = &routing->context->comm;
+  const struct comm *comm = routing->comm;
   const struct axpy_queue queue = axpy_queue_open(
       routing->device, routing->shapes.type, dual_memory(&routing->outgoing, routing->device),
       refs_memory(list, HOME_STORED, routing->device), salvo_real(1));
@@ -51,28 +52,28 @@ static void gather_values(const struct routing *routing) {
 }
 
 static salvo_status make_outgoing(struct routing *routing, int64_t bytes) {
-  salvo_context *context = routing->context;
-  if (routing->device && dual_create(&routing->outgoing, context, routing->device, LABEL_WORK,
-                                     bytes, 1) != SALVO_SUCCESS) {
+  struct pool *pool = routing->scope.pool;
+  if (routing->device && dual_create(&routing->outgoing, pool, routing->device, LABEL_WORK, bytes,
+                                     1) != SALVO_SUCCESS) {
     routing->device = NULL;
-    TRY(dual_bring(routing->list->stored, context, NULL));
+    TRY(dual_bring(routing->list->stored, NULL));
   }
-  if (!routing->device) TRY(dual_create(&routing->outgoing, context, NULL, LABEL_WORK, bytes, 1));
+  if (!routing->device) TRY(dual_create(&routing->outgoing, pool, NULL, LABEL_WORK, bytes, 1));
   gather_values(routing);
   if (!routing->device) return SALVO_SUCCESS;
   return routing->device->feeds_mpi ? device_wait(routing->device)
-                                    : dual_bring(&routing->outgoing, context, NULL);
+                                    : dual_bring(&routing->outgoing, NULL);
 }
 
 static salvo_status prepare_sending(struct routing *routing) {
-  const struct comm *comm = &routing->context->comm;
+  const struct comm *comm = routing->comm;
   struct traffic *sent = &routing->sent, *received = &routing->received;
   sent->refs = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
   sent->bytes = SCOPE_ZEROED(&routing->scope, int64_t, comm->size + 1);
   received->refs = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
   received->bytes = SCOPE_NEW(&routing->scope, int64_t, comm->size + 1);
   TRY(routing->scope.status);
-  TRY(refs_group(&routing->context->host, routing->list, comm->size, sent->refs));
+  TRY(refs_group(routing->list, comm->size, sent->refs));
   for (int peer = 0; peer < comm->size; peer++) {
     for (int64_t i = sent->refs[peer]; peer != comm->rank && i < sent->refs[peer + 1]; i++)
       sent->bytes[peer] += value_bytes(routing, &routing->list->refs[i]);
@@ -86,21 +87,21 @@ static salvo_status prepare_sending(struct routing *routing) {
 }
 
 static salvo_status prepare_receiving(struct routing *routing) {
-  salvo_context *context = routing->context;
-  for (int peer = 0; peer < context->comm.size; peer++) {
+  struct pool *pool = routing->scope.pool;
+  for (int peer = 0; peer < routing->comm->size; peer++) {
     TRY(comm_check_size(routing->received.refs[peer], routing->largest[REFS], "blocks", peer));
     TRY(comm_check_size(routing->received.bytes[peer], routing->largest[BYTES], "bytes", peer));
   }
-  const int64_t refs = counts_to_starts(routing->received.refs, context->comm.size);
-  const int64_t bytes = counts_to_starts(routing->received.bytes, context->comm.size);
-  routing->arrived = host_alloc(&context->host, LABEL_WORK, refs, SIZEOF(struct block_ref));
+  const int64_t refs = counts_to_starts(routing->received.refs, routing->comm->size);
+  const int64_t bytes = counts_to_starts(routing->received.bytes, routing->comm->size);
+  routing->arrived = host_alloc(pool, LABEL_WORK, refs, SIZEOF(struct block_ref));
   if (!routing->arrived) return SALVO_ERROR_MEMORY;
   struct dual_buffer *incoming = &routing->list->received;
   /* The wait is for whatever used that memory before. */
   if (routing->device && routing->device->feeds_mpi &&
-      dual_create(incoming, context, routing->device, LABEL_WORK, bytes, 1) == SALVO_SUCCESS)
+      dual_create(incoming, pool, routing->device, LABEL_WORK, bytes, 1) == SALVO_SUCCESS)
     return device_wait(routing->device);
-  return dual_create(incoming, context, NULL, LABEL_WORK, bytes, 1);
+  return dual_create(incoming, pool, NULL, LABEL_WORK, bytes, 1);
 }
 
 /* The starts count in units of `each` bytes. */
@@ -116,14 +117,14 @@ static salvo_status exchange(struct comm *comm, const char *outgoing, const int6
   return comm_wait(comm);
 }
 
-static void *address_for_mpi(const struct routing *routing, const struct dual_buffer *dual) {
+static void *address_for_mpi(const struct dual_buffer *dual) {
   if (dual->host) return dual->host;
-  return routing->context->device.acc->call->address(region_memory(dual->device));
+  return dual->owner->acc->call->address(region_memory(dual->device));
 }
 
 static void adopt_arrivals(struct routing *routing) {
   struct ref_list *list = routing->list;
-  const struct comm *comm = &routing->context->comm;
+  const struct comm *comm = routing->comm;
   const int64_t *first = routing->received.refs;
   copy_bytes(routing->arrived + first[comm->rank], list->refs + routing->sent.refs[comm->rank],
              (first[comm->rank + 1] - first[comm->rank]) * SIZEOF(struct block_ref));
@@ -144,7 +145,7 @@ static void adopt_arrivals(struct routing *routing) {
 }
 
 static salvo_status route(struct routing *routing) {
-  struct comm *comm = &routing->context->comm;
+  struct comm *comm = routing->comm;
   TRY(comm_agree_on_largest(comm, prepare_sending(routing), routing->largest, SIZES));
   TRY(comm_all_to_all(comm, routing->received.refs));
   TRY(comm_all_to_all(comm, routing->received.bytes));
@@ -153,16 +154,15 @@ static salvo_status route(struct routing *routing) {
       exchange(comm, (const char *)routing->list->refs, routing->sent.refs, routing->arrived,
                routing->received.refs, SIZEOF(struct block_ref));
   const salvo_status values =
-      exchange(comm, address_for_mpi(routing, &routing->outgoing), routing->sent.bytes,
-               address_for_mpi(routing, &routing->list->received), routing->received.bytes, 1);
+      exchange(comm, address_for_mpi(&routing->outgoing), routing->sent.bytes,
+               address_for_mpi(&routing->list->received), routing->received.bytes, 1);
   TRY(comm_agree(comm, values != SALVO_SUCCESS ? values : refs));
   adopt_arrivals(routing);
   return SALVO_SUCCESS;
 }
 
-salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_list *list,
-                        struct block_shapes shapes, struct device *device) {
-  struct comm *comm = &context->comm;
+salvo_status refs_route(struct comm *comm, struct timers *timers, salvo_status status,
+                        struct ref_list *list, struct block_shapes shapes) {
   if (comm->size == 1) return status;
   int64_t moves = false;
   for (int64_t i = 0; status == SALVO_SUCCESS && !moves && i < list->count; i++)
@@ -170,14 +170,14 @@ salvo_status refs_route(salvo_context *context, salvo_status status, struct ref_
   TRY(comm_agree_on_largest(comm, status, &moves, 1));
   if (!moves) return status;
 
-  struct routing routing = {.context = context,
+  struct routing routing = {.comm = comm,
                             .list = list,
                             .shapes = shapes,
-                            .device = device,
-                            .scope = scope_open(&context->host, LABEL_WORK)};
-  TIMED(&context->timers, TIMER_ROUTE, status = route(&routing));
-  host_free(&context->host, routing.arrived);
-  dual_release(&routing.outgoing, context);
+                            .device = list->place,
+                            .scope = scope_open(list->pool, LABEL_WORK)};
+  TIMED(timers, TIMER_ROUTE, status = route(&routing));
+  host_free(list->pool, routing.arrived);
+  dual_release(&routing.outgoing);
   scope_close(&routing.scope);
   return status;
 }

@@ -11,9 +11,8 @@
 #include "matrix/matrix.h"
 
 static inline bool matrix_stores(const salvo_matrix *matrix, int64_t row, int64_t col) {
-  const int shift = matrix->distribution->tile_shift;
   return matrix->symmetry == SALVO_GENERAL ||
-         (row > col) == (((row >> shift) + (col >> shift)) & 1);
+         checkerboard_has(matrix->distribution->tile_shift, row, col);
 }
 
 /* The form that turns block (i, j) into block (j, i); 0 without a symmetry. Two symmetries are the

@@ -1,88 +1,109 @@
-/* The phases of a multiplication. All memory is secured, on all ranks, before C is touched. */
+/* salvo_multiply(): joins a schedule to an engine. All ranks have all their memory before C
+ * changes. */
 #include "base/threads.h"
-#include "multiply/cannon.h"
-#include "multiply/filter.h"
-#include "multiply/placement.h"
-#include "multiply/result.h"
-#include "multiply/sources.h"
-#include "multiply/step.h"
+#include "device/life_cycle.h"
+#include "matrix/residence.h"
+#include "multiply/arguments.h"
+#include "multiply/operands.h"
+#include "schedule/schedule.h"
 
-static salvo_status build_panels(struct plan *plan) {
-  salvo_status status = placement_begin(plan);
-  if (status == SALVO_SUCCESS) status = sources_level(&plan->request, &plan->scope);
-  TRY(comm_agree(&plan->request.context->comm, status));
-  TRY(slices_build(&plan->slices, &plan->request, &plan->scope));
-  for (int side = 0; side < SIDES; side++)
-    TRY(operand_build(&plan->operands[side], side, &plan->request, &plan->slices, &plan->scope));
-  return SALVO_SUCCESS;
+struct call_state {
+  salvo_context *context;
+  const struct arguments *arguments;
+  const struct problem *problem;
+  struct scope scope; /* memory that lasts until the call returns */
+  const struct engine *engine;
+  struct multiplication *m; /* the engine's */
+  struct ref_list blocks[SIDES];
+  struct schedule *schedule;
+};
+
+/* ---- Preparing ---- */
+
+static salvo_status open_engine(struct call_state *call) {
+  const struct problem *problem = call->problem;
+  salvo_context *context = call->context;
+  const salvo_matrix *const *operand = call->arguments->operand;
+  /* The new C can then take the old one's memory. */
+  if (!reads_old_c(problem) && !problem->retain_sparsity && !c_is_an_operand(problem))
+    storage_release(problem->c);
+  residence_hold(context,
+                 (const salvo_matrix *[]){operand[SIDE_A], operand[SIDE_B], call->arguments->c}, 3);
+  device_expect(&context->device,
+                operand[SIDE_A]->storage.values.bytes + operand[SIDE_B]->storage.values.bytes);
+  TRY(context_choose_engine(context, problem->type, &call->engine));
+  return call->engine->open(context_resources(context), problem, &call->scope, &call->m);
 }
 
-static salvo_status set_floors(struct plan *plan) {
-  const struct request *request = &plan->request;
-  int32_t *floors = SCOPE_NEW(&plan->scope, int32_t, request->outer[ROWS].local_count);
-  TRY(plan->scope.status);
-  for (int64_t row = 0; row < request->outer[ROWS].local_count; row++) {
-    int64_t blocks = 0;
-    for (int64_t slice = 0; request->eps > 0 && slice < plan->slices.count; slice++) {
-      const uint32_t *start = plan->operands[SIDE_A].panels[slice].row_start;
-      blocks += start[row + 1] - start[row];
+static salvo_status list_operands(struct call_state *call) {
+  const salvo_matrix *const *operand = call->arguments->operand;
+  int16_t *log_norms = NULL;
+  for (int side = 0; side < SIDES; side++) {
+    const bool is_known = side == SIDE_B && operand[SIDE_B] == operand[SIDE_A];
+    if (call->problem->eps > 0 && !is_known) {
+      log_norms = SCOPE_NEW(&call->scope, int16_t, operand[side]->storage.blocks);
+      TRY(call->scope.status);
+      TRY(call->engine->log_norms(call->m, side, log_norms));
     }
-    floors[row] = row_floor(request->eps, request->alpha, blocks);
+    TRY(operand_list(operand[side], call->problem, side, log_norms, call->m->operand_place[side],
+                     &call->blocks[side]));
   }
-  plan->load.floors = floors;
   return SALVO_SUCCESS;
 }
 
-static salvo_status order_blocks(struct plan *plan) {
-  salvo_status status = workload_init(&plan->load, &plan->request, &plan->slices, &plan->scope);
-  plan->load.operands = plan->operands;
-  if (status == SALVO_SUCCESS) status = set_floors(plan);
-  return orders_exchange(plan->orders, plan->operands, &plan->load, &plan->scope, status);
+/* Collective, with one status on all ranks. */
+static salvo_status plan_schedule(struct call_state *call) {
+  salvo_context *context = call->context;
+  const salvo_matrix *const *operand = call->arguments->operand;
+  salvo_status status = open_engine(call);
+  if (status == SALVO_SUCCESS) status = list_operands(call);
+  TRY(comm_agree(&context->comm, status));
+  const struct schedule_input input = {
+      .problem = call->problem,
+      .operand = {operand[SIDE_A]->distribution, operand[SIDE_B]->distribution},
+      .c = call->arguments->c->distribution,
+      .blocks = {&call->blocks[SIDE_A], &call->blocks[SIDE_B]},
+      .comm = &context->comm,
+      .timers = &context->timers,
+      .panel_bytes = context->settings.panel_bytes};
+  return cannon_plan(&input, &call->scope, &call->schedule);
 }
 
-static salvo_status prepare(struct plan *plan, struct stepper *stepper) {
-  TRY(order_blocks(plan));
-  TRY(result_prepare(plan));
-  plan->load.result = plan->result;
-  TRY(merging_plan(&plan->merging, &plan->load, plan->threads, &plan->scope));
-  /* Packing in the order of levels brings together the blocks that a filtered sweep reads. */
-  const bool packs_b =
-      plan->request.eps > 0 && !plan->merging.is_used && workload_sweeps(&plan->load);
-  for (int side = 0; side < SIDES; side++)
-    operand_settle(&plan->operands[side], &plan->request, side == SIDE_B && packs_b);
-  TRY(placement_choose(plan));
-  return stepper_init(stepper, plan);
+static salvo_status plan_engine(const struct call_state *call) {
+  TRY(call->schedule->status);
+  TRY(call->engine->find_pattern(call->m, &call->schedule->load));
+  return call->engine->reserve(call->m);
 }
 
-static salvo_status secure(struct plan *plan, struct stepper *stepper) {
-  salvo_context *context = plan->request.context;
+/* Collective, with one status on all ranks. */
+static salvo_status prepare(struct call_state *call) {
+  struct timers *timers = &call->context->timers;
   salvo_status status = SALVO_SUCCESS;
-  result_discard_unneeded(plan);
-  TIMED(&context->timers, TIMER_PANELS, status = build_panels(plan));
+  TIMED(timers, TIMER_PANELS, status = plan_schedule(call));
   TRY(status);
-  TIMED(&context->timers, TIMER_PATTERN, status = prepare(plan, stepper));
-  return comm_agree(&context->comm, status);
+  TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
+  return comm_agree(&call->context->comm, status);
 }
 
-static salvo_status run_steps(struct plan *plan, struct stepper *stepper) {
-  struct cannon cannon = cannon_start(plan);
-  stepper_begin(stepper);
-  while (cannon_next(&cannon))
-    if (cannon.status == SALVO_SUCCESS) stepper_run(stepper, &cannon);
-  stepper_end(stepper);
-  return cannon.status;
+/* ---- Computing ---- */
+
+/* The main loop. A failure in here loses C, and the status is this rank's own. */
+static salvo_status compute(const struct engine *engine, struct multiplication *m,
+                            struct schedule *schedule, struct timers *timers) {
+  TIMED(timers, TIMER_SEED, engine->seed(m));
+  for (struct panel_pair pair; schedule->next(schedule, &m->buffers, &pair);)
+    if (schedule->status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
+  TRY(schedule->status);
+  salvo_status status = SALVO_SUCCESS;
+  TIMED(timers, TIMER_COMMIT, status = engine->commit(m));
+  return status;
 }
 
-/* A failure in here loses C. */
-static salvo_status compute(struct plan *plan, struct stepper *stepper, int64_t *flop) {
-  salvo_context *context = plan->request.context;
-  TIMED(&context->timers, TIMER_SEED, result_seed(plan));
-  salvo_status ours = run_steps(plan, stepper);
-  if (ours == SALVO_SUCCESS) TIMED(&context->timers, TIMER_COMMIT, result_commit(plan));
-  if (ours == SALVO_SUCCESS && plan->request.device) ours = device_wait(plan->request.device);
-
+/* Collective. One reduction finds both the flops of all ranks, and whether any of them failed. */
+static salvo_status conclude(salvo_context *context, salvo_status ours, int64_t our_flop,
+                             int64_t *flop) {
   enum { FAILURES, FLOP };
-  int64_t sums[] = {[FAILURES] = ours != SALVO_SUCCESS, [FLOP] = stepper_record(stepper)};
+  int64_t sums[] = {[FAILURES] = ours != SALVO_SUCCESS, [FLOP] = our_flop};
   salvo_status status = SALVO_SUCCESS;
   if (context->comm.size > 1)
     TIMED(&context->timers, TIMER_WAIT,
@@ -93,30 +114,44 @@ static salvo_status compute(struct plan *plan, struct stepper *stepper, int64_t 
   return SALVO_SUCCESS;
 }
 
-static salvo_status multiply(const struct request *request, int64_t *flop) {
-  salvo_context *context = request->context;
+/* Frees everything, and adds the engine's work to the statistics. Returns this rank's flops. */
+static int64_t close_call(struct call_state *call) {
+  struct statistics *statistics = &call->context->statistics;
+  const struct axis *outer = call->arguments->c->distribution->axis;
+  struct tally tally = {0};
+  if (call->m) {
+    statistics->streamed += call->m->streams_c;
+    call->engine->close(call->m, &tally);
+  }
+  for (int side = 0; side < SIDES; side++) refs_release(&call->blocks[side]);
+  device_end(&call->context->device);
+  scope_close(&call->scope);
+  return statistics_add(statistics, &tally, outer[ROWS].class_size, outer[COLS].class_size,
+                        operand_axis(call->arguments, SIDE_A, COLS)->class_size);
+}
+
+static salvo_status multiply(const struct arguments *arguments, const struct problem *problem,
+                             int64_t *flop) {
+  salvo_context *context = arguments->c->context;
   struct statistics *statistics = &context->statistics;
   const struct comm before = context->comm;
-  struct plan plan = {.request = *request,
-                      .scope = scope_open(&context->host, LABEL_WORK),
-                      .threads = threads_wanted()};
-  struct stepper stepper = {0};
+  struct call_state call = {context, arguments, problem,
+                            .scope = scope_open(&context->host, LABEL_WORK)};
   context_note_multiplication(context, ++statistics->multiplies);
-  salvo_status status = secure(&plan, &stepper);
-  if (status == SALVO_SUCCESS) {
-    status = compute(&plan, &stepper, flop);
-    request->c->lost = status != SALVO_SUCCESS;
+
+  salvo_status status = prepare(&call);
+  const bool is_prepared = status == SALVO_SUCCESS;
+  if (is_prepared) status = compute(call.engine, call.m, call.schedule, &context->timers);
+  const int64_t our_flop = close_call(&call);
+  if (is_prepared) {
+    status = conclude(context, status, our_flop, flop);
+    arguments->c->lost = status != SALVO_SUCCESS;
   }
 
-  stepper_release(&stepper);
-  storage_release(&plan.grown, context);
-  for (int side = 0; side < SIDES; side++) operand_release(&plan.operands[side], context);
-  device_end(&context->device);
-  scope_close(&plan.scope);
   context_note_multiplication(context, 0);
   statistics->bytes_sent += context->comm.bytes_sent - before.bytes_sent;
   statistics->messages_sent += context->comm.messages_sent - before.messages_sent;
-  statistics->most_threads = (int)max64(statistics->most_threads, plan.threads);
+  statistics->most_threads = (int)max64(statistics->most_threads, threads_wanted());
   return status;
 }
 
@@ -125,11 +160,11 @@ salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha, co
                             const salvo_multiply_options *options, int64_t *flop) {
   REQUIRE_POINTER(c);
   if (flop) *flop = 0;
-  struct request request = {
-      .operand = {a, b}, .op = {op_a, op_b}, .c = c, .alpha = alpha, .beta = beta};
+  const struct arguments arguments = {{a, b}, {op_a, op_b}, alpha, beta, c, options};
+  struct problem problem;
   timer_start(&c->context->timers, TIMER_MULTIPLY);
-  salvo_status status = request_complete(&request, options);
-  if (status == SALVO_SUCCESS) status = multiply(&request, flop);
+  salvo_status status = arguments_check(&arguments, &problem);
+  if (status == SALVO_SUCCESS) status = multiply(&arguments, &problem, flop);
   timer_stop(&c->context->timers);
   return status;
 }

@@ -20,7 +20,7 @@ static salvo_status combine(const struct call *call, salvo_status status, const 
   if (status == SALVO_SUCCESS) status = align_blocks(&operation, from, listing, to, &merge);
   if (status == SALVO_SUCCESS) status = update_matrix(&operation, status, &merge, update, to);
   if (status == SALVO_SUCCESS) status = operation_finish(&operation, to);
-  merge_release(&merge, operation.context);
+  merge_release(&merge);
   return operation_close(&operation, status);
 }
 

@@ -35,18 +35,18 @@ static salvo_status fill_from_array(salvo_matrix *matrix, struct array array) {
   const struct axis *rows = &matrix->distribution->axis[ROWS],
                     *cols = &matrix->distribution->axis[COLS];
   struct storage *storage = &matrix->storage;
-  TRY(storage_begin(storage, matrix->distribution));
+  TRY(matrix_begin_storage(matrix, storage));
   for (int64_t row = 0; row < rows->local_count; row++) {
     storage->row_start[row] = 0;
     for (int64_t col = 0; col < cols->local_count; col++)
       storage->row_start[row] += matrix_stores(matrix, rows->global[row], cols->global[col]);
   }
-  TRY(storage_allocate_index(storage, matrix->distribution));
+  TRY(storage_allocate_index(storage));
   for (int64_t row = 0, block = 0; row < rows->local_count; row++)
     for (int32_t col = 0; col < cols->local_count; col++)
       if (matrix_stores(matrix, rows->global[row], cols->global[col])) storage->col[block++] = col;
-  storage_set_offsets(storage, matrix->distribution);
-  TRY(storage_allocate_values(storage, matrix->context, matrix->type, NULL));
+  matrix_set_offsets(matrix, storage);
+  TRY(storage_allocate_values(storage, matrix->type, NULL));
   copy_blocks(matrix, array, false);
   return SALVO_SUCCESS;
 }

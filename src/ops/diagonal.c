@@ -19,7 +19,7 @@ static salvo_status create_missing_blocks(struct operation *operation, salvo_mat
   const struct update keep = {.pattern = PATTERN_UNION, .beta = {1, 0}};
   const salvo_status status =
       update_matrix(operation, list_diagonal(matrix, &merge), &merge, keep, matrix);
-  merge_release(&merge, operation->context);
+  merge_release(&merge);
   return status;
 }
 

@@ -1,5 +1,6 @@
 #include "base/tuning.h"
 #include "ops/operation.h"
+#include "storage/blockwise.h"
 
 #include <math.h>
 

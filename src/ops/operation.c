@@ -1,6 +1,7 @@
 #include "ops/operation.h"
 
 #include "base/threads.h"
+#include "device/life_cycle.h"
 
 struct operation operation_open(enum timer timer, const salvo_matrix *first,
                                 const salvo_matrix *second, const salvo_matrix *third) {
@@ -13,8 +14,7 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
 
 static salvo_status bring_all(struct operation *operation, struct device *device) {
   for (int i = 0; i < MOST_MATRICES; i++)
-    if (operation->matrices[i])
-      TRY(dual_bring(matrix_values(operation->matrices[i]), operation->context, device));
+    if (operation->matrices[i]) TRY(dual_bring(matrix_values(operation->matrices[i]), device));
   return SALVO_SUCCESS;
 }
 
@@ -71,7 +71,7 @@ salvo_status begin_composite(const struct call *call, const salvo_matrix *first,
 
 salvo_status operation_finish(struct operation *operation, salvo_matrix *result) {
   salvo_context *context = operation->context;
-  if (!context->device.any_rank_has_one) return SALVO_SUCCESS;
+  if (!context->any_rank_has_device) return SALVO_SUCCESS;
   const salvo_status status = comm_agree(
       &context->comm, operation->device ? device_wait(operation->device) : SALVO_SUCCESS);
   if (result && status != SALVO_SUCCESS) result->lost = true;

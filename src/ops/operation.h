@@ -3,6 +3,7 @@
 #ifndef SALVO_OPS_OPERATION_H
 #define SALVO_OPS_OPERATION_H
 
+#include "device/blocks.h"
 #include "matrix/residence.h"
 #include "matrix/symmetry.h"
 #include "ops/scratch.h"
@@ -31,6 +32,11 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
 /* Collective. `status` is how the operation's own checks went. */
 salvo_status operation_begin(struct operation *operation, salvo_status status,
                              enum preference preference);
+
+/* The engine that works where the values are. */
+static inline const struct engine *operation_engine(const struct operation *operation) {
+  return operation->device ? &gpu_engine : &cpu_engine;
+}
 
 /* Moves to the host, for when the device has no room for more. */
 salvo_status operation_leave_device(struct operation *operation);

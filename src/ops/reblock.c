@@ -5,6 +5,7 @@
 #include "base/tuning.h"
 #include "matrix/listing.h"
 #include "matrix/merge.h"
+#include "matrix/route.h"
 
 /* An axis, cut into pieces. */
 struct cuts {
@@ -112,10 +113,11 @@ static salvo_status cut(struct reblocking *r) {
           *first_byte = SCOPE_ZEROED(scope, int64_t, chunks + 1);
   TRY(scope->status);
   cut_chunks(r, chunks, first_piece, first_byte);
-  TRY(dual_create(&r->values, context, NULL, LABEL_WORK, counts_to_starts(first_byte, chunks), 1));
+  TRY(dual_create(&r->values, &context->host, NULL, LABEL_WORK,
+                  counts_to_starts(first_byte, chunks), 1));
   TRY(refs_create(&context->host, counts_to_starts(first_piece, chunks), &r->values, &r->pieces));
   cut_chunks(r, chunks, first_piece, first_byte);
-  refs_release(context, &r->blocks);
+  refs_release(&r->blocks);
   return SALVO_SUCCESS;
 }
 
@@ -147,7 +149,7 @@ static salvo_status paste(struct reblocking *r) {
                                                  .offset = i};
   TRY(merge_sort(&r->arrived, to->distribution));
   TRY(merge_pattern(&r->arrived, to, PATTERN_OF_REFS, false, &to->storage));
-  TRY(storage_allocate_values(&to->storage, to->context, to->type, NULL));
+  TRY(storage_allocate_values(&to->storage, to->type, NULL));
 #pragma omp parallel for schedule(dynamic, 4) if (to->storage.values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < to->distribution->axis[ROWS].local_count; row++) paste_row(r, row);
   return SALVO_SUCCESS;
@@ -157,8 +159,8 @@ static salvo_status run(struct reblocking *r) {
   salvo_context *context = r->operation.context;
   TRY(operation_begin(&r->operation, SALVO_SUCCESS, NEEDS_HOST));
   const salvo_status status = cut(r);
-  TRY(refs_route(context, status, &r->pieces,
-                 (struct block_shapes){r->cuts[ROWS].size, r->cuts[COLS].size, r->to->type}, NULL));
+  TRY(refs_route(&context->comm, &context->timers, status, &r->pieces,
+                 (struct block_shapes){r->cuts[ROWS].size, r->cuts[COLS].size, r->to->type}));
   return comm_agree(&context->comm, paste(r));
 }
 
@@ -166,10 +168,10 @@ salvo_status reblock(const salvo_matrix *from, salvo_matrix *to) {
   struct reblocking r = {
       .operation = operation_open(TIMER_CONVERT, from, to, NULL), .from = from, .to = to};
   const salvo_status status = run(&r);
-  merge_release(&r.arrived, to->context);
-  refs_release(to->context, &r.pieces);
-  refs_release(to->context, &r.blocks);
-  dual_release(&r.values, to->context);
+  merge_release(&r.arrived);
+  refs_release(&r.pieces);
+  refs_release(&r.blocks);
+  dual_release(&r.values);
   return operation_close(&r.operation, status);
 }
 

@@ -1,6 +1,5 @@
 /* Operations on each block by itself. */
 #include "base/tuning.h"
-#include "matrix/sieve.h"
 #include "ops/operation.h"
 
 #include <float.h>
@@ -23,7 +22,7 @@ static salvo_status apply_constant(const char *function, salvo_matrix *matrix,
       operation_begin(&operation, check_constant(matrix, action, name, &scalar), FOLLOWS_VALUES);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
   struct dual_buffer *values = &matrix->storage.values;
-  dual_keep_only(values, operation.context, operation.device);
+  dual_keep_only(values, operation.device);
   const struct acc_memory memory = dual_memory(values, operation.device);
   axpy_array(operation.device, matrix->type, memory, memory, matrix->storage.elements, action,
              scalar);
@@ -77,7 +76,7 @@ salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *lef
   const salvo_status status =
       operation_begin(&operation, check_vectors(matrix, left, right), NEEDS_HOST);
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-  dual_keep_only(&matrix->storage.values, operation.context, NULL);
+  dual_keep_only(&matrix->storage.values, NULL);
 #pragma omp parallel for schedule(dynamic, 4) if (matrix->storage.values.bytes >= PARALLEL_BYTES)
   for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++)
     for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;
@@ -86,29 +85,29 @@ salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *lef
   return operation_close(&operation, status);
 }
 
-static salvo_status prepare_sieve(struct operation *operation, const salvo_matrix *matrix,
-                                  struct sieve *sieve) {
-  if (sieve_init(sieve, &matrix->storage, matrix->distribution, matrix->type, operation->device,
-                 &operation->scope) == SALVO_SUCCESS)
-    return SALVO_SUCCESS;
+static salvo_status reserve_drop(struct operation *operation, struct dropping *dropping) {
+  dropping->device = operation->device;
+  return operation_engine(operation)->reserve_drop(dropping, &operation->scope);
+}
+
+static salvo_status prepare_filter(struct operation *operation, struct dropping *dropping) {
+  if (reserve_drop(operation, dropping) == SALVO_SUCCESS) return SALVO_SUCCESS;
   TRY(operation_leave_device(operation));
-  return sieve_init(sieve, &matrix->storage, matrix->distribution, matrix->type, NULL,
-                    &operation->scope);
+  return reserve_drop(operation, dropping);
 }
 
 salvo_status salvo_matrix_filter(salvo_matrix *matrix, double eps) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_FILTER, matrix, NULL, NULL);
-  struct sieve sieve;
+  struct dropping dropping = {.storage = &matrix->storage, .type = matrix->type};
   operation.call = &(struct call){
       __func__,
       {matrix_argument("the matrix", matrix), real_argument("the filter threshold", eps)}};
   salvo_status status = operation_begin(&operation, threshold_check(eps), FOLLOWS_VALUES);
   if (status == SALVO_SUCCESS)
-    status = comm_agree(&operation.context->comm, prepare_sieve(&operation, matrix, &sieve));
+    status = comm_agree(&operation.context->comm, prepare_filter(&operation, &dropping));
   if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-  dual_keep_only(&matrix->storage.values, operation.context, operation.device);
-  sieve_run(&sieve, &matrix->storage, matrix->distribution, matrix->type,
-            eps > 0 ? eps : DBL_TRUE_MIN);
+  dual_keep_only(&matrix->storage.values, operation.device);
+  operation_engine(&operation)->drop(&dropping, eps > 0 ? eps : DBL_TRUE_MIN);
   return operation_close(&operation, operation_finish(&operation, matrix));
 }

@@ -1,6 +1,8 @@
 #include "ops/update.h"
 
 #include "base/tuning.h"
+#include "matrix/route.h"
+#include "storage/blockwise.h"
 
 static salvo_status list_for(const salvo_matrix *from, struct listing listing,
                              const salvo_matrix *layout, struct ref_list *list) {
@@ -18,14 +20,13 @@ static salvo_status list_for(const salvo_matrix *from, struct listing listing,
 
 static salvo_status leave_device(struct operation *operation, struct merge *merge) {
   TRY(operation_leave_device(operation));
-  return dual_bring(&merge->list.received, operation->context, NULL);
+  return dual_bring(&merge->list.received, NULL);
 }
 
 static salvo_status receive(struct operation *operation, const salvo_matrix *layout,
                             struct merge *merge) {
   TRY(merge_sort(merge, layout->distribution));
-  if (dual_bring(&merge->list.received, operation->context, operation->device) == SALVO_SUCCESS)
-    return SALVO_SUCCESS;
+  if (dual_bring(&merge->list.received, operation->device) == SALVO_SUCCESS) return SALVO_SUCCESS;
   return leave_device(operation, merge);
 }
 
@@ -37,9 +38,10 @@ salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
       !listing.mirrors_diagonal && !(listing.form & FORM_TRANSPOSE) &&
       from->distribution->tile_shift == layout->distribution->tile_shift)
     listing.mirror_form = 0;
-  TRY(refs_route(operation->context, list_for(from, listing, layout, &merge->list), &merge->list,
-                 (struct block_shapes){axis[ROWS].size, axis[COLS].size, layout->type},
-                 operation->device));
+  listing.place = operation->device;
+  TRY(refs_route(&operation->context->comm, &operation->context->timers,
+                 list_for(from, listing, layout, &merge->list), &merge->list,
+                 (struct block_shapes){axis[ROWS].size, axis[COLS].size, layout->type}));
   return comm_agree(&operation->context->comm, receive(operation, layout, merge));
 }
 
@@ -61,11 +63,11 @@ static salvo_status prepare(struct updating *updating) {
   updating->result = grown->offset ? grown : &target->storage;
   updating->has_value = SCOPE_ZEROED(&operation->scope, bool, updating->result->blocks);
   TRY(operation->scope.status);
-  if (!grown->offset || storage_allocate_values(grown, operation->context, target->type,
-                                                operation->device) == SALVO_SUCCESS)
+  if (!grown->offset ||
+      storage_allocate_values(grown, target->type, operation->device) == SALVO_SUCCESS)
     return SALVO_SUCCESS;
   TRY(leave_device(operation, updating->merge));
-  return storage_allocate_values(grown, operation->context, target->type, NULL);
+  return storage_allocate_values(grown, target->type, NULL);
 }
 
 static struct axpy axpy_to(const struct updating *updating, int64_t row, int64_t block) {
@@ -75,45 +77,16 @@ static struct axpy axpy_to(const struct updating *updating, int64_t row, int64_t
                        .cols = axis[COLS].local_size[updating->result->col[block]]};
 }
 
-static struct axpy_queue open_queue(const struct updating *updating, struct acc_memory from,
-                                    salvo_scalar scale) {
-  struct device *device = updating->operation->device;
-  return axpy_queue_open(device, updating->target->type,
-                         dual_memory(&updating->result->values, device), from, scale);
-}
-
-static void carry_old_blocks(const struct updating *updating) {
-  const struct storage *old = &updating->target->storage, *result = updating->result;
-  const salvo_scalar beta = updating->update.beta;
-  const struct axpy_queue queue =
-      open_queue(updating, dual_memory(&old->values, updating->operation->device), beta);
-  const bool changes = old != result || !scalar_equals(beta, 1);
-#pragma omp parallel for schedule(dynamic, 4)                                                      \
-    num_threads(queue.threads) if (old->values.bytes >= PARALLEL_BYTES)
-  for (int64_t row = 0; row < updating->target->distribution->axis[ROWS].local_count; row++) {
-    salvo_range stored = storage_row(old, row);
-    for (salvo_range blocks = storage_row(result, row); blocks.begin < blocks.end; blocks.begin++) {
-      while (stored.begin < stored.end && old->col[stored.begin] < result->col[blocks.begin])
-        stored.begin++;
-      if (stored.begin == stored.end || old->col[stored.begin] != result->col[blocks.begin])
-        continue;
-      struct axpy axpy = axpy_to(updating, row, blocks.begin);
-      axpy.from = old->offset[stored.begin] * type_bytes(queue.type);
-      if (changes) axpy_queue_add(&queue, axpy);
-      updating->has_value[blocks.begin] = true;
-    }
-  }
-  axpy_queue_close(&queue);
-}
-
 /* A pass has one source and at most one ref for each block, so its axpys are independent. Returns
  * whether it met a second ref for any. */
 static bool apply_refs(const struct updating *updating, enum home home, bool seconds) {
   const struct merge *merge = updating->merge;
   const struct storage *result = updating->result;
+  struct device *place = updating->operation->device;
   const struct axpy_queue queue =
-      open_queue(updating, refs_memory(&merge->list, home, updating->operation->device),
-                 home == HOME_NOWHERE ? salvo_real(0) : updating->update.alpha);
+      axpy_queue_open(place, updating->target->type, dual_memory(&result->values, place),
+                      refs_memory(&merge->list, home, place),
+                      home == HOME_NOWHERE ? salvo_real(0) : updating->update.alpha);
   int has_seconds = 0;
 #pragma omp parallel for schedule(dynamic, 4) num_threads(queue.threads)                           \
     reduction(|                                                                                    \
@@ -146,8 +119,11 @@ static bool apply_refs(const struct updating *updating, enum home home, bool sec
 static void apply(struct updating *updating) {
   struct operation *operation = updating->operation;
   const struct ref_list *list = &updating->merge->list;
-  dual_keep_only(&updating->result->values, operation->context, operation->device);
-  if (updating->update.pattern != PATTERN_OF_REFS) carry_old_blocks(updating);
+  dual_keep_only(&updating->result->values, operation->device);
+  if (updating->update.pattern != PATTERN_OF_REFS)
+    storage_copy_scaled(updating->result, updating->has_value, updating->update.beta,
+                        &updating->target->storage, (struct block_choice){0},
+                        updating->target->type, operation->device);
   bool has_seconds = true;
   for (int seconds = 0; has_seconds && seconds < 2; seconds++) {
     has_seconds = apply_refs(updating, list->stored ? HOME_STORED : HOME_NOWHERE, seconds);
@@ -166,6 +142,6 @@ salvo_status update_matrix(struct operation *operation, salvo_status status, str
   status =
       comm_agree(&operation->context->comm, status == SALVO_SUCCESS ? prepare(&updating) : status);
   if (status == SALVO_SUCCESS) apply(&updating);
-  storage_release(&updating.grown, operation->context);
+  storage_release(&updating.grown);
   return status;
 }

@@ -2,18 +2,13 @@
 #ifndef SALVO_OPS_VECTOR_H
 #define SALVO_OPS_VECTOR_H
 
-#include "device/batch.h"
 #include "ops/operation.h"
 
-/* For products of a general matrix, the operation's first, with vectors. A block row is one block
- * of a stack, so they run on the kernels of the multiplication. */
+/* For products of a general matrix, the operation's first, with vectors. */
 struct applier {
   struct operation *operation;
-  struct device *engine; /* that runs the stacks, also when the values must be streamed to it */
-  int threads;
-  struct batch *batches;
-  struct product *products;
-  int64_t stride; /* between the threads' products */
+  const struct engine *engine;
+  struct matvec matvec;
   struct dual_buffer *vectors;
   int vector_count;
 };

@@ -28,7 +28,7 @@ salvo_status lanczos_create_start(struct solver *solver) {
   const salvo_type type = solver->model->type;
   const int64_t length = (int64_t)solver->dimension;
   TRY(vector_check_length(solver->model));
-  TRY(dual_create(&solver->vectors[0], solver->context, NULL, LABEL_VECTORS, length,
+  TRY(dual_create(&solver->vectors[0], &solver->context->host, NULL, LABEL_VECTORS, length,
                   type_bytes(type)));
   double *reals = solver->vectors[0].host;
   for (int64_t i = 0; i < length * type_parts(type); i++)
@@ -40,7 +40,7 @@ salvo_status lanczos_create_start(struct solver *solver) {
 static void combine(const struct lanczos *l, struct dual_buffer *to, enum axpy_action action,
                     double factor, const struct dual_buffer *from) {
   struct device *device = l->operation.device;
-  dual_keep_only(to, l->operation.context, device);
+  dual_keep_only(to, device);
   axpy_array(device, l->solver->model->type, dual_memory(to, device), dual_memory(from, device),
              (int64_t)l->solver->dimension, action, salvo_real(factor));
 }

@@ -52,7 +52,7 @@ static void bring_to_device(struct solver *solver, const salvo_matrix *const *in
   struct device *device = &solver->context->device;
   for (int i = 0; i < count; i++)
     if (inputs[i]) salvo_matrix_place((salvo_matrix *)inputs[i], SALVO_MEMORY_DEVICE);
-  if (device_is_usable(device)) dual_bring(&solver->vectors[0], solver->context, device);
+  if (device_is_usable(device)) dual_bring(&solver->vectors[0], device);
 }
 
 static void list_options(const salvo_solver_options *options, struct call *call) {
@@ -86,7 +86,7 @@ salvo_status solver_open(struct solver *solver, enum timer timer, struct call ca
 salvo_status solver_close(struct solver *solver, salvo_status status, salvo_solver_result *result) {
   const size_t first_size = SIZE_THROUGH(salvo_solver_result, basis_error);
   solver_unwind(solver, 0);
-  for (int i = 0; i < LANCZOS_VECTORS; i++) dual_release(&solver->vectors[i], solver->context);
+  for (int i = 0; i < LANCZOS_VECTORS; i++) dual_release(&solver->vectors[i]);
   timer_stop(&solver->context->timers);
   if (result) sized_export(result, first_size, &solver->result, sizeof solver->result);
   return status;

@@ -93,14 +93,14 @@ static void restore(salvo_matrix *matrix, const salvo_matrix *twin) {
   const salvo_distribution *distribution = matrix->distribution;
   struct storage *storage = &matrix->storage;
   OK(salvo_matrix_clear(matrix));
-  OK(storage_begin(storage, distribution));
+  OK(matrix_begin_storage(matrix, storage));
   for (int64_t row = 0; row < distribution->axis[ROWS].local_count; row++)
     storage->row_start[row] =
         storage_row(&twin->storage, row).end - storage_row(&twin->storage, row).begin;
-  OK(storage_allocate_index(storage, distribution));
+  OK(storage_allocate_index(storage));
   copy_bytes(storage->col, twin->storage.col, storage->blocks * SIZEOF(int32_t));
-  storage_set_offsets(storage, distribution);
-  OK(storage_allocate_values(storage, matrix->context, matrix->type, NULL));
+  matrix_set_offsets(matrix, storage);
+  OK(storage_allocate_values(storage, matrix->type, NULL));
   copy_bytes(storage->values.host, twin->storage.values.host, storage->values.bytes);
 }
 

@@ -43,7 +43,7 @@ static int without_traps(void **state) {
 enum path { SWEEPS, STACKS, COARSENED, PATHS };
 
 /* C = alpha A op(B) + beta C. A symmetric C has A for B, transposed. */
-struct problem {
+struct product_case {
   int seed;
   salvo_context *context;
   salvo_type type;
@@ -54,9 +54,9 @@ struct problem {
   salvo_multiply_options options;
 };
 
-static struct problem open_problem(uint64_t seed) {
+static struct product_case open_problem(uint64_t seed) {
   seed_random(seed);
-  struct problem p = {.seed = (int)seed, .context = varied_context(), .alpha = 1};
+  struct product_case p = {.seed = (int)seed, .context = varied_context(), .alpha = 1};
   p.type = (salvo_type)(SALVO_FLOAT + random_below(4));
   p.is_symmetric = one_in(3);
   p.scrambles = one_in(2);
@@ -73,7 +73,7 @@ static struct problem open_problem(uint64_t seed) {
   return p;
 }
 
-static void draw_matrices(struct problem *p, int percent) {
+static void draw_matrices(struct product_case *p, int percent) {
   p->a = dense_mirror(dense_random(&p->blocks, &p->blocks, p->type, percent, 0),
                       one_in(3) ? SALVO_SYMMETRIC : SALVO_GENERAL);
   p->b = p->is_symmetric ? p->a : dense_random(&p->blocks, &p->blocks, p->type, percent, 0);
@@ -81,15 +81,15 @@ static void draw_matrices(struct problem *p, int percent) {
                       p->is_symmetric ? SALVO_SYMMETRIC : SALVO_GENERAL);
 }
 
-static void close_problem(const struct problem *p) {
+static void close_problem(const struct product_case *p) {
   if (p->b != p->a) dense_free(p->b);
   dense_free(p->a), dense_free(p->c);
   close_clean(p->context);
 }
 
 /* `prepare`, unless NULL, may change C first. The distributions depend on the seed alone. */
-static struct dense *multiply(const struct problem *p,
-                              void (*prepare)(const struct problem *, salvo_matrix *),
+static struct dense *multiply(const struct product_case *p,
+                              void (*prepare)(const struct product_case *, salvo_matrix *),
                               int64_t *flop) {
   seed_random(~(uint64_t)p->seed);
   salvo_matrix *a = dense_to_matrix(p->a, p->context, p->type, p->scrambles);
@@ -132,7 +132,7 @@ struct due {
   int64_t fewest_flop, most_flop;
 };
 
-static struct due due_for(const struct problem *p, int64_t i, int64_t j) {
+static struct due due_for(const struct product_case *p, int64_t i, int64_t j) {
   /* Both levels and the floor are each rounded by up to an eighth of an octave. */
   const double coarseness = exp2(3.01 / 8);
   const int32_t *size = p->blocks.size;
@@ -155,7 +155,7 @@ static struct due due_for(const struct problem *p, int64_t i, int64_t j) {
 }
 
 /* Returns the largest error of a block that was kept, in units of eps. */
-static double check_bound(const struct problem *p, const struct dense *found, int64_t flop) {
+static double check_bound(const struct product_case *p, const struct dense *found, int64_t flop) {
   const double eps = p->options.eps;
   const double rounding =
       (type_is_double(p->type) ? DBL_EPSILON : FLT_EPSILON) * (double)(extent(&p->blocks) + 8);
@@ -191,7 +191,7 @@ static void the_filter_keeps_its_bound_at_any_scale(void **state) {
   static const double spreads[] = {0.02, 0.02, 0.5, 4};
   double worst = 0;
   for (uint64_t seed = 0; seed < problems; seed++) {
-    struct problem p = open_problem(seed);
+    struct product_case p = open_problem(seed);
     const int percent = one_in(2) ? 100 : 60;
     draw_matrices(&p, percent);
     const double extreme = type_is_double(p.type) ? 1e150 : 1e15;
@@ -248,7 +248,7 @@ static void specials_reach_exactly_the_elements_that_depend_on_them(void **state
   (void)state;
   static const double thresholds[] = {0, 0.5, 1e300};
   for (uint64_t seed = 0; seed < problems; seed++) {
-    struct problem p = open_problem(seed);
+    struct product_case p = open_problem(seed);
     draw_matrices(&p, 60);
     p.alpha = (double)random_below(3);
     p.beta = (double)random_below(3);
@@ -282,7 +282,7 @@ static bool has_special(const salvo_matrix *matrix) {
 static void a_special_factor_passes_the_filter(void **state) {
   (void)state;
   for (uint64_t seed = 0; seed < problems / 10; seed++) {
-    struct problem p = open_problem(seed);
+    struct product_case p = open_problem(seed);
     draw_matrices(&p, 100);
     const bool is_alpha = one_in(2);
     *(is_alpha ? &p.alpha : &p.beta) = random_special();
@@ -295,7 +295,8 @@ static void a_special_factor_passes_the_filter(void **state) {
   }
 }
 
-static void pass_through_conversions(const struct problem *p, salvo_matrix *a, salvo_matrix *c) {
+static void pass_through_conversions(const struct product_case *p, salvo_matrix *a,
+                                     salvo_matrix *c) {
   const int64_t n = extent(&p->blocks);
   const salvo_range rows = {0, salvo_context_rank(p->context) == 0 ? n : 0};
   void *values = allocate(n * n, sizeof(double complex));
@@ -316,7 +317,7 @@ static void pass_through_conversions(const struct problem *p, salvo_matrix *a, s
 static void no_operation_loses_a_special(void **state) {
   (void)state;
   for (uint64_t seed = 0; seed < problems / 10; seed++) {
-    struct problem p = open_problem(seed);
+    struct product_case p = open_problem(seed);
     p.is_symmetric = false;
     draw_matrices(&p, 100);
     FOR_ELEMENTS(p.a, i, j, r, c) * value_at(p.a, r, c) = *value_at(p.b, r, c) = 0;
@@ -347,7 +348,7 @@ static void no_operation_loses_a_special(void **state) {
 /* ---- Beta = 0 ---- */
 
 /* Fills C, within the limits, with NaNs that trap in any arithmetic or comparison. */
-static void mine(const struct problem *p, salvo_matrix *c) {
+static void mine(const struct product_case *p, salvo_matrix *c) {
   const uint64_t signalling_double = INFINITE_BITS | 1;
   const uint32_t signalling_float = 0x7f800001;
   const int64_t parts = type_parts(p->type), real = type_bytes(p->type) / parts;
@@ -371,7 +372,7 @@ static void mine(const struct problem *p, salvo_matrix *c) {
 static void beta_zero_never_reads_c(void **state) {
   (void)state;
   for (uint64_t seed = 0; seed < problems / 2; seed++) {
-    struct problem p = open_problem(seed);
+    struct product_case p = open_problem(seed);
     draw_matrices(&p, one_in(2) ? 20 : 80);
     const int64_t n = extent(&p.blocks), margin = one_in(3) ? random_below(n / 2 + 1) : 0;
     const salvo_range limit = {margin, n - margin};

@@ -122,11 +122,11 @@ static void fill_hollow(salvo_matrix *matrix) {
 #ifdef MADV_HUGEPAGE
   madvise(values, (size_t)bytes, MADV_HUGEPAGE);
 #endif
-  OK(storage_begin(storage, matrix->distribution));
+  OK(matrix_begin_storage(matrix, storage));
   for (int64_t row = 0; row < axis[ROWS].count; row++) storage->row_start[row] = axis[COLS].count;
-  OK(storage_allocate_index(storage, matrix->distribution));
+  OK(storage_allocate_index(storage));
   for (int64_t i = 0; i < storage->blocks; i++) storage->col[i] = (int32_t)(i % axis[COLS].count);
-  storage_set_offsets(storage, matrix->distribution);
+  matrix_set_offsets(matrix, storage);
   storage->values = (struct dual_buffer){.host = values, .bytes = bytes};
 }
 

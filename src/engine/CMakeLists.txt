@@ -1,0 +1,7 @@
+target_sources(salvo_core PRIVATE
+  workload.c
+  common/pack.c common/result.c
+  cpu/buffers.c cpu/engine.c cpu/job.c cpu/matvec.c cpu/norms.c cpu/pattern.c cpu/stacker.c cpu/strips.c
+  cpu/sweeper.c cpu/tasks.c cpu/team.c
+  cpu/coarse/coarsening.c cpu/coarse/flop_count.c cpu/coarse/groups.c cpu/coarse/values.c
+  gpu/buffers.c gpu/engine.c gpu/matvec.c gpu/norms.c gpu/placement.c)

@@ -1,0 +1,12 @@
+/* Packs panels, on the host or on a device. */
+#ifndef SALVO_ENGINE_COMMON_PACK_H
+#define SALVO_ENGINE_COMMON_PACK_H
+
+#include "engine/workload.h"
+
+/* Copies the blocks of a local panel from their sources to their offsets in `to`, as op(A) or as
+ * alpha op(B). What an inner limit cuts off a block becomes zeros, which only the host can do. */
+void panel_pack(const struct problem *problem, int side, const struct ref_list *sources,
+                const struct panel *panel, struct device *place, struct acc_memory to);
+
+#endif

@@ -1,0 +1,155 @@
+#include "engine/common/result.h"
+
+#include "base/tuning.h"
+#include "device/blocks.h"
+#include "storage/blockwise.h"
+
+#include <stdlib.h>
+
+/* The pattern holds the old one, so an equal count means an equal pattern. Blocks that a limit cuts
+ * need their old values at the end. */
+static bool can_update_in_place(const struct problem *problem, const struct storage *pattern) {
+  return reads_old_c(problem) && pattern->blocks == problem->c->blocks && !c_is_limited(problem) &&
+         !c_is_an_operand(problem);
+}
+
+salvo_status result_begin(struct result *result, const struct problem *problem,
+                          const struct workload *load, struct scope *scope) {
+  result->problem = problem;
+  result->load = load;
+  if (can_update_in_place(problem, &result->pattern)) {
+    storage_release(&result->pattern);
+    result->storage = problem->c;
+  } else {
+    storage_set_offsets(&result->pattern, load->dimension[ROWS].size, load->dimension[COLS].size);
+    result->storage = &result->pattern;
+  }
+  result->has_value = SCOPE_ZEROED(scope, bool, result->storage->blocks);
+  return scope->status;
+}
+
+salvo_status result_allocate(struct result *result, const struct engine *engine,
+                             struct device *place, struct scope *scope) {
+  const struct problem *problem = result->problem;
+  result->place = place;
+  if (result->storage == &result->pattern)
+    TRY(storage_allocate_values(&result->pattern, problem->type, place));
+  if (problem->eps == 0 || problem->retain_sparsity) return SALVO_SUCCESS;
+  result->drops = engine;
+  result->dropping =
+      (struct dropping){.storage = result->storage, .type = problem->type, .device = place};
+  return engine->reserve_drop(&result->dropping, scope);
+}
+
+/* ---- Seeding ---- */
+
+static bool is_outside(const void *state, int64_t row, int32_t col) {
+  const struct result *result = state;
+  return c_overlap(result->problem, result->load, row, col) == OUTSIDE;
+}
+
+static bool is_not_outside(const void *state, int64_t row, int32_t col) {
+  return !is_outside(state, row, col);
+}
+
+void result_seed(struct result *result) {
+  const struct problem *problem = result->problem;
+  const bool is_limited = c_is_limited(problem);
+  dual_keep_only(&result->storage->values, result->place);
+  if (!scalar_equals(problem->beta, 0))
+    storage_copy_scaled(result->storage, result->has_value, problem->beta, problem->c,
+                        (struct block_choice){is_limited ? is_not_outside : NULL, result},
+                        problem->type, result->place);
+  if (is_limited)
+    storage_copy_scaled(result->storage, result->has_value, salvo_real(1), problem->c,
+                        (struct block_choice){is_outside, result}, problem->type, result->place);
+}
+
+/* ---- Committing ---- */
+
+static struct axpy_queue open_queue(const struct result *result, double scale) {
+  const struct acc_memory values = dual_memory(&result->storage->values, result->place);
+  return axpy_queue_open(result->place, result->problem->type, values, values, salvo_real(scale));
+}
+
+static struct axpy whole_block(const struct result *result, int64_t row, int64_t block,
+                               enum axpy_action action) {
+  const struct dimension *dimension = result->load->dimension;
+  return (struct axpy){.to = result->storage->offset[block] * type_bytes(result->problem->type),
+                       .rows = dimension[ROWS].size[row],
+                       .cols = dimension[COLS].size[result->storage->col[block]],
+                       .action = (uint8_t)action};
+}
+
+/* Kernels work on whole blocks, so what lies outside the limits is put back afterwards. Zeroing the
+ * operands there instead would let a NaN in the other operand through. */
+static void restore_cut_block(const struct result *result, int64_t row, int64_t block) {
+  const struct problem *problem = result->problem;
+  const struct dimension *rows = &result->load->dimension[ROWS];
+  const struct dimension *cols = &result->load->dimension[COLS];
+  const int64_t element = type_bytes(problem->type), col = result->storage->col[block];
+  const int64_t old = storage_find(problem->c, row, col);
+  block_restore_outside(problem->type, storage_values(result->storage, block, element),
+                        old < 0 ? NULL : storage_values(problem->c, old, element), rows->size[row],
+                        cols->size[col], limit_in_block(&problem->extent[ROWS], rows->global[row]),
+                        limit_in_block(&problem->extent[COLS], cols->global[col]));
+}
+
+/* Zeroes the blocks that nothing was written to, and restores those that a limit cuts. */
+static void complete_blocks(const struct result *result) {
+  const struct storage *storage = result->storage;
+  const struct axpy_queue zeros = open_queue(result, 0);
+  const bool is_limited = c_is_limited(result->problem);
+#pragma omp parallel for schedule(dynamic, 4)                                                      \
+    num_threads(zeros.threads) if (storage->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < storage->rows; row++)
+    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
+         blocks.begin++) {
+      if (!result->has_value[blocks.begin])
+        axpy_queue_add(&zeros, whole_block(result, row, blocks.begin, AXPY_FILL));
+      if (is_limited &&
+          c_overlap(result->problem, result->load, row, storage->col[blocks.begin]) == CUT)
+        restore_cut_block(result, row, blocks.begin);
+    }
+  axpy_queue_close(&zeros);
+}
+
+static int compare_numbers(const void *x, const void *y) {
+  const int32_t a = *(const int32_t *)x, b = *(const int32_t *)y;
+  return (a > b) - (a < b);
+}
+
+/* The number of a row's diagonal block, or -1 if this rank has none. */
+static int64_t diagonal_block(const struct result *result, int64_t row) {
+  const struct dimension *cols = &result->load->dimension[COLS];
+  const int32_t *found = bsearch(&result->load->dimension[ROWS].global[row], cols->global,
+                                 (size_t)cols->count, sizeof *cols->global, compare_numbers);
+  return found ? storage_find(result->storage, row, found - cols->global) : -1;
+}
+
+/* Rounding and the filter leave a diagonal block slightly unsymmetric, and iterations would amplify
+ * that. */
+static void symmetrize_diagonal(const struct result *result) {
+  const struct axpy_queue queue = open_queue(result, 1);
+#pragma omp parallel for schedule(static)                                                          \
+    num_threads(queue.threads) if (result->storage->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < result->storage->rows; row++) {
+    const int64_t block = diagonal_block(result, row);
+    if (block < 0) continue;
+    struct axpy mean = whole_block(result, row, block, AXPY_SYMMETRIZE);
+    mean.form = (uint8_t)result->problem->c_mirror_form;
+    axpy_queue_add(&queue, mean);
+  }
+  axpy_queue_close(&queue);
+}
+
+void result_commit(struct result *result) {
+  const struct problem *problem = result->problem;
+  complete_blocks(result);
+  if (problem->c_mirror_form) symmetrize_diagonal(result);
+  if (result->drops) result->drops->drop(&result->dropping, problem->eps);
+  if (result->storage == problem->c) return;
+  storage_release(problem->c);
+  *problem->c = result->pattern;
+  result->pattern = (struct storage){0};
+}

@@ -1,0 +1,39 @@
+/* The new C, from its pattern to the moment when it replaces the old one. Its values lie on the
+ * host or on a device. */
+#ifndef SALVO_ENGINE_COMMON_RESULT_H
+#define SALVO_ENGINE_COMMON_RESULT_H
+
+#include "engine/engine.h"
+
+struct result {
+  const struct problem *problem;
+  const struct workload *load;
+  struct storage pattern;  /* from the symbolic phase; released if the old C is updated in place */
+  struct storage *storage; /* `pattern`, or the old C */
+  bool *has_value;         /* by block: false until something is written to it */
+
+  /* Set by result_allocate(). */
+  struct device *place;       /* of the values; NULL for the host */
+  const struct engine *drops; /* the engine that filters them, or NULL if none are to be dropped */
+  struct dropping dropping;
+};
+
+/* Call it once `pattern` has its index. It chooses between that and an update in place. */
+salvo_status result_begin(struct result *result, const struct problem *problem,
+                          const struct workload *load, struct scope *scope);
+
+/* Takes the memory for the values, and for filtering them with the engine of their place. */
+salvo_status result_allocate(struct result *result, const struct engine *engine,
+                             struct device *place, struct scope *scope);
+
+/* Starts the result as beta C. */
+void result_seed(struct result *result);
+
+/* Completes and filters the blocks, and makes the result C. */
+void result_commit(struct result *result);
+
+static inline void result_release(struct result *result) {
+  storage_release(&result->pattern);
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* Coarsening. Where neighbouring blocks mostly occur together, as a molecule's atoms do, the engine
+ * copies each step's panels into larger blocks, with zeros for the missing ones, and multiplies
+ * those. The caller's blocks are then the fine ones. The decision rests on this rank's indices
+ * alone.
+ *
+ * The caller cannot tell: C's pattern and the flop count are those of the fine blocks, and a coarse
+ * product is computed whenever the filter passes any fine product within it. */
+#ifndef SALVO_ENGINE_CPU_COARSE_COARSENING_H
+#define SALVO_ENGINE_CPU_COARSE_COARSENING_H
+
+#include "engine/cpu/coarse/groups.h"
+
+struct coarsening {
+  bool is_used;
+  const struct job *fine;
+  struct groups groups[DIMENSIONS];
+
+  struct job job; /* in coarse blocks; it points at the next two */
+  struct workload load;
+  struct storage result; /* an index without values, which are formed a row at a time */
+  void *values[SIDES];   /* the current step's coarse panels */
+
+  /* Scratch for each thread, with an entry for each column of a coarse panel. */
+  int64_t *slots, slots_per_thread;
+};
+
+/* Decides whether to coarsen, and if so builds the coarse indices and takes the memory. */
+salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine,
+                             struct scope *scope);
+
+/* The rows or the columns of one panel, with the groups that they form. */
+struct coarse_axis {
+  const int32_t *size;               /* by fine block of the panel */
+  const struct membership *of_block; /* likewise; subtract `first_group` from a group's number */
+  const int32_t *group_size;         /* by group of the panel */
+  const int32_t *first;              /* likewise; subtract `first_block` from a block's number */
+  int32_t first_block, first_group;  /* where the panel starts in its dimension */
+  int64_t groups;
+};
+
+struct coarse_axis coarse_axis_of(const struct coarsening *coarsening, int side, int which,
+                                  int64_t slice);
+
+/* The rows of the fine panel that a row of the coarse one covers. */
+static inline salvo_range fine_rows(const struct coarse_axis *rows, int64_t group) {
+  return (salvo_range){rows->first[group] - rows->first_block,
+                       rows->first[group + 1] - rows->first_block};
+}
+
+#endif

@@ -1,0 +1,209 @@
+/* A block joins the group before it when the products that this saves outweigh the zeros that it
+ * adds. That is judged by how much its line (its row or column in a panel) has in common with the
+ * lines before. */
+#include "engine/cpu/coarse/groups.h"
+
+#include "base/tuning.h"
+#include "cpu/cpu.h"
+
+/* A line's total weight, and how much of it is also in the previous line, and in either of the
+ * previous two. */
+struct likeness {
+  int64_t weight, shared[2];
+};
+
+/* By side, and then for the rows and the columns of its panels. */
+typedef struct likeness *likenesses[SIDES][AXES];
+
+/* The row and the weight of the block last seen in a column, and the weight of the block just above
+ * it. */
+struct sighting {
+  int32_t row;
+  int16_t weight, weight_above;
+};
+
+static inline int64_t weight_in_row(struct sighting sighting, int32_t row) {
+  return sighting.weight & -(sighting.row == row);
+}
+
+/* Under a filter, a block takes part in more products the further its log-norm lies above `lowest`.
+ */
+static inline int16_t weight_of(struct panel_block block, int32_t lowest) {
+  enum { HEAVIEST = 64 * STEPS_PER_OCTAVE };
+  return (int16_t)min64(max64((int64_t)block.log_norm - lowest, 0), HEAVIEST);
+}
+
+static inline void add_likeness(struct likeness *line, int64_t weight, int64_t with_one,
+                                int64_t with_two) {
+  line->weight += weight;
+  line->shared[0] += with_one;
+  line->shared[1] += with_two;
+}
+
+/* `seen` has an entry for each column, and two before them. */
+static void compare_lines(const struct panel *panel, int32_t lowest, struct sighting *seen,
+                          struct likeness *rows, struct likeness *cols) {
+  for (int32_t row = 0; row < panel->rows; row++) {
+    const struct panel_block *begin = panel->blocks + panel->row_start[row];
+    const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
+    int64_t total = 0, shared[2] = {0, 0};
+    for (const struct panel_block *block = begin; block < end; block++) {
+      const struct sighting last = seen[block->col];
+      const int64_t weight = weight_of(*block, lowest), above = weight_in_row(last, row - 1);
+      const int64_t further =
+          weight_in_row(last, row - 2) | (last.weight_above & -(last.row == row - 1));
+      total += weight;
+      shared[0] += min64(weight, above);
+      shared[1] += min64(weight, max64(above, further));
+      seen[block->col] = (struct sighting){row, (int16_t)weight, (int16_t)above};
+    }
+    add_likeness(&rows[row], total, shared[0], shared[1]);
+    for (const struct panel_block *block = begin; block < end; block++) {
+      const struct sighting *here = &seen[block->col];
+      const int64_t left = weight_in_row(here[-1], row), further = weight_in_row(here[-2], row);
+      add_likeness(&cols[block->col], here->weight, min64(here->weight, left),
+                   min64(here->weight, max64(left, further)));
+    }
+  }
+}
+
+/* The log-norm at which a side's blocks stop taking part in products, roughly. */
+static int32_t lowest_log_norm(const struct job *job, int side) {
+  if (job->problem->eps == 0) return -1;
+  int64_t highest = LOG_NORM_OF_ZERO, threshold = THRESHOLD_WITH_ALPHA_ZERO;
+  for (int64_t slice = 0; slice < job->load->slices; slice++) {
+    const struct panel *other = &job->load->side[1 - side].panels[slice];
+    for (int64_t i = 0; i < panel_block_count(other); i++)
+      highest = max64(highest, other->blocks[i].log_norm);
+  }
+  for (int64_t row = 0; row < job->load->dimension[ROWS].count; row++)
+    threshold = min64(threshold, job->load->thresholds[row]);
+  return (int32_t)(threshold - highest);
+}
+
+static salvo_status compare_all_lines(const struct job *job, struct scope *scope,
+                                      likenesses lines) {
+  struct sighting *seen[SIDES];
+  for (int side = 0; side < SIDES; side++) {
+    for (int which = 0; which < AXES; which++)
+      lines[side][which] = SCOPE_ZEROED(scope, struct likeness,
+                                        job->load->dimension[operand_dimension(side, which)].count);
+    seen[side] = SCOPE_ZEROED(scope, struct sighting,
+                              job->load->dimension[operand_dimension(side, COLS)].count + 2);
+  }
+  TRY(scope->status);
+#pragma omp parallel for schedule(static) if (job->load->side[SIDE_A].blocks >= PARALLEL_BLOCKS)
+  for (int side = 0; side < SIDES; side++) {
+    const int32_t lowest = lowest_log_norm(job, side);
+    for (int64_t slice = 0; slice < job->load->slices; slice++) {
+      const int64_t top = dimension_origin(job->load, operand_dimension(side, ROWS), slice);
+      const int64_t left = dimension_origin(job->load, operand_dimension(side, COLS), slice);
+      compare_lines(&job->load->side[side].panels[slice], lowest, seen[side] + 2 + left,
+                    lines[side][ROWS] + top, lines[side][COLS] + left);
+    }
+  }
+  return SALVO_SUCCESS;
+}
+
+/* Some consecutive blocks of a dimension. The work that they bring is the product of their weights
+ * in the panels that have the dimension, and of their edge. */
+struct run {
+  double weight[SIDES];
+  int64_t size, blocks;
+};
+
+static double work_of(struct run run) {
+  return run.weight[SIDE_A] * run.weight[SIDE_B] * ((double)run.size + EDGE_OVERHEAD);
+}
+
+static int largest_edge(const struct job *job, int which) {
+  const int edge = job->resources->cpu->coarse_edge;
+  return which == INNER ? edge * COARSE_DEPTH / COARSE_EDGE : edge;
+}
+
+/* Cuts one dimension into groups, and returns the share of the work that is left. `lines` is NULL
+ * for a side that lacks the dimension. */
+static double cut(struct groups *groups, const struct job *job, int which,
+                  const struct likeness *const lines[SIDES], bool joins_all) {
+  const struct dimension *dimension = &job->load->dimension[which];
+  const int edge = largest_edge(job, which);
+  struct run open = {{0, 0}, 0, 0};
+  double before = 0, after = 0;
+  groups->count = 0;
+  for (int64_t i = 0, slice = 0; i < dimension->count; i++) {
+    struct run alone = {{1, 1}, dimension->size[i], 1};
+    struct run joined = {{1, 1}, open.size + alone.size, open.blocks + 1};
+    for (int side = 0; side < SIDES; side++) {
+      if (!lines[side]) continue;
+      alone.weight[side] = (double)lines[side][i].weight;
+      joined.weight[side] = open.weight[side] + (double)(lines[side][i].weight -
+                                                         lines[side][i].shared[open.blocks > 1]);
+    }
+    bool starts = i == 0 || max64(joined.size, joined.blocks) > edge ||
+                  (!joins_all && work_of(joined) > work_of(open) + work_of(alone));
+    for (; which == INNER && job->load->slice_first[slice] <= i; slice++) starts = true;
+    before += work_of(alone);
+    if (starts) {
+      after += work_of(open);
+      groups->first[groups->count++] = (int32_t)i;
+    }
+    groups->of_block[i] =
+        (struct membership){(int32_t)groups->count - 1, starts ? 0 : (int32_t)open.size};
+    open = starts ? alone : joined;
+  }
+  groups->first[groups->count] = (int32_t)dimension->count;
+  return before > 0 ? (after + work_of(open)) / before : 1;
+}
+
+/* What the workload would cost if no block were missing, and all groups were as large as they may
+ * be. */
+static double dense_cost(const struct job *job) {
+  double cost = 1 / PRODUCT_VOLUME_PER_CYCLE;
+  for (int which = 0; which < DIMENSIONS; which++) {
+    const struct dimension *dimension = &job->load->dimension[which];
+    int64_t elements = 0, groups = 1;
+    for (int64_t i = 0, open = 0; i < dimension->count; elements += dimension->size[i++]) {
+      open += dimension->size[i];
+      if (open <= largest_edge(job, which)) continue;
+      open = dimension->size[i];
+      groups++;
+    }
+    cost *= (double)elements + EDGE_OVERHEAD * (double)groups;
+  }
+  return cost;
+}
+
+static double cut_all(struct groups groups[DIMENSIONS], const struct job *job, likenesses lines,
+                      bool joins_all) {
+  const struct likeness *const of_dimension[DIMENSIONS][SIDES] = {
+      [ROWS] = {lines[SIDE_A][ROWS], NULL},
+      [COLS] = {NULL, lines[SIDE_B][COLS]},
+      [INNER] = {lines[SIDE_A][COLS], lines[SIDE_B][ROWS]}};
+  double share = 1;
+  for (int which = 0; which < DIMENSIONS; which++)
+    share *= cut(&groups[which], job, which, of_dimension[which], joins_all);
+  return share;
+}
+
+salvo_status groups_choose(struct groups groups[DIMENSIONS], const struct job *job, double cost,
+                           struct scope *scope, double *promise) {
+  for (int which = 0; which < DIMENSIONS; which++) {
+    groups[which].first = SCOPE_NEW(scope, int32_t, job->load->dimension[which].count + 1);
+    groups[which].of_block = SCOPE_NEW(scope, struct membership, job->load->dimension[which].count);
+  }
+  TRY(scope->status);
+  struct scope scratch = scope_open(scope->pool, LABEL_WORK);
+  likenesses lines;
+  const salvo_status status = compare_all_lines(job, &scratch, lines);
+  if (status == SALVO_SUCCESS) {
+    *promise = cut_all(groups, job, lines, false);
+    /* Joining all blocks can pay where no single join does, so the greedy cut would miss it. */
+    const double dense = dense_cost(job);
+    if (dense < *promise * cost) {
+      cut_all(groups, job, lines, true);
+      *promise = dense / cost;
+    }
+  }
+  scope_close(&scratch);
+  return status;
+}

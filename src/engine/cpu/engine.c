@@ -1,0 +1,156 @@
+/* The CPU engine. It multiplies the caller's blocks, or coarse ones where that is faster. */
+#include "base/threads.h"
+#include "base/tuning.h"
+#include "cpu/cpu.h"
+#include "engine/common/result.h"
+#include "engine/cpu/buffers.h"
+#include "engine/cpu/coarse/values.h"
+#include "engine/cpu/matvec.h"
+#include "engine/cpu/norms.h"
+#include "engine/cpu/pattern.h"
+#include "engine/cpu/tasks.h"
+#include "engine/cpu/team.h"
+
+struct cpu_multiplication {
+  struct multiplication base;
+  struct resources resources;
+  struct scope *scope, team_scope;
+  struct job job; /* in the caller's blocks */
+  struct result result;
+  struct coarsening coarsening;
+  struct host_buffers buffers;
+  struct team fine, coarse;
+  bool has_begun; /* cpu_begin() was called */
+};
+
+static struct cpu_multiplication *own(struct multiplication *m) {
+  return (struct cpu_multiplication *)m;
+}
+
+static salvo_status open_multiplication(struct resources resources, const struct problem *problem,
+                                        struct scope *scope, struct multiplication **base) {
+  struct cpu_multiplication *m = SCOPE_NEW(scope, struct cpu_multiplication, 1);
+  TRY(scope->status);
+  *m = (struct cpu_multiplication){
+      .resources = resources,
+      .scope = scope,
+      .team_scope = scope_open(resources.host, LABEL_STACKS),
+      .job = {.resources = &m->resources, .problem = problem, .threads = threads_wanted()},
+      .buffers = {.job = &m->job}};
+  *base = &m->base;
+  /* A device that was given up may still hold values. */
+  for (int side = 0; side < SIDES; side++)
+    TRY(dual_bring(&problem->operand[side].storage->values, NULL));
+  return dual_bring(&problem->c->values, NULL);
+}
+
+static salvo_status log_norms(struct multiplication *base, int side, int16_t *found) {
+  const struct problem *problem = own(base)->job.problem;
+  host_log_norms(problem->operand[side].storage, problem->type, found);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
+  struct cpu_multiplication *m = own(base);
+  struct job *job = &m->job;
+  job->load = load;
+  job->sweeps = prefers_sweeps(m->resources.cpu, job->problem, load);
+  job->lacks_blocks = job->problem->retain_sparsity;
+  TRY(pattern_build(job, &m->result.pattern));
+  TRY(result_begin(&m->result, job->problem, load, m->scope));
+  job->result = m->result.storage;
+  return coarsening_plan(&m->coarsening, job, m->scope);
+}
+
+/* Chooses how each side's local panels get their values. */
+static salvo_status plan_packing(struct cpu_multiplication *m) {
+  const struct problem *problem = m->job.problem;
+  const bool is_coarse = m->coarsening.is_used;
+  /* Packing B in the order of its log-norms brings together the blocks that a filtered sweep reads.
+   */
+  const bool packs_b = problem->eps > 0 && m->job.sweeps && !is_coarse;
+  for (int side = 0; side < SIDES; side++) {
+    if (side == SIDE_A || !packs_b) TRY(host_buffers_try_in_place(&m->buffers, side, m->scope));
+    m->buffers.side[side].packs_late =
+        is_coarse && !m->buffers.side[side].in_place && coarse_pack_reads_sources(problem);
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status reserve(struct multiplication *base) {
+  struct cpu_multiplication *m = own(base);
+  bool *has_value = m->result.has_value;
+  TRY(plan_packing(m));
+  TRY(result_allocate(&m->result, &cpu_engine, NULL, m->scope));
+  host_buffers_measure(&m->buffers);
+  for (int side = 0; side < SIDES; side++) TRY(host_buffers_reserve(&m->buffers, side, true));
+  base->buffers = host_buffers_lend(&m->buffers);
+  if (m->coarsening.is_used)
+    TRY(team_init(&m->coarse, &m->coarsening.job, &m->coarsening, has_value, &m->team_scope));
+  return team_init(&m->fine, &m->job, NULL, has_value, &m->team_scope);
+}
+
+static void seed(struct multiplication *base) {
+  struct cpu_multiplication *m = own(base);
+  const struct extent *extent = m->job.problem->extent;
+  result_seed(&m->result);
+  cpu_begin(m->resources.cpu, extent[ROWS].largest, extent[COLS].largest);
+  m->has_begun = true;
+}
+
+static bool awaits_packing(const struct cpu_multiplication *m, int side, struct panel_pair pair) {
+  return m->buffers.side[side].packs_late && m->job.load->side[side].panels[pair.slice].is_local;
+}
+
+/* Returns false if the step's values forbid coarsening. */
+static bool pack_coarse(const struct cpu_multiplication *m, struct panel_pair pair) {
+  bool is_packed = true;
+  for (int side = 0; is_packed && side < SIDES; side++) {
+    const void *values =
+        awaits_packing(m, side, pair) ? NULL : host_panel_values(&m->buffers, side, pair);
+    TIMED(m->resources.timers, TIMER_PACK,
+          is_packed = coarse_pack(&m->coarsening, side, pair.slice, values));
+  }
+  return is_packed;
+}
+
+static void accumulate(struct multiplication *base, struct panel_pair pair,
+                       struct progress progress) {
+  struct cpu_multiplication *m = own(base);
+  if (!step_has_work(&m->job, pair.slice)) return;
+  const bool is_coarse = m->coarsening.is_used && pack_coarse(m, pair);
+  const void *values[SIDES];
+  for (int side = 0; side < SIDES; side++) {
+    if (!is_coarse && awaits_packing(m, side, pair)) host_buffers_pack(&m->buffers, side, pair);
+    values[side] =
+        is_coarse ? m->coarsening.values[side] : host_panel_values(&m->buffers, side, pair);
+  }
+  team_multiply(is_coarse ? &m->coarse : &m->fine, pair.slice, values, progress);
+}
+
+static salvo_status commit(struct multiplication *base) {
+  result_commit(&own(base)->result);
+  return SALVO_SUCCESS;
+}
+
+static void close_multiplication(struct multiplication *base, struct tally *tally) {
+  struct cpu_multiplication *m = own(base);
+  if (m->has_begun) cpu_end(m->resources.cpu);
+  team_tally(&m->fine, tally);
+  team_tally(&m->coarse, tally);
+  scope_close(&m->team_scope);
+  result_release(&m->result);
+}
+
+const struct engine cpu_engine = {.open = open_multiplication,
+                                  .log_norms = log_norms,
+                                  .find_pattern = find_pattern,
+                                  .reserve = reserve,
+                                  .seed = seed,
+                                  .accumulate = accumulate,
+                                  .commit = commit,
+                                  .close = close_multiplication,
+                                  .reserve_drop = host_reserve_drop,
+                                  .drop = host_drop,
+                                  .reserve_matvec = host_reserve_matvec,
+                                  .matvec = host_matvec};

@@ -1,0 +1,69 @@
+/* What the threads work on: a workload in the blocks that the kernels see, which are the caller's
+ * or coarse ones, with the pattern of its result. */
+#ifndef SALVO_ENGINE_CPU_JOB_H
+#define SALVO_ENGINE_CPU_JOB_H
+
+#include "engine/engine.h"
+
+struct job {
+  const struct resources *resources;
+  const struct problem *problem;
+  const struct workload *load;
+  const struct storage *result;
+  int threads; /* that scratch memory is taken for */
+  bool sweeps; /* it is multiplied in sweeps, and not in stacks */
+  /* Some products that pass the filter have no block in the result, apart from what C's symmetry
+   * leaves out. */
+  bool lacks_blocks;
+};
+
+/* Sweeps suit small blocks of A, and need B column-major. */
+bool prefers_sweeps(const struct cpu *cpu, const struct problem *problem,
+                    const struct workload *load);
+
+/* About how long a workload's products take, in cycles, from a sample of A's blocks. */
+double workload_cost(const struct workload *load);
+
+/* Whether C's symmetry treats these two local columns of a local row, and all between them, alike.
+ */
+static inline bool columns_are_stored_alike(const struct job *job, int64_t row, int64_t first,
+                                            int64_t last) {
+  if (!job->problem->c_mirror_form) return true;
+  const int32_t *cols = job->load->dimension[COLS].global;
+  const int32_t i = job->load->dimension[ROWS].global[row];
+  const int shift = job->problem->c_tile_shift;
+  return (int64_t)cols[first] >> shift == (int64_t)cols[last] >> shift &&
+         (i <= cols[first]) == (i <= cols[last]);
+}
+
+/* Calls `visit` with the column of each product that the filter passes, between some blocks in a
+ * row of A and a panel of B. */
+static ALWAYS_INLINE void visit_products(const struct panel_block *a,
+                                         const struct panel_block *a_end, int32_t threshold,
+                                         struct panel b_panel,
+                                         void (*visit)(void *state, int32_t col), void *state) {
+  enum { AT_ONCE = 4, AHEAD = 3, BYTES_AHEAD = 4 * CACHE_LINE };
+  for (; a < a_end; a++) {
+    const char *later =
+        (const char *)(b_panel.blocks + b_panel.row_start[a[a_end - a > AHEAD ? AHEAD : 0].col]);
+    for (int byte = 0; byte < BYTES_AHEAD; byte += CACHE_LINE) __builtin_prefetch(later + byte);
+    const struct panel_block *b = b_panel.blocks + b_panel.row_start[a->col];
+    const struct panel_block *end = b_panel.blocks + b_panel.row_start[a->col + 1];
+    const int32_t cutoff = filter_cutoff(threshold, a->log_norm);
+    for (; end - b >= AT_ONCE && above_cutoff(b[AT_ONCE - 1].log_norm, cutoff); b += AT_ONCE)
+      for (int i = 0; i < AT_ONCE; i++) visit(state, b[i].col);
+    for (; b < end && above_cutoff(b->log_norm, cutoff); b++) visit(state, b->col);
+  }
+}
+
+/* Whether a block of A meets a row of B that has all `columns`, and passes the filter with that
+ * row's blocks up to this place. */
+static inline bool meets_full_row(struct panel_block a, int32_t threshold,
+                                  const struct panel *b_panel, int64_t columns, int64_t place) {
+  const uint32_t *start = &b_panel->row_start[a.col];
+  return columns > 0 && start[1] - start[0] == columns &&
+         above_cutoff(b_panel->blocks[start[0] + place].log_norm,
+                      filter_cutoff(threshold, a.log_norm));
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* The CPU engine's passes over the norms of a storage's blocks. engine.h describes the calls. */
+#ifndef SALVO_ENGINE_CPU_NORMS_H
+#define SALVO_ENGINE_CPU_NORMS_H
+
+#include "engine/engine.h"
+
+void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms);
+
+salvo_status host_reserve_drop(struct dropping *dropping, struct scope *scope);
+void host_drop(const struct dropping *dropping, double eps);
+
+#endif

@@ -1,0 +1,270 @@
+/* Each row of C's pattern is the union of some rows of B, formed in a set of bits. */
+#include "engine/cpu/pattern.h"
+
+#include "base/threads.h"
+#include "base/tuning.h"
+
+enum { WORD_BITS = 64 };
+
+/* A mark stands for neighbouring blocks in a row of B that share a log-norm and a word of the set.
+ * Without a filter, that is up to 64 products. */
+struct mark {
+  uint64_t bits;
+  int32_t word, log_norm;
+};
+
+struct marks {
+  struct mark *marks;
+  salvo_range *rows; /* by place in the inner dimension */
+};
+
+/* In a sparse product, `summary` has a bit for each word that is not zero, and `outline` for each
+ * such word of the summary, so that reading a set out takes time in proportion to its members.
+ * Otherwise both are NULL. */
+struct column_set {
+  uint64_t *words, *summary, *outline;
+  int64_t word_count;
+  const struct job *symmetric; /* NULL unless C has a symmetry */
+  int64_t row;
+};
+
+static inline void set_add(struct column_set set, uint32_t word, uint64_t bits) {
+  set.words[word] |= bits;
+  if (!set.summary) return;
+  const uint32_t group = word / WORD_BITS;
+  if (!set.summary[group]) set.outline[group / WORD_BITS] |= UINT64_C(1) << group % WORD_BITS;
+  set.summary[group] |= UINT64_C(1) << word % WORD_BITS;
+}
+
+/* Keeps those columns of a word whose blocks a symmetric C stores. */
+static uint64_t keep_stored(const struct job *job, int64_t row, int64_t word, uint64_t bits) {
+  const int32_t i = job->load->dimension[ROWS].global[row];
+  const int32_t *cols = job->load->dimension[COLS].global + word * WORD_BITS;
+  const int shift = job->problem->c_tile_shift;
+  const int first = __builtin_ctzll(bits), last = WORD_BITS - 1 - __builtin_clzll(bits);
+  if (columns_are_stored_alike(job, row, word * WORD_BITS + first, word * WORD_BITS + last))
+    return checkerboard_has(shift, i, cols[first]) ? bits : 0;
+  for (int bit = first; bit <= last; bit++)
+    bits &= ~((uint64_t)!checkerboard_has(shift, i, cols[bit]) << bit);
+  return bits;
+}
+
+/* __builtin_popcountll() would be a library call, as not every x86 processor has the instruction.
+ */
+static inline int64_t count_bits(uint64_t bits) {
+  const uint64_t pairs = bits - (bits >> 1 & UINT64_MAX / 3);
+  const uint64_t nibbles = (pairs & UINT64_MAX / 5) + (pairs >> 2 & UINT64_MAX / 5);
+  return (int64_t)(((nibbles + (nibbles >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56);
+}
+
+static inline int take_lowest(uint64_t *bits) {
+  const int lowest = __builtin_ctzll(*bits);
+  *bits &= *bits - 1;
+  return lowest;
+}
+
+static inline int64_t read_word(const struct column_set *set, int64_t word, int32_t *cols) {
+  uint64_t bits = set->words[word];
+  if (bits && set->symmetric) bits = keep_stored(set->symmetric, set->row, word, bits);
+  int64_t count = 0;
+  if (!cols) return count_bits(bits);
+  while (bits) cols[count++] = (int32_t)(word * WORD_BITS + take_lowest(&bits));
+  return count;
+}
+
+/* Returns the set's size, and lists it in ascending order unless `cols` is NULL. A set with a
+ * summary is emptied for the next row. */
+static int64_t set_read(struct column_set set, int32_t *cols) {
+  int64_t count = 0;
+  for (int64_t word = 0; !set.summary && word < set.word_count; word++)
+    count += read_word(&set, word, cols ? cols + count : NULL);
+  for (int64_t part = 0; set.summary && part * WORD_BITS * WORD_BITS < set.word_count; part++)
+    while (set.outline[part]) {
+      const int64_t group = part * WORD_BITS + take_lowest(&set.outline[part]);
+      for (uint64_t used = set.summary[group]; used;) {
+        const int64_t word = group * WORD_BITS + take_lowest(&used);
+        count += read_word(&set, word, cols ? cols + count : NULL);
+        set.words[word] = 0;
+      }
+      set.summary[group] = 0;
+    }
+  return count;
+}
+
+static int64_t write_marks(const struct panel_block *blocks, int64_t count, struct mark *marks) {
+  int64_t length = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const struct mark mark = {UINT64_C(1) << blocks[i].col % WORD_BITS, blocks[i].col / WORD_BITS,
+                              blocks[i].log_norm};
+    if (length > 0 && marks[length - 1].word == mark.word &&
+        marks[length - 1].log_norm == mark.log_norm)
+      marks[length - 1].bits |= mark.bits;
+    else
+      marks[length++] = mark;
+  }
+  return length;
+}
+
+static salvo_status mark_b(const struct job *job, struct scope *scope, struct marks *marks) {
+  const struct panel *panels = job->load->side[SIDE_B].panels;
+  marks->marks = SCOPE_NEW(scope, struct mark, job->load->side[SIDE_B].blocks);
+  marks->rows = SCOPE_NEW(scope, salvo_range, job->load->dimension[INNER].count);
+  TRY(scope->status);
+  for (int64_t slice = 0, first = 0; slice < job->load->slices; slice++) {
+    const struct panel *panel = &panels[slice];
+    salvo_range *rows = marks->rows + job->load->slice_first[slice];
+#pragma omp parallel for schedule(static) if (panel_block_count(panel) >= PARALLEL_BLOCKS)
+    for (int64_t k = 0; k < panel->rows; k++) {
+      const int64_t begin = panel->row_start[k], count = panel->row_start[k + 1] - begin;
+      rows[k].begin = first + begin;
+      rows[k].end =
+          rows[k].begin + write_marks(panel->blocks + begin, count, marks->marks + rows[k].begin);
+    }
+    first += panel_block_count(panel);
+  }
+  return SALVO_SUCCESS;
+}
+
+static void add_products(const struct job *job, const struct marks *marks, int64_t row,
+                         struct column_set set) {
+  for (int64_t slice = 0; slice < job->load->slices; slice++) {
+    const struct panel *panel = &job->load->side[SIDE_A].panels[slice];
+    const salvo_range *rows = marks->rows + job->load->slice_first[slice];
+    for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
+      enum { AHEAD = 8 };
+      if (i + AHEAD < panel_block_count(panel))
+        __builtin_prefetch(marks->marks + rows[panel->blocks[i + AHEAD].col].begin);
+      const struct panel_block a = panel->blocks[i];
+      const int32_t cutoff = filter_cutoff(job->load->thresholds[row], a.log_norm);
+      const struct mark *end = marks->marks + rows[a.col].end;
+      for (const struct mark *b = marks->marks + rows[a.col].begin;
+           b < end && above_cutoff(b->log_norm, cutoff); b++)
+        set_add(set, (uint32_t)b->word, b->bits);
+    }
+  }
+}
+
+static inline void raise_flag(void *flags, int32_t col) {
+  ((uint8_t *)flags)[col] = 1;
+}
+
+/* Whether some block in A's row fills the row of C by itself. */
+static bool row_is_full(const struct job *job, int64_t row) {
+  const struct panel_set *b = &job->load->side[SIDE_B];
+  const int64_t columns = job->load->dimension[COLS].count;
+  for (int64_t slice = 0; b->longest_row == columns && slice < job->load->slices; slice++) {
+    const struct panel *a = &job->load->side[SIDE_A].panels[slice];
+    for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++)
+      if (meets_full_row(a->blocks[i], job->load->thresholds[row], &b->panels[slice], columns,
+                         columns - 1))
+        return true;
+  }
+  return false;
+}
+
+/* Like add_products(), for an empty set without a summary, through a byte for each column. Under a
+ * filter few blocks share a mark, and storing a byte costs less than changing a word. The flags are
+ * zeros before and after. */
+static void add_products_by_flags(const struct job *job, uint8_t *flags, int64_t row,
+                                  struct column_set set) {
+  const bool is_full = row_is_full(job, row);
+  if (is_full) memset(flags, 1, (size_t)job->load->dimension[COLS].count);
+  for (int64_t slice = 0; !is_full && slice < job->load->slices; slice++) {
+    const struct panel *a = &job->load->side[SIDE_A].panels[slice];
+    visit_products(a->blocks + a->row_start[row], a->blocks + a->row_start[row + 1],
+                   job->load->thresholds[row], job->load->side[SIDE_B].panels[slice], raise_flag,
+                   flags);
+  }
+  for (int64_t word = 0; word < set.word_count; word++) {
+    uint64_t bits = 0;
+    for (int byte = 0; byte < WORD_BITS; byte += 8) {
+      uint64_t eight = 0;
+      memcpy(&eight, flags + word * WORD_BITS + byte, sizeof eight);
+      if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) eight = __builtin_bswap64(eight);
+      /* The product gathers each byte's lowest bit in the highest byte. */
+      bits |= eight * UINT64_C(0x0102040810204080) >> 56 << byte;
+    }
+    set.words[word] = bits;
+  }
+  zero_bytes(flags, set.word_count * WORD_BITS);
+}
+
+static void add_old_blocks(const struct job *job, int64_t row, struct column_set set) {
+  const struct storage *old = job->problem->c;
+  const bool all_stay = job->problem->retain_sparsity || !scalar_equals(job->problem->beta, 0);
+  for (salvo_range blocks = storage_row(old, row); blocks.begin < blocks.end; blocks.begin++) {
+    const uint32_t col = (uint32_t)old->col[blocks.begin];
+    if (all_stay || c_overlap(job->problem, job->load, row, col) != INSIDE)
+      set_add(set, col / WORD_BITS, UINT64_C(1) << col % WORD_BITS);
+  }
+}
+
+/* Rows are visited twice, to count and to list. Where it costs little memory, each row keeps a set
+ * of its own between the visits. Otherwise each thread has one, and the rows are formed twice. */
+struct sets {
+  bool per_row;
+  int64_t word_count, stride;
+  uint64_t *words;
+  uint8_t *flags; /* a row of them for each thread, or NULL if marks are used */
+};
+
+static struct column_set set_for(const struct sets *sets, const struct job *job, int64_t row) {
+  uint64_t *words = sets->words + (sets->per_row ? row : thread_number()) * sets->stride;
+  uint64_t *summary = sets->per_row ? NULL : words + sets->word_count;
+  return (struct column_set){words,
+                             summary,
+                             summary ? summary + ceil_div(sets->word_count, WORD_BITS) : NULL,
+                             sets->word_count,
+                             job->problem->c_mirror_form ? job : NULL,
+                             row};
+}
+
+static salvo_status make_sets(const struct job *job, struct scope *scope, struct sets *sets) {
+  const int64_t rows = job->load->dimension[ROWS].count;
+  const int64_t words = ceil_div(job->load->dimension[COLS].count, WORD_BITS);
+  sets->per_row = rows * words <= PATTERN_WORDS_PER_BLOCK * job->load->side[SIDE_A].blocks;
+  sets->word_count = words;
+  sets->stride =
+      sets->per_row ? words : round_up(words + 2 * ceil_div(words, WORD_BITS), CACHE_LINE / 8);
+  sets->words = SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : job->threads));
+  const bool uses_flags = sets->per_row && job->problem->eps > 0 && !job->problem->retain_sparsity;
+  sets->flags = uses_flags ? SCOPE_ZEROED(scope, uint8_t, words * WORD_BITS * job->threads) : NULL;
+  return sets->words ? scope->status : SALVO_ERROR_MEMORY;
+}
+
+static void visit_rows(const struct job *job, const struct marks *marks, const struct sets *sets,
+                       struct storage *pattern) {
+  const bool lists = pattern->col != NULL, forms = !lists || !sets->per_row;
+#pragma omp parallel for schedule(dynamic, 8) num_threads(job->threads)
+  for (int64_t row = 0; row < job->load->dimension[ROWS].count; row++) {
+    const struct column_set set = set_for(sets, job, row);
+    if (forms && marks->rows) add_products(job, marks, row, set);
+    if (forms && sets->flags)
+      add_products_by_flags(job, sets->flags + thread_number() * sets->word_count * WORD_BITS, row,
+                            set);
+    if (forms) add_old_blocks(job, row, set);
+    if (lists)
+      set_read(set, pattern->col + pattern->row_start[row]);
+    else
+      pattern->row_start[row] = set_read(set, NULL);
+  }
+}
+
+static salvo_status build(const struct job *job, struct scope *scope, struct storage *pattern) {
+  struct sets sets;
+  struct marks marks = {0}; /* there are none with flags, or when sparsity is retained */
+  TRY(make_sets(job, scope, &sets));
+  if (!job->problem->retain_sparsity && !sets.flags) TRY(mark_b(job, scope, &marks));
+  TRY(storage_begin(pattern, scope->pool, job->load->dimension[ROWS].count));
+  visit_rows(job, &marks, &sets, pattern);
+  TRY(storage_allocate_index(pattern));
+  visit_rows(job, &marks, &sets, pattern);
+  return SALVO_SUCCESS;
+}
+
+salvo_status pattern_build(const struct job *job, struct storage *pattern) {
+  struct scope scope = scope_open(job->resources->host, LABEL_WORK);
+  const salvo_status status = build(job, &scope, pattern);
+  scope_close(&scope);
+  return status;
+}

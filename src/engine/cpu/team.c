@@ -1,0 +1,126 @@
+#include "engine/cpu/team.h"
+
+#include "engine/cpu/coarse/flop_count.h"
+#include "engine/cpu/coarse/values.h"
+#include "engine/cpu/stacker.h"
+#include "engine/cpu/stopwatch.h"
+#include "engine/cpu/sweeper.h"
+#include "engine/cpu/tasks.h"
+
+struct worker {
+  struct stacker stacker; /* the job uses one of these two */
+  struct sweeper sweeper;
+  const struct cpu *cpu;
+  struct cpu_operands operands;
+  struct stopwatch watch;
+  struct tally multiplied;
+
+  /* For a coarse job. The report is in the caller's blocks, so their products are counted apart. */
+  struct coarse_row coarse_row;
+  struct flop_counter counter;
+  struct tally counted;
+};
+
+static void run_stack(const struct stack *stack, void *state) {
+  struct worker *worker = state;
+  stopwatch_switch(&worker->watch, ARITHMETIC);
+  cpu_run_stack(worker->cpu, &worker->operands, stack, worker->multiplied.flop);
+  stopwatch_switch(&worker->watch, BUILDING_STACKS);
+}
+
+static salvo_status worker_init(struct worker *worker, const struct team *team,
+                                struct scope *scope) {
+  const struct job *job = team->job;
+  worker->cpu = job->resources->cpu;
+  TRY(job->sweeps
+          ? sweeper_init(&worker->sweeper, job, &worker->multiplied, scope)
+          : stacker_init(&worker->stacker, job, &worker->multiplied, run_stack, worker, scope));
+  if (!team->coarsening) return SALVO_SUCCESS;
+  TRY(flop_counter_init(&worker->counter, team->coarsening->fine, scope));
+  return coarse_row_init(&worker->coarse_row, team->coarsening, scope);
+}
+
+salvo_status team_init(struct team *team, const struct job *job,
+                       const struct coarsening *coarsening, bool *has_value, struct scope *scope) {
+  *team = (struct team){.job = job,
+                        .coarsening = coarsening,
+                        .workers = SCOPE_ZEROED(scope, struct worker, job->threads)};
+  team->has_value = has_value;
+  TRY(strips_allocate(&team->strips, job, scope));
+  for (int thread = 0; thread < job->threads; thread++)
+    TRY(worker_init(&team->workers[thread], team, scope));
+  return SALVO_SUCCESS;
+}
+
+static void add_products(const struct team *team, struct worker *worker,
+                         const struct row_strip *work) {
+  if (team->job->sweeps)
+    sweeper_add(&worker->sweeper, work, &worker->operands);
+  else
+    stacker_add(&worker->stacker, work);
+}
+
+/* The kernels write straight into the new C. */
+static void multiply_fine(const struct team *team, struct worker *worker, struct row_strip *work) {
+  work->has_value = team->has_value + work->blocks.begin;
+  add_products(team, worker, work);
+}
+
+/* The kernels write into the thread's coarse row, which is then added to the new C. */
+static void multiply_coarse(const struct team *team, struct worker *worker,
+                            struct row_strip *work) {
+  coarse_row_begin(&worker->coarse_row, work);
+  add_products(team, worker, work);
+  stacker_flush(&worker->stacker);
+  const enum activity activity = stopwatch_switch(&worker->watch, OTHER_WORK);
+  coarse_row_scatter(&worker->coarse_row, work, team->has_value);
+  stopwatch_switch(&worker->watch, activity);
+}
+
+/* Each thread of the team runs this. */
+static void work_on(const struct team *team, struct worker *worker, const struct tasks *tasks,
+                    struct progress progress) {
+  stopwatch_switch(&worker->watch, team->job->sweeps ? ARITHMETIC : BUILDING_STACKS);
+#pragma omp for schedule(dynamic) nowait
+  for (int64_t number = 0; number < tasks->count; number++) {
+    struct task task;
+    task_begin(&task, tasks, number);
+    for (struct row_strip work; task_next(&task, &work);) {
+      (team->coarsening ? multiply_coarse : multiply_fine)(team, worker, &work);
+      poll_progress(&progress, &worker->watch);
+    }
+    stacker_flush(&worker->stacker);
+  }
+  stopwatch_switch(&worker->watch, OTHER_WORK);
+  if (team->coarsening) flop_counter_add(&worker->counter, tasks->slice, &worker->counted);
+}
+
+void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
+                   struct progress progress) {
+  const struct job *job = team->job;
+  struct timers *timers = job->resources->timers;
+  TIMED(timers, TIMER_STRIPS, strips_index(&team->strips, job, slice));
+  const struct tasks tasks = tasks_cut(job, &team->strips, slice, false);
+  double seconds[ACTIVITIES] = {0};
+  timer_start(timers, TIMER_STACKS);
+#pragma omp parallel num_threads(job->threads)
+  {
+    struct worker *worker = &team->workers[thread_number()];
+    worker->operands = (struct cpu_operands){.type = job->problem->type,
+                                             .panel = {values[SIDE_A], values[SIDE_B]},
+                                             .c = team->coarsening ? worker->coarse_row.values
+                                                                   : job->result->values.host,
+                                             .b_is_column_major = !job->problem->b_is_row_major};
+    work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
+    stopwatch_stop(&worker->watch, seconds);
+  }
+  stopwatch_report(seconds, timers);
+  timer_stop(timers);
+}
+
+void team_tally(const struct team *team, struct tally *tally) {
+  for (int thread = 0; team->workers && thread < team->job->threads; thread++) {
+    const struct worker *worker = &team->workers[thread];
+    tally_add(tally, team->coarsening ? &worker->counted : &worker->multiplied);
+  }
+}

@@ -1,0 +1,34 @@
+#include "engine/workload.h"
+
+static bool panel_is_valid(const struct workload *load, int side, int64_t slice) {
+  const struct panel_set *set = &load->side[side];
+  const struct panel *panel = &set->panels[slice];
+  const struct dimension rows = panel_dimension(load, side, ROWS, slice);
+  const struct dimension cols = panel_dimension(load, side, COLS, slice);
+  if (panel->rows != rows.count || panel->row_start[0] != 0) return false;
+  int64_t elements = 0;
+  for (int64_t row = 0; row < panel->rows; row++) {
+    const int64_t begin = panel->row_start[row], end = panel->row_start[row + 1];
+    if (end < begin || end - begin > set->longest_row) return false;
+    for (int64_t i = begin; i < end; i++) {
+      const struct panel_block *block = &panel->blocks[i];
+      if (block->col < 0 || block->col >= cols.count || block->offset != elements) return false;
+      if (side == SIDE_B && i > begin && block->log_norm > block[-1].log_norm) return false;
+      elements += (int64_t)rows.size[row] * cols.size[block->col];
+    }
+  }
+  return elements == panel->elements && elements <= set->most_elements &&
+         panel_block_count(panel) <= set->most_blocks;
+}
+
+bool workload_is_valid(const struct workload *load) {
+  for (int side = 0; side < SIDES; side++) {
+    int64_t blocks = 0;
+    for (int64_t slice = 0; slice < load->slices; slice++) {
+      if (!panel_is_valid(load, side, slice)) return false;
+      blocks += panel_block_count(&load->side[side].panels[slice]);
+    }
+    if (blocks != load->side[side].blocks) return false;
+  }
+  return load->slice_first[load->slices] == load->dimension[INNER].count;
+}

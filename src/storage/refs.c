@@ -1,0 +1,95 @@
+#include "storage/refs.h"
+
+#include "base/tuning.h"
+
+static struct block_ref *allocate_refs(struct pool *pool, int64_t count) {
+  return host_alloc(pool, LABEL_WORK, count, SIZEOF(struct block_ref));
+}
+
+salvo_status refs_create(struct pool *pool, int64_t count, struct dual_buffer *stored,
+                         struct ref_list *list) {
+  *list = (struct ref_list){.refs = allocate_refs(pool, count), .stored = stored, .pool = pool};
+  if (!list->refs) return SALVO_ERROR_MEMORY;
+  list->count = count;
+  return SALVO_SUCCESS;
+}
+
+void refs_release(struct ref_list *list) {
+  host_free(list->pool, list->refs);
+  dual_release(&list->received);
+  *list = (struct ref_list){0};
+}
+
+salvo_status refs_group(struct ref_list *list, int64_t groups, int64_t *start) {
+  const struct block_ref *refs = list->refs;
+  zero_bytes(start, groups * SIZEOF(int64_t));
+  bool in_order = true;
+  for (int64_t begin = 0, end = 0; begin < list->count; begin = end) {
+    while (end < list->count && refs[end].key == refs[begin].key) end++;
+    start[refs[begin].key] += end - begin;
+    in_order &= begin == 0 || refs[begin - 1].key < refs[begin].key;
+  }
+  counts_to_starts(start, groups);
+  if (in_order) return SALVO_SUCCESS;
+
+  struct block_ref *sorted = allocate_refs(list->pool, list->count);
+  if (!sorted) return SALVO_ERROR_MEMORY;
+  for (int64_t i = 0; i < list->count; i++) sorted[start[refs[i].key]++] = refs[i];
+  memmove(start + 1, start, (size_t)groups * sizeof *start);
+  start[0] = 0;
+  host_free(list->pool, list->refs);
+  list->refs = sorted;
+  return SALVO_SUCCESS;
+}
+
+static void insertion_sort(struct block_ref *refs, int64_t count) {
+  for (int64_t i = 1; i < count; i++) {
+    const struct block_ref ref = refs[i];
+    int64_t place = i;
+    for (; place > 0 && refs[place - 1].key > ref.key; place--) refs[place] = refs[place - 1];
+    refs[place] = ref;
+  }
+}
+
+/* By the bytes of key - lowest, least significant first. Keys are mostly close together, so this
+ * takes a pass or two, and none when they are in order. */
+static void radix_sort(struct block_ref *refs, struct block_ref *spare, int64_t count) {
+  int64_t lowest = refs[0].key, highest = lowest;
+  bool in_order = true;
+  for (int64_t i = 1; i < count; i++) {
+    in_order &= refs[i].key >= highest;
+    lowest = min64(lowest, refs[i].key);
+    highest = max64(highest, refs[i].key);
+  }
+  if (in_order) return;
+  struct block_ref *from = refs, *to = spare;
+  for (int shift = 0; (highest - lowest) >> shift; shift += 8) {
+    int64_t start[UINT8_MAX + 2];
+    const int64_t digits = min64((highest - lowest) >> shift, UINT8_MAX) + 1;
+    zero_bytes(start, digits * SIZEOF(int64_t));
+    for (int64_t i = 0; i < count; i++) start[(uint8_t)((from[i].key - lowest) >> shift)]++;
+    counts_to_starts(start, digits);
+    for (int64_t i = 0; i < count; i++)
+      to[start[(uint8_t)((from[i].key - lowest) >> shift)]++] = from[i];
+    struct block_ref *sorted = to;
+    to = from;
+    from = sorted;
+  }
+  if (from != refs) copy_bytes(refs, from, count * SIZEOF(struct block_ref));
+}
+
+salvo_status refs_sort_groups(struct ref_list *list, int64_t groups, const int64_t *start) {
+  enum { FEW = 16 };
+  struct block_ref *spare = allocate_refs(list->pool, list->count);
+  if (!spare) return SALVO_ERROR_MEMORY;
+#pragma omp parallel for schedule(dynamic, 16) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t group = 0; group < groups; group++) {
+    const int64_t count = start[group + 1] - start[group];
+    if (count <= FEW)
+      insertion_sort(list->refs + start[group], count);
+    else
+      radix_sort(list->refs + start[group], spare + start[group], count);
+  }
+  host_free(list->pool, spare);
+  return SALVO_SUCCESS;
+}

@@ -1,0 +1,89 @@
+/* A rank's blocks, in compressed rows. Rows and columns are local numbers, and columns ascend. The
+ * values are one array without gaps, in the order of the index. All zeros is an empty storage. */
+#ifndef SALVO_STORAGE_STORAGE_H
+#define SALVO_STORAGE_STORAGE_H
+
+#include "storage/dual_buffer.h"
+
+/* The two dimensions of a matrix, and of a grid. */
+enum { ROWS, COLS, AXES };
+
+struct storage {
+  int64_t rows, blocks, elements;
+  int64_t *row_start; /* per row, and then `blocks` */
+  int32_t *col;
+  int64_t *offset; /* per block, in elements, and then `elements` */
+  struct dual_buffer values;
+  struct pool *pool; /* of the index, and of the values on the host */
+};
+
+/* Building takes three steps, with the caller filling in between:
+ * storage_begin(), then each row's number of blocks into row_start;
+ * storage_allocate_index(), then col;
+ * storage_set_offsets() and storage_allocate_values(), then values.
+ * After a failure the storage must be released. */
+salvo_status storage_begin(struct storage *storage, struct pool *pool, int64_t rows);
+salvo_status storage_allocate_index(struct storage *storage);
+void storage_set_offsets(struct storage *storage, const int32_t *heights, const int32_t *widths);
+salvo_status storage_allocate_values(struct storage *storage, salvo_type type,
+                                     struct device *place);
+
+void storage_release(struct storage *storage);
+
+/* Drops the blocks that `keep` does not mark from the index, and frees their memory. The caller has
+ * already closed the gaps in the values. */
+void storage_keep(struct storage *storage, salvo_type type, const bool *keep);
+
+/* The numbers of a row's blocks. */
+static inline salvo_range storage_row(const struct storage *storage, int64_t row) {
+  if (storage->blocks == 0) return (salvo_range){0, 0};
+  return (salvo_range){storage->row_start[row], storage->row_start[row + 1]};
+}
+
+static inline int64_t storage_longest_row(const struct storage *storage) {
+  int64_t longest = 0;
+  for (int64_t row = 0; row < storage->rows; row++)
+    longest = max64(longest, storage->row_start[row + 1] - storage->row_start[row]);
+  return longest;
+}
+
+/* The first of these blocks whose column is at least `col`, or their end. */
+static inline int64_t storage_seek(const struct storage *storage, salvo_range blocks, int64_t col) {
+  if (blocks.begin == blocks.end || col <= storage->col[blocks.begin]) return blocks.begin;
+  /* Columns rise by one at least, so a row without gaps needs no search. */
+  const int64_t last = blocks.end - 1;
+  blocks = (salvo_range){max64(blocks.begin, min64(blocks.end, last - (storage->col[last] - col))),
+                         min64(blocks.end, blocks.begin + (col - storage->col[blocks.begin]))};
+  while (blocks.begin < blocks.end) {
+    const int64_t middle = (blocks.begin + blocks.end) / 2;
+    if (storage->col[middle] < col)
+      blocks.begin = middle + 1;
+    else
+      blocks.end = middle;
+  }
+  return blocks.begin;
+}
+
+/* A block's number, or -1. */
+static inline int64_t storage_find(const struct storage *storage, int64_t row, int64_t col) {
+  const salvo_range blocks = storage_row(storage, row);
+  const int64_t block = storage_seek(storage, blocks, col);
+  return block < blocks.end && storage->col[block] == col ? block : -1;
+}
+
+/* On the host. */
+static inline void *storage_values(const struct storage *storage, int64_t block, int64_t element) {
+  return (char *)storage->values.host + storage->offset[block] * element;
+}
+
+static inline int64_t storage_block_elements(const struct storage *storage, int64_t block) {
+  return storage->offset[block + 1] - storage->offset[block];
+}
+
+/* Whether a matrix with a symmetry stores its block (i, j), in global numbers. matrix/symmetry.h
+ * explains the checkerboard. */
+static inline bool checkerboard_has(int tile_shift, int64_t i, int64_t j) {
+  return (i > j) == (((i >> tile_shift) + (j >> tile_shift)) & 1);
+}
+
+#endif
