@@ -166,19 +166,18 @@ const char *input_word(struct input *input) {
 
 static salvo_status reject_word(struct input *input, const char *what, const char *word,
                                 const char *kind) {
-  const char *hint = word && strpbrk(word, ",;")
-                         ? " (use a decimal point, and blanks between numbers)"
-                     : peek(input) == EOF ? "; is the file cut short?"
-                                          : "";
-  if (!word) return INPUT_FAIL(input, "the line ends before %s%s", what, hint);
+  if (!word && peek(input) == EOF)
+    return INPUT_FAIL(input, "the file ends before %s; is it cut short?", what);
+  if (!word) return INPUT_FAIL(input, "the line ends before %s", what);
+  const char *hint =
+      strpbrk(word, ",;") ? " (use a decimal point, and blanks between numbers)" : "";
   return INPUT_FAIL(input, "%s is \"%.40s\", which is not %s%s", what, word, kind, hint);
 }
 
 bool word_is_whole(const char *word, int64_t *value) {
   if (parse_integer(word, value)) return true;
-  const char *point = strchr(word, '.');
   double real = 0;
-  if (!point || strcmp(point, ".000") == 0 || !parse_real(word, &real)) return false;
+  if (!strchr(word, '.') || !parse_real(word, &real)) return false;
   if (fabs(real) > 0x1p53 || real != floor(real)) return false;
   *value = (int64_t)real;
   return true;
@@ -194,29 +193,10 @@ salvo_status input_integer(struct input *input, const char *what, int64_t lowest
   return SALVO_SUCCESS;
 }
 
-/* A number that was cut short may still parse. It shows when a program has written all the others
- * with as many digits and an exponent. */
-static bool is_cut_short(struct input *input, const char *word) {
-  enum { FEWEST_REALS = 3, FEWEST_TAIL_BYTES = 8 };
-  if (input->even_reals < 0) return false;
-  const char *point = strchr(word, '.');
-  const int64_t tail = point ? (int64_t)strlen(point) : 0;
-  if (input->even_reals >= FEWEST_REALS && tail < input->tail_bytes && peek(input) == EOF)
-    return true;
-  const bool is_even = tail >= FEWEST_TAIL_BYTES && strpbrk(point, "+-") &&
-                       (input->even_reals == 0 || tail == input->tail_bytes);
-  input->even_reals = is_even ? input->even_reals + 1 : -1;
-  input->tail_bytes = tail;
-  return false;
-}
-
 salvo_status input_real(struct input *input, const char *what, double *value) {
   const char *word = input_word(input);
   if (!word || !parse_real(word, value))
     return reject_word(input, what, word, "a double-precision number");
-  if (is_cut_short(input, word))
-    return INPUT_FAIL(
-        input, "the file is cut short in this line; if \"%.40s\" is whole, add a newline", word);
   return SALVO_SUCCESS;
 }
 

@@ -16,8 +16,6 @@ struct input {
   int64_t line;        /* counted from 1, and 0 before the first */
   int64_t column;      /* bytes taken from this line */
   bool in_line;
-  /* How many reals have been read, or -1 unless all had `tail_bytes` from their point on. */
-  int64_t even_reals, tail_bytes;
   int64_t next, end; /* the unread part of the buffer */
   char word[WORD_BYTES];
   char buffer[INPUT_BUFFER_BYTES];
@@ -50,7 +48,7 @@ bool input_take_banner(struct input *input, const char *banner);
  * with #, % or ! starts a comment. The word lasts until the next call. */
 const char *input_word(struct input *input);
 
-/* Takes 13, and also 13.0 and 1.3e+01, as NumPy and MATLAB save it; but not the ambiguous 1.000. */
+/* Takes 13, and also 13.0 and 1.3e+01, as NumPy and MATLAB save it. */
 bool word_is_whole(const char *word, int64_t *value);
 
 /* These take the line's next word, and fail with a message that names `what`. */

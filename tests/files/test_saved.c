@@ -89,7 +89,7 @@ static void expect_matrix(const char *text, const char *sizes, const double comp
 
 /* Only rank 0 parses, so on several ranks one habit a file is enough. */
 static void expect_however_saved(const char *clean, const double complex *wanted) {
-  static const char *const sizes[] = {"2\n0\n1\n", "2 0 1\n", "2.0 0.000000@+00\n0.1@+1\n"};
+  static const char *const sizes[] = {"2\n0\n1\n", "2 0 1\n", "2.000 0.000000@+00\n0.1@+1\n"};
   static int turn;
   char text[TEXT_BYTES], sizes_text[TEXT_BYTES];
   for (int i = 0; i < (salvo_context_ranks(context) == 1 ? COUNT_OF(habits) : 1); i++, turn++) {
@@ -155,7 +155,7 @@ static void every_variety_survives_every_habit(void **state) {
 
 /* ---- Wrong files ---- */
 
-static void every_cut_is_noticed(void **state) {
+static void every_cut_before_the_last_number_is_noticed(void **state) {
   (void)state;
   static const char *const files[] = {
       MARKET "array complex general\n1 3\n1.250000e-01 -2.000000e+00\n"
@@ -168,13 +168,20 @@ static void every_cut_is_noticed(void **state) {
     salvo_matrix *matrix = NULL;
     OK(read_bytes(files[i], strlen(files[i]), NULL, &matrix));
     salvo_matrix_destroy(matrix);
+    const size_t last_number = (size_t)(strrchr(files[i], ' ') + 1 - files[i]);
     /* A .csr file's first line is a whole matrix, so the cuts begin in the second. */
-    for (size_t length = 50; length < strlen(files[i]); length += stride)
-      expect_refusal(files[i], length, NULL, "cut short");
+    for (size_t length = 50; length <= last_number; length += stride) {
+      const bool splits_number = strchr("eE+-", files[i][length - 1]);
+      expect_refusal(files[i], length, NULL, splits_number ? "which is not a" : "cut short");
+    }
   }
-  /* Values of mixed widths say nothing about the last. */
-  expect_matrix("1 1 1.000000e+00\n1 3 2.0000000e+00\n2 2 3.000000e+00\n3 3 4", "2 0 1",
-                (double complex[]){1, 0, 2, 0, 3, 0, 2, 0, 4});
+}
+
+/* As after an edit of a file that a program wrote, in an editor that adds no final newline. */
+static void the_last_number_may_be_shorter_than_the_others(void **state) {
+  (void)state;
+  expect_matrix("1 1 1.000000e+00\n1 3 2.000000e+00\n2 2 3.000000e+00\n3.000 3.000 4.5", "2 0 1",
+                (double complex[]){1, 0, 2, 0, 3, 0, 2, 0, 4.5});
 }
 
 static void ambiguous_and_packed_files_are_named(void **state) {
@@ -185,8 +192,6 @@ static void ambiguous_and_packed_files_are_named(void **state) {
       {"  1\u00a01 0.5\n", NULL, "column 4 is not ASCII text; it is a no-break space"},
       {"1 1 −0.5\n", NULL, "typeset minus sign"},
       {"1;1;0.5\n", NULL, "blanks between numbers"},
-      {MARKET "coordinate real general\n1.000 1.000 0\n", NULL,
-       "\"1.000\", which is not an integer"},
       {"1.5 1 1.0\n", NULL, "\"1.5\", which is not an integer"},
       {"1 1 1.0\n", "13,5,5", "sizes:1: \"13,5,5\" is not a block size"},
       {"1 1 1.0\n", "\x1f\x8b\x08", "sizes: the file is compressed with gzip"},
@@ -258,7 +263,10 @@ static void given_blocks_vouch_for_any_dimension(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test_setup_teardown(every_variety_survives_every_habit, set_up, tear_down),
-      cmocka_unit_test_setup_teardown(every_cut_is_noticed, set_up, tear_down),
+      cmocka_unit_test_setup_teardown(every_cut_before_the_last_number_is_noticed, set_up,
+                                      tear_down),
+      cmocka_unit_test_setup_teardown(the_last_number_may_be_shorter_than_the_others, set_up,
+                                      tear_down),
       cmocka_unit_test_setup_teardown(ambiguous_and_packed_files_are_named, set_up, tear_down),
       cmocka_unit_test_setup_teardown(garbled_dimensions_cost_no_memory, set_up, tear_down),
       cmocka_unit_test_setup_teardown(given_blocks_vouch_for_any_dimension, set_up, tear_down)};
