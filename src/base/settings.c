@@ -1,9 +1,9 @@
 #include "base/settings.h"
 
-#include "base/number.h"
 #include "base/sized.h"
 #include "base/text.h"
 #include "base/tuning.h"
+#include "text/number.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "io/block_sizes.h"
 
-#include "io/input.h"
+#include "text/input.h"
 
 static salvo_status make_room(struct size_list *list, struct pool *pool, int64_t count,
                               int64_t kept) {
@@ -10,7 +10,7 @@ static salvo_status make_room(struct size_list *list, struct pool *pool, int64_t
 
 static salvo_status parse(struct size_list *list, struct pool *pool, struct input *input,
                           const char *path) {
-  TRY(input_open(input, path));
+  TRY(input_open(input, path, set_message));
   while (input_next_line(input))
     for (const char *word = input_word(input); word; word = input_word(input)) {
       int64_t size = 0;

@@ -2,8 +2,8 @@
  * is the largest index, and a file with nothing below the diagonal is a symmetric matrix. */
 #include "io/parser.h"
 
-#include "base/number.h"
 #include "io/bytes.h"
+#include "text/number.h"
 
 static void note_position(struct parser *parser, int64_t row, int64_t col, struct entry *entry) {
   parser->description.rows = max64(parser->description.rows, row);

@@ -2,7 +2,7 @@
 #ifndef SALVO_IO_DBCSR_H
 #define SALVO_IO_DBCSR_H
 
-#include "io/input.h"
+#include "text/input.h"
 
 #define DBCSR_MAGIC "DBCSRv_1.0"
 #define DBCSR_SYMMETRY_LETTERS "NSAHK" /* by salvo_symmetry */

@@ -1,6 +1,6 @@
 /* Lists the nonzero elements; with a symmetry that the format has, those of the lower triangle. */
-#include "base/number.h"
 #include "io/writers.h"
+#include "text/number.h"
 
 #include <float.h>
 

@@ -2,7 +2,9 @@
 #ifndef SALVO_IO_PARSER_H
 #define SALVO_IO_PARSER_H
 
-#include "io/input.h"
+#include "base/status.h"
+#include "base/util.h"
+#include "text/input.h"
 
 #define MAX_FILE_DIMENSION INT32_MAX
 

@@ -121,7 +121,7 @@ static salvo_status take_options(struct reader *reader, const salvo_read_options
 static salvo_status open_file(struct reader *reader, bool *has_blocks) {
   reader->parser = SCOPE_ZEROED(&reader->scope, struct parser, 1);
   TRY(reader->scope.status);
-  TRY(input_open(&reader->parser->input, reader->path));
+  TRY(input_open(&reader->parser->input, reader->path, set_message));
   *has_blocks = dbcsr_recognises(&reader->parser->input);
   return SALVO_SUCCESS;
 }

@@ -19,21 +19,22 @@ garbled() {
 
 # It is longer than the reader's first buffer, and has no final line end.
 {
-  printf '! %5000s\r%% note\r\r' title
-  sed 's/^/\t/; s/$/\t# note/; s/E+/d+/' clean.perf | tr '\n' '\r' | head -c -8
+  printf '! %70000s\r%% note\r\r' title
+  sed '3s/.*/"&"/; s/^/\t/; s/$/\t# note/; s/E+/d+/' clean.perf | tr '\n' '\r' | head -c -8
 } >saved.perf
 run 0 perf saved.perf
 grep -q '^check  *passed' out || fail "saved.perf was not checked"
 
 garbled 2 ':4: the dimension M has a comma between its thousands' '4s/.*/1,000/'
+garbled 2 ':4: the dimension M is "1.000"' '4s/.*/1.000/'
 garbled 2 ':7: the sparsity of A is a fraction' '7s|.*|1/2|'
 garbled 2 'is it cut short?' '20q'
-garbled 2 'the number of pairs for M is 4000000, more than the file holds' '28s/.*/4000000/'
+garbled 2 'a multiplicity for M is "T"' '28s/.*/2000000000/'
 garbled 2 'M is 2000000000, which makes more than 16777216 blocks' '4s/.*/2000000000/'
 garbled 3 'with M, N, K = 1000000000, 1000000000' '4,5s/.*/1000000000/; 32s/.*/9000/; 34s/.*/9000/'
 gzip <clean.perf >packed.perf
 run 2 perf packed.perf
-said 'is it compressed'
+said 'compressed with gzip'
 
 # No name reaches the JSON or the report, so both stay plain ASCII.
 odd=$'a"b\\c\td\xe9\xe2\x82'

@@ -1,40 +1,16 @@
 #include "arguments.h"
 
+#include "text/number.h"
 #include "world.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <libgen.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-bool read_integer(const char *text, int64_t *value) {
-  char *end = NULL;
-  errno = 0;
-  *value = strtoll(text, &end, 10);
-  return errno == 0 && end != text && *end == '\0';
-}
-
-bool read_real(const char *text, double *value) {
-  char plain[256];
-  size_t length = 0;
-  for (const char *c = text; *c; c++) {
-    if (length + 3 > sizeof plain || tolower((unsigned char)*c) == 'x') return false;
-    const bool follows_digits = c > text && (isdigit((unsigned char)c[-1]) || c[-1] == '.');
-    if (follows_digits && strchr("dDqQ+-", *c)) plain[length++] = 'e';
-    if (!follows_digits || !strchr("dDqQ", *c)) plain[length++] = *c;
-  }
-  plain[length] = '\0';
-  char *end = NULL;
-  errno = 0;
-  *value = strtod(plain, &end);
-  return end != plain && *end == '\0' && !(errno == ERANGE && isinf(*value));
-}
 
 static int why_unwritable(const char *path) {
   struct stat info;
@@ -84,12 +60,12 @@ static bool set_option(enum option option, const char *value, struct arguments *
   static const char *const methods[] = {"trs4", "tc2", "sign", NULL};
   switch (option) {
   case EPS:
-    return read_real(value, &arguments->eps) && isfinite(arguments->eps) && arguments->eps >= 0;
+    return parse_real(value, &arguments->eps) && isfinite(arguments->eps) && arguments->eps >= 0;
   case REPEAT:
-    return read_integer(value, &arguments->repeats) && arguments->repeats >= 1 &&
+    return parse_integer(value, &arguments->repeats) && arguments->repeats >= 1 &&
            arguments->repeats <= INT32_MAX;
   case OCCUPIED:
-    return read_integer(value, &arguments->occupied) && arguments->occupied >= 0;
+    return parse_integer(value, &arguments->occupied) && arguments->occupied >= 0;
   case FORMAT:
     return read_word(value, formats, &arguments->format);
   case METHOD:

@@ -40,8 +40,4 @@ struct syntax {
 enum outcome parse_arguments(const struct syntax *syntax, char **words,
                              struct arguments *arguments);
 
-/* Both take all of `text` or fail. A real may have Fortran's exponents, as in 1D-6 or 1.5+2. */
-bool read_integer(const char *text, int64_t *value);
-bool read_real(const char *text, double *value);
-
 #endif

@@ -1,4 +1,4 @@
-/* The salvo command. It uses the public header alone, as any other program would. */
+/* The salvo command. It calls the library through salvo.h alone, as any other program would. */
 #include "run.h"
 #include "world.h"
 

@@ -14,7 +14,7 @@ struct perf_case {
     int32_t *sizes;
     salvo_range limit;
   } dims[DIMS];
-  double absent[MATRICES]; /* the probability that a block is */
+  double absent[MATRICES]; /* the probability that a block is absent */
   salvo_op op[2];
   char symmetry[MATRICES];
   salvo_type type;
@@ -25,7 +25,7 @@ struct perf_case {
   double tolerance, checksum, checksum_pos;
 };
 
-/* Collective. Free the case also after a failure. */
+/* Collective. Rank 0 reads the file. Free the case also after a failure. */
 enum outcome perf_case_read(struct perf_case *perf, const char *path, int ranks);
 void perf_case_free(struct perf_case *perf);
 

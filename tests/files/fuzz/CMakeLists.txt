@@ -2,7 +2,7 @@
 set(command ${PROJECT_SOURCE_DIR}/tools/salvo)
 add_library(command_parsers OBJECT ${command}/arguments.c ${command}/outcome.c
             ${command}/perf_case.c ${command}/perf_tokens.c ${command}/world_serial.c)
-target_include_directories(command_parsers PUBLIC ${command} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(command_parsers PUBLIC ${command} ${SALVO_INCLUDES})
 set_target_properties(command_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # With SALVO_LIBFUZZER, which tools/fuzz sets, libFuzzer drives the targets. Otherwise they replay

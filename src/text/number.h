@@ -1,11 +1,11 @@
 /* Numbers in text, read the same way whatever locale the host code has set. */
-#ifndef SALVO_BASE_NUMBER_H
-#define SALVO_BASE_NUMBER_H
+#ifndef SALVO_TEXT_NUMBER_H
+#define SALVO_TEXT_NUMBER_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Both take the whole of `text` or fail. */
+/* Both parsers fail unless the whole of `text` is a number. */
 bool parse_integer(const char *text, int64_t *value);
 
 /* Takes C's decimal spellings, `nan`, `inf`, and Fortran's exponents: 1.5D2, 1.5Q2 and 1.5+2.

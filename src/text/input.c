@@ -1,26 +1,28 @@
-#include "io/input.h"
+#include "text/input.h"
 
-#include "base/number.h"
+#include "text/number.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 #include <strings.h>
 
 enum { TAR_NAME_BYTES = 100, TAR_MAGIC_OFFSET = 257 };
 
 void input_blame(struct input *input, const char *format, ...) {
   if (input->status != SALVO_SUCCESS) return;
-  char cause[MESSAGE_BYTES];
+  char cause[512];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(cause, sizeof cause, format, arguments);
   va_end(arguments);
   input->status = SALVO_ERROR_FILE;
   if (input->line > 0)
-    set_message("%s:%" PRId64 ": %s", input->path, input->line, cause);
+    input->report("%s:%" PRId64 ": %s", input->path, input->line, cause);
   else
-    set_message("%s: %s", input->path, cause);
+    input->report("%s: %s", input->path, cause);
 }
 
 int64_t input_peek(struct input *input, int64_t bytes) {
@@ -32,12 +34,12 @@ int64_t input_peek(struct input *input, int64_t bytes) {
     input->end += (int64_t)fread(input->buffer + input->end, 1,
                                  (size_t)(INPUT_BUFFER_BYTES - input->end), input->file);
     if (ferror(input->file)) {
-      const salvo_status status = errno == EISDIR ? SALVO_ERROR_FILE : SALVO_ERROR_IO;
-      input->status = FAIL(status, "%s: cannot read: %s", input->path, strerror(errno));
+      input->status = errno == EISDIR ? SALVO_ERROR_FILE : SALVO_ERROR_IO;
+      input->report("%s: cannot read: %s", input->path, strerror(errno));
       return 0;
     }
   }
-  return min64(input->end - input->next, bytes);
+  return input->end - input->next < bytes ? input->end - input->next : bytes;
 }
 
 static bool has_at(struct input *input, int64_t offset, const char *magic) {
@@ -46,7 +48,7 @@ static bool has_at(struct input *input, int64_t offset, const char *magic) {
          memcmp(input_bytes(input) + offset, magic, strlen(magic)) == 0;
 }
 
-salvo_status input_open(struct input *input, const char *path) {
+salvo_status input_open(struct input *input, const char *path, input_reporter report) {
   static const struct {
     const char *magic, *problem;
   } refused[] = {{"\xfd"
@@ -60,11 +62,12 @@ salvo_status input_open(struct input *input, const char *path) {
                  {"\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
                  {"\xff\xfe", "UTF-16 text; save it as ASCII or UTF-8"},
                  {"\xfe\xff", "UTF-16 text; save it as ASCII or UTF-8"}};
-  zero_bytes(input, offsetof(struct input, word));
+  memset(input, 0, offsetof(struct input, word));
   input->path = path;
+  input->report = report;
   input->file = fopen(path, "rb");
   if (!input->file) return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
-  for (int i = 0; i < COUNT_OF(refused); i++)
+  for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
     if (has_at(input, 0, refused[i].magic))
       return INPUT_FAIL(input, "the file is %s", refused[i].problem);
   if (has_at(input, TAR_MAGIC_OFFSET, "ustar") && memchr(input_bytes(input), 0, TAR_NAME_BYTES))
@@ -127,7 +130,7 @@ bool input_take_banner(struct input *input, const char *banner) {
   const int64_t length = (int64_t)strlen(banner);
   while (start_line(input)) {
     if (at_word(input)) {
-      /* The line is left to be started again. */
+      /* The next call of start_line() is to begin with this same line. */
       input->in_line = false;
       input->line--;
       return false;
@@ -142,7 +145,7 @@ bool input_take_banner(struct input *input, const char *banner) {
   return false;
 }
 
-const char *input_word(struct input *input) {
+char *input_word(struct input *input) {
   if (!at_word(input)) return NULL;
   int length = 0;
   for (int c = peek(input); !ends_line(c) && !is_blank(c); advance(input), c = peek(input)) {
@@ -183,14 +186,18 @@ bool word_is_whole(const char *word, int64_t *value) {
   return true;
 }
 
+salvo_status input_check_range(struct input *input, const char *what, int64_t lowest,
+                               int64_t highest, int64_t value) {
+  if (value >= lowest && value <= highest) return SALVO_SUCCESS;
+  return INPUT_FAIL(input, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, value,
+                    lowest, highest);
+}
+
 salvo_status input_integer(struct input *input, const char *what, int64_t lowest, int64_t highest,
                            int64_t *value) {
   const char *word = input_word(input);
   if (!word || !word_is_whole(word, value)) return reject_word(input, what, word, "an integer");
-  if (*value < lowest || *value > highest)
-    return INPUT_FAIL(input, "%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, *value,
-                      lowest, highest);
-  return SALVO_SUCCESS;
+  return input_check_range(input, what, lowest, highest, *value);
 }
 
 salvo_status input_real(struct input *input, const char *what, double *value) {

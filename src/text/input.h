@@ -1,17 +1,22 @@
-/* A file or pipe, read once from start to end, as bytes or as lines of words. */
-#ifndef SALVO_IO_INPUT_H
-#define SALVO_IO_INPUT_H
+/* A file or pipe, read once from start to end, as bytes or as lines of words. The command
+ * compiles this folder in too, so it uses nothing of the library but salvo.h's types. */
+#ifndef SALVO_TEXT_INPUT_H
+#define SALVO_TEXT_INPUT_H
 
-#include "base/status.h"
-#include "base/util.h"
+#include "salvo.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 enum { INPUT_BUFFER_BYTES = 1 << 16, WORD_BYTES = 1024 };
 
+/* Receives the message of a failure, with printf's arguments. */
+typedef void (*input_reporter)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 struct input {
   const char *path;
   FILE *file;
+  input_reporter report;
   salvo_status status; /* the first failure; after it the input seems to have ended */
   int64_t line;        /* counted from 1, and 0 before the first */
   int64_t column;      /* bytes taken from this line */
@@ -23,7 +28,7 @@ struct input {
 
 /* Skips a UTF-8 byte-order mark, and refuses archives, compressed files and UTF-16 by name. Close
  * the input also after a failure. */
-salvo_status input_open(struct input *input, const char *path);
+salvo_status input_open(struct input *input, const char *path, input_reporter report);
 void input_close(struct input *input);
 
 /* Makes up to `bytes` visible at input_bytes(), and returns how many there are. */
@@ -45,8 +50,9 @@ bool input_next_line(struct input *input);
 bool input_take_banner(struct input *input, const char *banner);
 
 /* The line's next word, or NULL at its end. Blanks and tabs separate words, and one that starts
- * with #, % or ! starts a comment. The word lasts until the next call. */
-const char *input_word(struct input *input);
+ * with #, % or ! starts a comment. The caller may change the word, which lasts until the next call.
+ */
+char *input_word(struct input *input);
 
 /* Takes 13, and also 13.0 and 1.3e+01, as NumPy and MATLAB save it. */
 bool word_is_whole(const char *word, int64_t *value);
@@ -57,8 +63,13 @@ salvo_status input_integer(struct input *input, const char *what, int64_t lowest
 salvo_status input_real(struct input *input, const char *what, double *value);
 salvo_status input_line_end(struct input *input);
 
-/* Sets the message to "path:line: cause", unless reading has already failed. */
-PRINTF_LIKE(2) void input_blame(struct input *input, const char *format, ...);
+/* Fails unless `value`, which the message calls `what`, lies within the bounds. */
+salvo_status input_check_range(struct input *input, const char *what, int64_t lowest,
+                               int64_t highest, int64_t value);
+
+/* Reports "path:line: cause", unless reading has already failed. */
+__attribute__((format(printf, 2, 3))) void input_blame(struct input *input, const char *format,
+                                                       ...);
 
 #define INPUT_FAIL(input, ...)                                                                     \
   (input_blame(input, __VA_ARGS__),                                                                \

@@ -1,4 +1,4 @@
-#include "base/number.h"
+#include "text/number.h"
 
 #include <errno.h>
 #include <math.h>
