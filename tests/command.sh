@@ -79,6 +79,13 @@ refused 2 'missing.perf: cannot open' perf missing.perf
 refused 2 'there is no command' mulitply
 refused 2 'has no option --blocks' perf "$case" --blocks x
 refused 2 '--eps is "-1"' perf "$case" --eps -1
+refused 2 'has no option --epsilon' perf "$case" --epsilon=1
+refused 2 '--json needs a value' perf "$case" --json --eps 1
+refused 2 '-o needs a value' multiply "$s" "$s" -o
+refused 2 '--symmetric takes no value' multiply "$s" "$s" --symmetric=no
+refused 2 '"--eps" is one too many' perf -- "$case" --eps 1
+POSIXLY_CORRECT=1 run 0 perf "$case" --repeat 2 --json=json
+[[ $(value json multiplies) == 2 ]] || fail "an option after the file was lost"
 refused 2 'no/such.json: cannot create' perf "$case" --json no/such.json
 SALVO_BACKEND=gpu refused 2 'SALVO_BACKEND is "gpu"' perf "$case"
 SALVO_HOST_LIMIT=16K refused 3 'SALVO_HOST_LIMIT' perf "$case"

@@ -4,6 +4,7 @@
 #include "world.h"
 
 #include <errno.h>
+#include <getopt.h>
 #include <libgen.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,7 +23,7 @@ static int why_unwritable(const char *path) {
   return access(dirname(copy), W_OK) ? errno : 0;
 }
 
-/* So that a mistyped path costs no computing time. */
+/* Outputs are checked before the work starts, so a mistyped path costs no computing time. */
 static enum outcome check_writable(const char *path) {
   int error = path && world_is_root() && strcmp(path, "-") != 0 ? why_unwritable(path) : 0;
   world_broadcast(&error, sizeof error);
@@ -35,85 +36,81 @@ static bool read_word(const char *text, const char *const *words, int *index) {
   return false;
 }
 
-enum option { JSON, EPS, REPEAT, BLOCKS, OUTPUT, FORMAT, SYMMETRIC, OCCUPIED, METHOD, IMAGE };
-
-static const struct spelling {
-  const char *name;
-  enum option option;
-  int taken_with;
-  const char *expected;
-} spellings[] = {
-    {"--json", JSON, TAKES_JSON, ""},
-    {"--eps", EPS, TAKES_PRODUCT, "a number of 0 or more"},
-    {"--repeat", REPEAT, TAKES_PRODUCT, "a whole number from 1 to 2147483647"},
-    {"--blocks", BLOCKS, TAKES_BLOCKS, ""},
-    {"-o", OUTPUT, TAKES_OUTPUT, ""},
-    {"--output", OUTPUT, TAKES_OUTPUT, ""},
-    {"--format", FORMAT, TAKES_FORMAT, "mtx, dbcsr, csr or csr-binary"},
-    {"--symmetric", SYMMETRIC, TAKES_SYMMETRIC, "no value"},
-    {"--occupied", OCCUPIED, TAKES_DENSITY, "a whole number of occupied states, 0 or more"},
-    {"--method", METHOD, TAKES_DENSITY, "trs4, tc2 or sign"},
-    {"--image", IMAGE, TAKES_IMAGE, ""}};
-
-static bool set_option(enum option option, const char *value, struct arguments *arguments) {
+/* Returns NULL, or what the value should have been. */
+static const char *set_option(int option, const char *value, struct arguments *to) {
   static const char *const formats[] = {"mtx", "dbcsr", "csr", "csr-binary", NULL};
   static const char *const methods[] = {"trs4", "tc2", "sign", NULL};
-  switch (option) {
-  case EPS:
-    return parse_real(value, &arguments->eps) && isfinite(arguments->eps) && arguments->eps >= 0;
-  case REPEAT:
-    return parse_integer(value, &arguments->repeats) && arguments->repeats >= 1 &&
-           arguments->repeats <= INT32_MAX;
-  case OCCUPIED:
-    return parse_integer(value, &arguments->occupied) && arguments->occupied >= 0;
-  case FORMAT:
-    return read_word(value, formats, &arguments->format);
-  case METHOD:
-    return read_word(value, methods, &arguments->method);
-  case SYMMETRIC:
-    return arguments->symmetric = !*value;
-  default:
-    *(option == JSON     ? &arguments->json
-      : option == BLOCKS ? &arguments->blocks
-      : option == IMAGE  ? &arguments->image
-                         : &arguments->output) = value;
-    return true;
-  }
+  if (option == TAKES_JSON) to->json = value;
+  if (option == TAKES_BLOCKS) to->blocks = value;
+  if (option == TAKES_OUTPUT) to->output = value;
+  if (option == TAKES_IMAGE) to->image = value;
+  if (option == TAKES_SYMMETRIC) to->symmetric = true;
+  if (option == TAKES_EPS && !(parse_real(value, &to->eps) && isfinite(to->eps) && to->eps >= 0))
+    return "a number of 0 or more";
+  if (option == TAKES_REPEAT &&
+      !(parse_integer(value, &to->repeats) && to->repeats >= 1 && to->repeats <= INT32_MAX))
+    return "a whole number from 1 to 2147483647";
+  if (option == TAKES_OCCUPIED && !(parse_integer(value, &to->occupied) && to->occupied >= 0))
+    return "a whole number of occupied states, 0 or more";
+  if (option == TAKES_FORMAT && !read_word(value, formats, &to->format))
+    return "mtx, dbcsr, csr or csr-binary";
+  if (option == TAKES_METHOD && !read_word(value, methods, &to->method)) return "trs4, tc2 or sign";
+  return NULL;
 }
 
-/* Moves `words` on to the option's value, if that is a word of its own. */
-static enum outcome take_option(const struct syntax *syntax, char ***words,
+/* `found` is what getopt_long() made of `word`. */
+static enum outcome take_option(const struct syntax *syntax, int found, const char *word,
                                 struct arguments *arguments) {
-  char *name = **words, *equals = strchr(name, '=');
-  if (equals) *equals = '\0';
-  const struct spelling *known = spellings, *end = spellings + sizeof spellings / sizeof *spellings;
-  while (known < end && (strcmp(known->name, name) != 0 || !(syntax->takes & known->taken_with)))
-    known++;
-  if (known == end)
-    return COMPLAIN(BAD_INPUT, "%s has no option %s; see salvo --help", syntax->command, name);
-  const char *value = equals ? equals + 1 : known->option == SYMMETRIC ? "" : *++*words;
-  if (!value || strncmp(value, "--", 2) == 0) return COMPLAIN(BAD_INPUT, "%s needs a value", name);
-  if (!set_option(known->option, value, arguments))
-    return COMPLAIN(BAD_INPUT, "%s is \"%s\"; expected %s", name, value, known->expected);
+  const int length = (int)strcspn(word, "=");
+  int option = found == '?' || found == ':' ? optopt : found;
+  if (option == 'o') option = TAKES_OUTPUT;
+  if (option <= 0 || !(syntax->takes & option))
+    return COMPLAIN(BAD_INPUT, "%s has no option %.*s; see salvo --help", syntax->command, length,
+                    word);
+  if (found == '?') return COMPLAIN(BAD_INPUT, "%.*s takes no value", length, word);
+  const char *value = optarg ? optarg : "";
+  if (found == ':' || strncmp(value, "--", 2) == 0)
+    return COMPLAIN(BAD_INPUT, "%.*s needs a value", length, word);
+  const char *expected = set_option(option, value, arguments);
+  if (!expected) return SUCCEEDED;
+  return COMPLAIN(BAD_INPUT, "%.*s is \"%s\"; expected %s", length, word, value, expected);
+}
+
+static enum outcome take_file(const struct syntax *syntax, const char *word, int *files,
+                              struct arguments *arguments) {
+  if (*files == syntax->files)
+    return COMPLAIN(BAD_INPUT, "%s takes %s, so \"%s\" is one too many", syntax->command,
+                    syntax->files_text, word);
+  arguments->files[(*files)++] = strcmp(word, "-") == 0 ? "/dev/stdin" : word;
+  if (*files == syntax->files && (syntax->takes & WRITES_LAST_FILE)) arguments->output = word;
   return SUCCEEDED;
 }
 
-enum outcome parse_arguments(const struct syntax *syntax, char **words,
+enum outcome parse_arguments(const struct syntax *syntax, int argc, char **argv,
                              struct arguments *arguments) {
+  static const struct option options[] = {{"json", required_argument, NULL, TAKES_JSON},
+                                          {"eps", required_argument, NULL, TAKES_EPS},
+                                          {"repeat", required_argument, NULL, TAKES_REPEAT},
+                                          {"blocks", required_argument, NULL, TAKES_BLOCKS},
+                                          {"output", required_argument, NULL, TAKES_OUTPUT},
+                                          {"format", required_argument, NULL, TAKES_FORMAT},
+                                          {"symmetric", no_argument, NULL, TAKES_SYMMETRIC},
+                                          {"occupied", required_argument, NULL, TAKES_OCCUPIED},
+                                          {"method", required_argument, NULL, TAKES_METHOD},
+                                          {"image", required_argument, NULL, TAKES_IMAGE},
+                                          {0}};
   *arguments = (struct arguments){.occupied = -1, .format = -1};
   int files = 0;
-  for (; *words; words++) {
-    char *word = *words;
-    if (word[0] != '-' || word[1] == '\0') {
-      if (files == syntax->files)
-        return COMPLAIN(BAD_INPUT, "%s takes %s, so \"%s\" is one too many", syntax->command,
-                        syntax->files_text, word);
-      arguments->files[files++] = word[0] == '-' ? "/dev/stdin" : word;
-      if (files == syntax->files && (syntax->takes & WRITES_LAST_FILE)) arguments->output = word;
-      continue;
-    }
-    STEP(take_option(syntax, &words, arguments));
-  }
+  optind = 0; /* resets getopt_long() */
+  /* With "-", a file comes back in its place as option 1, also under POSIXLY_CORRECT. With ":",
+   * getopt_long() prints no message, which it would on every rank. */
+  for (int word = 1, found; (found = getopt_long(argc, argv, "-:o:", options, NULL)) != -1;
+       word = optind)
+    STEP(found == 1 ? take_file(syntax, argv[word], &files, arguments)
+                    : take_option(syntax, found, argv[word], arguments));
+  /* Every word after "--" is a file. */
+  for (int word = optind; word < argc; word++)
+    STEP(take_file(syntax, argv[word], &files, arguments));
   if (files < syntax->files)
     return COMPLAIN(BAD_INPUT, "%s needs %s; see salvo --help", syntax->command,
                     syntax->files_text);

@@ -5,17 +5,21 @@
 
 enum { MAX_FILES = 2 };
 
-/* The options that a command takes. */
+/* The options that a command takes. getopt_long() returns these, so they lie above all letters. */
 enum {
-  TAKES_JSON = 1 << 0,
-  TAKES_PRODUCT = 1 << 1, /* --eps and --repeat */
-  TAKES_BLOCKS = 1 << 2,
-  TAKES_OUTPUT = 1 << 3,
-  TAKES_FORMAT = 1 << 4,
-  TAKES_SYMMETRIC = 1 << 5,
-  TAKES_DENSITY = 1 << 6, /* --occupied and --method */
-  TAKES_IMAGE = 1 << 7,
-  WRITES_LAST_FILE = 1 << 8
+  TAKES_JSON = 1 << 8,
+  TAKES_EPS = 1 << 9,
+  TAKES_REPEAT = 1 << 10,
+  TAKES_BLOCKS = 1 << 11,
+  TAKES_OUTPUT = 1 << 12,
+  TAKES_FORMAT = 1 << 13,
+  TAKES_SYMMETRIC = 1 << 14,
+  TAKES_OCCUPIED = 1 << 15,
+  TAKES_METHOD = 1 << 16,
+  TAKES_IMAGE = 1 << 17,
+  WRITES_LAST_FILE = 1 << 18,
+  TAKES_PRODUCT = TAKES_EPS | TAKES_REPEAT,
+  TAKES_DENSITY = TAKES_OCCUPIED | TAKES_METHOD
 };
 
 struct arguments {
@@ -36,8 +40,8 @@ struct syntax {
   int takes;
 };
 
-/* `words` follow the command's name, and end with NULL. */
-enum outcome parse_arguments(const struct syntax *syntax, char **words,
+/* argv[0] is the command's name. */
+enum outcome parse_arguments(const struct syntax *syntax, int argc, char **argv,
                              struct arguments *arguments);
 
 #endif

@@ -71,9 +71,9 @@ static const struct command {
      command_convert},
 };
 
-static enum outcome run_command(const struct command *command, char **words) {
+static enum outcome run_command(const struct command *command, int argc, char **argv) {
   struct run run = {0};
-  STEP(parse_arguments(&command->syntax, words, &run.arguments));
+  STEP(parse_arguments(&command->syntax, argc, argv, &run.arguments));
   const bool json_on_stdout = run.arguments.json && strcmp(run.arguments.json, "-") == 0;
   if (json_on_stdout) say_on_stderr();
   const bool multiplies = command->syntax.takes & TAKES_PRODUCT;
@@ -82,8 +82,8 @@ static enum outcome run_command(const struct command *command, char **words) {
   CALL(world_create_context(&options, &run.context));
   enum outcome outcome = command->run(&run);
 
-  /* By default multiplications get a report, except after bad input, whose one message it would
-   * bury. */
+  /* By default a command that multiplies prints the report. After bad input it does not, as the
+   * report would bury the message. */
   const char *setting = getenv("SALVO_REPORT");
   bool reports = multiplies && (!setting || !*setting) && outcome != BAD_INPUT;
   world_broadcast(&reports, sizeof reports);
@@ -100,7 +100,7 @@ static bool mentions(char **words, const char *option) {
   return *words != NULL;
 }
 
-static enum outcome dispatch(char **words) {
+static enum outcome dispatch(int count, char **words) {
   if (mentions(words, "--help") || mentions(words, "-h")) {
     say("%s", usage);
     return SUCCEEDED;
@@ -113,7 +113,7 @@ static enum outcome dispatch(char **words) {
   if (strcmp(*words, "devices") == 0) return command_devices(words + 1);
   for (size_t i = 0; i < sizeof commands / sizeof commands[0]; i++)
     if (strcmp(*words, commands[i].syntax.command) == 0)
-      return run_command(&commands[i], words + 1);
+      return run_command(&commands[i], count, words);
   return COMPLAIN(BAD_INPUT, "there is no command \"%s\"; see salvo --help", *words);
 }
 
@@ -121,7 +121,7 @@ int main(int argc, char **argv) {
   /* A file that outgrows its limit is then an error to report and clean up after. */
   signal(SIGXFSZ, SIG_IGN);
   world_start();
-  const enum outcome outcome = check_all_said(dispatch(argv + (argc > 0)));
+  const enum outcome outcome = check_all_said(dispatch(argc - 1, argv + (argc > 0)));
   world_stop();
   return (int)outcome;
 }

@@ -27,13 +27,14 @@ void fuzz_arguments(char *bytes, size_t size) {
   static const struct syntax syntax = {"multiply", 2, "two files",
                                        TAKES_PRODUCT | TAKES_BLOCKS | TAKES_FORMAT |
                                            TAKES_SYMMETRIC | TAKES_DENSITY};
-  char *words[MOST_WORDS + 1] = {0}, *word = bytes;
-  for (int count = 0; count < MOST_WORDS && word < bytes + size; word += strlen(word) + 1) {
+  char name[] = "multiply", *words[MOST_WORDS + 1] = {name}, *word = bytes;
+  int count = 1;
+  for (; count < MOST_WORDS && word < bytes + size; word += strlen(word) + 1) {
     word[strcspn(word, "\n")] = '\0';
     words[count++] = word;
   }
   struct arguments found;
-  const enum outcome outcome = parse_arguments(&syntax, words, &found);
+  const enum outcome outcome = parse_arguments(&syntax, count, words, &found);
   EXPECT(outcome == SUCCEEDED || outcome == BAD_INPUT);
   if (outcome != SUCCEEDED) return;
   EXPECT(found.files[0] && found.files[1] && isfinite(found.eps) && found.eps >= 0);
