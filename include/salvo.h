@@ -205,6 +205,12 @@ typedef struct salvo_grid_info {
 /* Concurrent. */
 SALVO_API salvo_status salvo_grid_get_info(const salvo_grid *grid, salvo_grid_info *info);
 
+/* Makes a failure on any rank a failure on all. Each rank passes its own status, such as a local
+ * call's, and all get the status and the message of the lowest rank that failed. `cause` is this
+ * rank's message; NULL stands for salvo_error_message(). Collective. */
+SALVO_API salvo_status salvo_grid_agree(const salvo_grid *grid, salvo_status status,
+                                        const char *cause);
+
 /* ---- Distribution: block sizes, and where each block lives ---- */
 
 /* Block (i, j) has row_sizes[i] x col_sizes[j] elements and lives in grid row row_owners[i] and

@@ -88,6 +88,13 @@ module salvo_c_functions
       type(c_grid_info), intent(inout) :: info
     end function
 
+    integer(c_int) function c_grid_agree(grid, status, cause) bind(C, name='salvo_grid_agree')
+      import
+      type(c_ptr), value :: grid
+      integer(c_int), value :: status
+      character(kind=c_char), intent(in) :: cause(*)
+    end function
+
     integer(c_int) function c_distribution_create(grid, block_rows, block_cols, row_sizes, &
         col_sizes, row_owners, col_owners, distribution) bind(C, name='salvo_distribution_create')
       import

@@ -1,4 +1,4 @@
-! What C cannot check, as it sees only an address: that an array's type and shape fit a matrix.
+! Checks that an array's type and shape fit a matrix. C cannot, as it sees only an address.
 ! Positions are checked here too, so that the message counts from 1.
 module salvo_checks
   use salvo_arguments
@@ -103,7 +103,7 @@ contains
   end function
 
   ! Whether the extents `found` are the matrix's along `axes`: 1 for its rows, 2 for its columns.
-  ! Collective, like the rest.
+  ! Every `agreed_on_` function is collective.
   logical function agreed_on_array(matrix, type, found, axes, stat, other_problem)
     type(c_ptr), intent(in) :: matrix
     integer(c_int), intent(in) :: type

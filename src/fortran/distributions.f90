@@ -7,7 +7,7 @@ module salvo_distributions
   implicit none
   private
   public :: salvo_grid, salvo_grid_info, salvo_distribution, salvo_distribution_info
-  public :: salvo_grid_create, salvo_grid_destroy, salvo_grid_get_info
+  public :: salvo_grid_create, salvo_grid_destroy, salvo_grid_get_info, salvo_grid_agree
   public :: salvo_distribution_create, salvo_distribution_destroy, salvo_distribution_get_info
 
   type :: salvo_grid
@@ -47,7 +47,7 @@ contains
       call conclude(c_grid_create(context%handle, size(ranks, 1), size(ranks, 2), &
                                   [transpose(ranks)], grid%handle), stat)
     else
-      ! An impossible grid, so that the other ranks fail too.
+      ! The other ranks are in this call, and an impossible shape makes it fail for them too.
       status = c_grid_create(context%handle, -1, -1, grid=grid%handle)
       call refuse('`ranks` is '//decimal(size(ranks, 1, c_int64_t))//' x ' &
                   //decimal(size(ranks, 2, c_int64_t))//', which is not the grid''s shape', stat)
@@ -67,6 +67,18 @@ contains
     type(c_grid_info) :: c
     if (.not. succeeded(c_grid_get_info(grid%handle, c), stat)) return
     info = salvo_grid_info(c%rows, c%cols, c%my_row, c%my_col)
+  end subroutine
+
+  subroutine salvo_grid_agree(grid, status, cause, stat)
+    type(salvo_grid), intent(in) :: grid
+    integer, intent(in) :: status
+    character(*), intent(in), optional :: cause
+    integer, intent(out), optional :: stat
+    if (present(cause)) then
+      call conclude(c_grid_agree(grid%handle, status, to_c(cause)), stat)
+    else
+      call conclude(c_grid_agree(grid%handle, status, to_c(salvo_error_message())), stat)
+    end if
   end subroutine
 
   subroutine check_owners(axis, sizes, owners, problem)

@@ -73,32 +73,16 @@ contains
     call fail(SALVO_ERROR_ARGUMENT, problem, stat)
   end subroutine
 
-  ! Refuses a collective call on all ranks if any has a problem. They vote by creating an empty
-  ! distribution, for which a rank with a problem gives an impossible size.
+  ! Refuses a collective call on all ranks if any rank has a problem.
   logical function agreed(grid, problem, stat, category)
     type(c_ptr), intent(in) :: grid
     character(*), intent(in) :: problem
     integer, intent(out), optional :: stat
     integer(c_int), intent(in), optional :: category ! SALVO_ERROR_ARGUMENT by default
-    integer(c_int32_t) :: no_sizes(0)
-    type(c_ptr) :: ballot
     integer(c_int) :: status
-    ballot = c_null_ptr
-    status = c_distribution_create(grid, merge(0_c_int64_t, -1_c_int64_t, problem == ''), &
-                                   0_c_int64_t, no_sizes, no_sizes, distribution=ballot)
-    call c_distribution_destroy(ballot)
-    agreed = status == SALVO_SUCCESS
-    if (status /= SALVO_ERROR_ARGUMENT .or. .not. c_associated(grid)) then
-      call conclude(status, stat)
-      return
-    end if
+    status = SALVO_ERROR_ARGUMENT
     if (present(category)) status = category
-    if (problem /= '') then
-      call fail(status, problem, stat)
-    else if (index(from_c(c_error_message()), 'the ranks disagree') > 0) then
-      call conclude(SALVO_ERROR_ARGUMENT, stat)
-    else
-      call fail(status, 'the call failed on another rank, whose message gives the cause', stat)
-    end if
+    if (problem == '') status = SALVO_SUCCESS
+    agreed = succeeded(c_grid_agree(grid, status, to_c(problem)), stat)
   end function
 end module

@@ -110,6 +110,11 @@ static salvo_status create_grid(struct scene *s, int variant) {
                            pointer(s, "grid", &s->new_grid));
 }
 
+static salvo_status agree(struct scene *s, int variant) {
+  (void)variant;
+  return salvo_grid_agree(s->grids[0], SALVO_SUCCESS, NULL);
+}
+
 static salvo_status create_distribution(struct scene *s, int variant) {
   (void)variant;
   return salvo_distribution_create(s->grids[is_twisted(s, "the grid")],
@@ -452,6 +457,7 @@ const struct public_call public_calls[] = {
   {"salvo_context_reserve", "device", reserve, SALVO_MEMORY_DEVICE, LOCAL, NULL},
   {"salvo_context_report", "", report, 0, 0, NULL},
   {"salvo_grid_create", "", create_grid, 0, 0, NULL},
+  {"salvo_grid_agree", "", agree, 0, 0, NULL},
   {"salvo_distribution_create", "", create_distribution, 0, 0, NULL},
   {"salvo_matrix_create", "", create_matrix, 0, 0, NULL},
   {"salvo_matrix_create_like", "", create_like, 0, 0, NULL},

@@ -125,11 +125,25 @@ static void a_rank_that_gives_up_fails_the_others_calls(void **state) {
   OK(salvo_context_destroy(context));
 }
 
+static void all_ranks_get_the_first_failure(void **state) {
+  (void)state;
+  struct scene *scene = scene_open(on_cpu);
+  const salvo_grid *grid = scene->grids[0];
+  const int rank = salvo_context_rank(scene->context);
+  const salvo_status own = rank == 1 ? SALVO_ERROR_IO : rank ? SALVO_ERROR_MEMORY : SALVO_SUCCESS;
+  FAILS(salvo_grid_agree(grid, own, rank == 1 ? "100%s full" : "other"), SALVO_ERROR_IO,
+        "100%s full (on rank 1)");
+  const salvo_status local = rank == 2 ? salvo_matrix_clear(NULL) : SALVO_SUCCESS;
+  FAILS(salvo_grid_agree(grid, local, NULL), SALVO_ERROR_ARGUMENT, "is NULL (on rank 2)");
+  scene_close(scene);
+}
+
 int main(void) {
   use_threads(1);
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_different_argument_is_named),
                                      cmocka_unit_test(a_different_call_is_named),
                                      cmocka_unit_test(the_message_has_both_values),
+                                     cmocka_unit_test(all_ranks_get_the_first_failure),
                                      cmocka_unit_test(each_rank_has_its_own_limits_and_report),
                                      cmocka_unit_test(a_rank_that_gives_up_fails_the_others_calls)};
   return RUN_TESTS(tests);

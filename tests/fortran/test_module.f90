@@ -162,7 +162,7 @@ contains
     real(dp), pointer :: values(:, :)
     real(c_float), pointer :: floats(:, :)
     integer(c_int64_t) :: row_start(2), cols(1)
-    integer :: i, short
+    integer :: i, short, own_status
     character :: op
     short = merge(1, 0, rank == ranks - 1)
     dense = 1
@@ -171,7 +171,7 @@ contains
     call expect(stat == SALVO_ERROR_ARGUMENT, 'a grid of two shapes')
     call salvo_distribution_create(grid, [2, 3], [2, 3], distribution, [(0, i=1, 2 - short)], &
                                    stat=stat)
-    call expect_collective_error(short, '1 owners for 2 block rows')
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, '1 owners for 2 block rows')
     call salvo_distribution_create(grid, [2, 3], [2, 3], distribution)
     call salvo_matrix_create(distribution, a, 'A', symmetry=SALVO_SYMMETRIC)
 
@@ -200,34 +200,39 @@ contains
     call salvo_matrix_multiply_vector(op, 1, a, dense(:, 1), 0, dense(:, 2), stat)
     call expect_collective_error(short, '"X" is not an operation')
     call salvo_matrix_to_dense(a, dense(:, 1 + short:), stat)
-    call expect_collective_error(short, '5 x 4 elements, but matrix "A" needs 5 x 5')
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, '5 x 4 elements, but matrix "A" needs 5 x 5')
     call salvo_matrix_scale_rows(a, dense(1 + short:, 1), stat)
-    call expect_collective_error(short, 'has 4 elements')
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, 'has 4 elements')
     row_start = [1, 2 + short]
     cols = 1
     call salvo_matrix_from_csr(a, salvo_range(rank + 1, rank + 1), row_start, cols, dense(:, 1), &
                                stat)
-    call expect_collective_error(short, 'counts 2 entries')
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, 'counts 2 entries')
     if (ranks > 1) then
       if (short == 1) call salvo_matrix_assemble(a, stat)
       if (short /= 1) call salvo_matrix_to_dense(a, dense, stat)
       call expect_error(stat, SALVO_ERROR_ARGUMENT, 'salvo_matrix_assemble on rank')
     end if
 
+    call salvo_grid_agree(grid, short*SALVO_ERROR_IO, 'the disk is full', stat)
+    call expect_error(stat, SALVO_ERROR_IO, 'the disk is full')
+    call salvo_matrix_reserve_block(a, 1 - short, 1, own_status)
+    call salvo_grid_agree(grid, own_status, stat=stat)
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, 'block (0, 1) is outside')
+
     call salvo_matrix_create(distribution, a, type=SALVO_COMPLEX_DOUBLE)
     call salvo_matrix_trace(a, dense(1, 1), stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'the result is real')
   end subroutine
 
+  ! For an argument that Fortran refuses, but passes on for C to fail the other ranks.
   subroutine expect_collective_error(is_culprit, words)
     integer, intent(in) :: is_culprit
     character(*), intent(in) :: words
     if (is_culprit == 1) then
       call expect_error(stat, SALVO_ERROR_ARGUMENT, words)
-    else if (index(salvo_error_message(), 'another rank') == 0) then
-      call expect_error(stat, SALVO_ERROR_ARGUMENT, '(on rank ')
     else
-      call expect(stat == SALVO_ERROR_ARGUMENT, 'the status of another rank''s failure')
+      call expect_error(stat, SALVO_ERROR_ARGUMENT, '(on rank ')
     end if
   end subroutine
 
