@@ -1,7 +1,7 @@
 # The DBCSR adapter: an archive to link, and for a shared DBCSR a library to preload.
 
-add_library(salvo_dbcsr_c OBJECT copier.c export.c groups.c import.c product.c spares.c tally.c
-            twin.c)
+add_library(salvo_dbcsr_c OBJECT cache.c copier.c export.c groups.c import.c operand.c product.c
+            tally.c)
 target_include_directories(salvo_dbcsr_c PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(salvo_dbcsr_c PUBLIC MPI::MPI_C salvo_openmp)
 salvo_seal(adapter.o DEPENDS salvo_dbcsr_c $<TARGET_OBJECTS:salvo_dbcsr_c>
@@ -20,7 +20,7 @@ target_include_directories(salvo_dbcsr INTERFACE $<BUILD_INTERFACE:${modules}>)
 target_compile_options(salvo_dbcsr PUBLIC $<$<COMPILE_LANGUAGE:Fortran>:${DBCSR_MODULE_FLAG}>)
 target_link_libraries(salvo_dbcsr PUBLIC salvo ${external})
 
-# It holds all of salvo and exports none of it, so it can clash with nothing in the host.
+# The preloaded library holds all of salvo and exports none of it, so no name clashes with the host.
 if(DBCSR_IS_SHARED AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
   add_library(salvo_preload MODULE preload.c)
   target_compile_definitions(salvo_preload PRIVATE _GNU_SOURCE)

@@ -1,13 +1,13 @@
 /* From salvo to DBCSR. With a symmetry, DBCSR stores the upper triangle, and may want a block on
  * the rank that its mirror image would belong to. */
 #include "copier.h"
-#include "twin.h"
+#include "operand.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 struct delivery {
-  const struct twin *twin;
+  const struct operand *operand;
   struct group *group;
   salvo_distribution_info ours; /* the layout's lists may not outlast a new pattern */
   /* The blocks that DBCSR wants here, but salvo stores elsewhere. Each travels under its mirror
@@ -16,12 +16,12 @@ struct delivery {
   struct foreign_list wanted, theirs;
 };
 
-static bool has_symmetry(const struct twin *twin) {
-  return twin->layout.symmetry != SALVO_GENERAL;
+static bool has_symmetry(const struct operand *operand) {
+  return operand->layout.symmetry != SALVO_GENERAL;
 }
 
-static struct foreign_block their_position(const struct twin *twin, salvo_block block) {
-  const bool is_mirrored = has_symmetry(twin) && block.row > block.col;
+static struct foreign_block their_position(const struct operand *operand, salvo_block block) {
+  const bool is_mirrored = has_symmetry(operand) && block.row > block.col;
   return (struct foreign_block){.row = (int32_t)(is_mirrored ? block.col : block.row),
                                 .col = (int32_t)(is_mirrored ? block.row : block.col)};
 }
@@ -32,9 +32,9 @@ static bool make_room(struct foreign_list *list, int64_t blocks) {
   return grown != NULL;
 }
 
-/* Lists the matrix's blocks that DBCSR wants on this rank, and sends the others on their way. */
+/* Lists the matrix's blocks that DBCSR wants on this rank, and puts the others into `strays`. */
 static enum outcome sort_out(struct delivery *delivery, salvo_matrix *matrix, int64_t *elements) {
-  const struct twin *twin = delivery->twin;
+  const struct operand *operand = delivery->operand;
   struct foreign_list *wanted = &delivery->wanted;
   salvo_matrix_info info = {.size = sizeof info};
   salvo_status status = salvo_matrix_get_info(matrix, &info);
@@ -47,8 +47,9 @@ static enum outcome sort_out(struct delivery *delivery, salvo_matrix *matrix, in
   for (int64_t i = 0; status == SALVO_SUCCESS && i < info.local_blocks; i++) {
     salvo_block block = {0};
     status = salvo_matrix_block_at(matrix, i, SALVO_READ, &block);
-    const struct foreign_block at = their_position(twin, block);
-    if (may_stray && salvo_dbcsr_block_owner(twin->theirs, at.row, at.col) != delivery->group->rank)
+    const struct foreign_block at = their_position(operand, block);
+    if (may_stray &&
+        salvo_dbcsr_block_owner(operand->theirs, at.row, at.col) != delivery->group->rank)
       status = salvo_matrix_put_block(delivery->strays, block.col, block.row, block.values);
     else
       wanted->blocks[wanted->count++] = at;
@@ -57,19 +58,19 @@ static enum outcome sort_out(struct delivery *delivery, salvo_matrix *matrix, in
 }
 
 static enum outcome prepare(struct delivery *delivery) {
-  const struct twin *twin = delivery->twin;
+  const struct operand *operand = delivery->operand;
   struct group *group = delivery->group;
   salvo_matrix_info info = {.size = sizeof info};
-  salvo_matrix_get_info(twin->ours, &info);
+  salvo_matrix_get_info(operand->ours, &info);
   salvo_distribution_get_info(info.distribution, &delivery->ours);
   enum outcome outcome = OUTCOME_DONE;
-  if (twin_symmetry(twin) != SALVO_GENERAL && group->ranks > 1)
+  if (operand_symmetry(operand) != SALVO_GENERAL && group->ranks > 1)
     outcome = group_check(group, salvo_matrix_create(info.distribution, "to DBCSR", info.type,
                                                      SALVO_GENERAL, &delivery->strays));
   if (outcome == OUTCOME_DONE)
-    outcome = group_check(group, salvo_matrix_place(twin->ours, SALVO_MEMORY_HOST));
+    outcome = group_check(group, salvo_matrix_place(operand->ours, SALVO_MEMORY_HOST));
   int64_t elements = 0;
-  if (outcome == OUTCOME_DONE) outcome = sort_out(delivery, twin->ours, &elements);
+  if (outcome == OUTCOME_DONE) outcome = sort_out(delivery, operand->ours, &elements);
   if (delivery->strays) {
     outcome = group_agree(group, outcome);
     if (outcome == OUTCOME_DONE)
@@ -81,40 +82,40 @@ static enum outcome prepare(struct delivery *delivery) {
   return group_agree(group, outcome);
 }
 
-/* The values of block (row, col), if they are here as they are named. */
+/* The values of block (row, col), or NULL if this rank has at most its mirror image. */
 static const void *find_values(const struct delivery *delivery, int32_t row, int32_t col) {
-  const void *values = twin_block(delivery->twin, row, col, SALVO_READ).values;
+  const void *values = operand_block(delivery->operand, row, col, SALVO_READ).values;
   salvo_block stray = {0};
   if (!values && delivery->strays)
     salvo_matrix_get_block(delivery->strays, col, row, SALVO_READ, &stray);
   return values ? values : stray.values;
 }
 
-/* Returns false if we lack that block of theirs. */
+/* Returns false if salvo's matrix lacks DBCSR's block i. */
 static bool fill_block(const struct delivery *delivery, int i, struct copier *copier) {
-  const struct twin *twin = delivery->twin;
+  const struct operand *operand = delivery->operand;
   const struct foreign_block theirs = delivery->theirs.blocks[i];
-  if (theirs.offset < 0 || (has_symmetry(twin) && theirs.row > theirs.col)) return false;
+  if (theirs.offset < 0 || (has_symmetry(operand) && theirs.row > theirs.col)) return false;
   const void *values = find_values(delivery, theirs.row, theirs.col);
-  const bool reflects = !values && has_symmetry(twin);
+  const bool reflects = !values && has_symmetry(operand);
   if (reflects) values = find_values(delivery, theirs.col, theirs.row);
   const int32_t rows = delivery->ours.row_sizes[theirs.row],
                 cols = delivery->ours.col_sizes[theirs.col];
   if (values)
-    copier_add(copier, twin_their_values(twin, &delivery->theirs, i), values,
+    copier_add(copier, operand_their_values(operand, &delivery->theirs, i), values,
                reflects ? cols : rows, reflects ? rows : cols, reflects);
   return values != NULL;
 }
 
-/* They have as many blocks as are wanted. Fills each that we have, and returns whether that is all.
- */
+/* DBCSR's matrix has as many blocks as are wanted. Fills those that salvo's matrix has too, and
+ * returns whether all were filled. */
 static bool fill(struct delivery *delivery) {
   struct foreign_list *list = &delivery->theirs;
-  salvo_dbcsr_list_blocks(delivery->twin->theirs, list);
+  salvo_dbcsr_list_blocks(delivery->operand->theirs, list);
   int filled = 0;
 #pragma omp parallel reduction(+ : filled) if (list->count >= THREADED_BLOCKS)
   {
-    struct copier copier = {.layout = &delivery->twin->layout};
+    struct copier copier = {.layout = &delivery->operand->layout};
 #pragma omp for schedule(static) nowait
     for (int i = 0; i < list->count; i++) filled += fill_block(delivery, i, &copier);
     copier_flush(&copier);
@@ -122,18 +123,20 @@ static bool fill(struct delivery *delivery) {
   return filled == delivery->wanted.count;
 }
 
-/* Nothing in here can fail. */
+/* This step cannot fail, so DBCSR's matrix is never left half written. */
 static void write_back(struct delivery *delivery) {
-  const struct twin *twin = delivery->twin;
+  const struct operand *operand = delivery->operand;
   /* Iterations soon settle on a pattern, and then DBCSR need not build an index. */
-  if (!group_any(delivery->group, delivery->wanted.count != twin->layout.blocks || !fill(delivery)))
+  if (!group_any(delivery->group,
+                 delivery->wanted.count != operand->layout.blocks || !fill(delivery)))
     return;
-  salvo_dbcsr_set_pattern(twin->theirs, &delivery->wanted);
+  salvo_dbcsr_set_pattern(operand->theirs, &delivery->wanted);
   fill(delivery);
 }
 
-enum outcome twin_export(const struct twin *twin, struct group *group) {
-  struct delivery delivery = {.twin = twin, .group = group, .ours.size = sizeof delivery.ours};
+enum outcome operand_export(const struct operand *operand, struct group *group) {
+  struct delivery delivery = {
+      .operand = operand, .group = group, .ours.size = sizeof delivery.ours};
   const enum outcome outcome = prepare(&delivery);
   if (outcome == OUTCOME_DONE) write_back(&delivery);
   salvo_matrix_destroy(delivery.strays);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* dbcsr_multiply has no argument that could carry these. DBCSR is called by one thread at a time.
- */
+/* This state is global, as dbcsr_multiply has no argument that could carry it. DBCSR is called by
+ * one thread at a time. */
 static struct group *groups, *latest;
 static const char *default_destination = "off";
 
@@ -41,7 +41,8 @@ static struct group *open_group(MPI_Comm comm) {
   if (group_check(group, salvo_context_create_mpi(MPI_Comm_c2f(comm), &options, &group->context)))
     warn(group, "DBCSR does every multiplication", salvo_error_message());
 
-  /* By size, then age: all ranks close their groups in one order, and the largest reports last. */
+  /* The list is sorted by size and then age, so all ranks close their groups in one order, and the
+   * largest reports last. */
   struct group **place = &groups;
   while (*place && (*place)->ranks <= group->ranks) place = &(*place)->next;
   group->next = *place;
@@ -54,7 +55,7 @@ struct group *group_find(MPI_Fint communicator) {
   struct group *group = groups;
   while (group && !group_matches(group, communicator)) group = group->next;
   if (!group) group = open_group(MPI_Comm_f2c(communicator));
-  /* An idle context is not to sit on its pools. */
+  /* The previous group's context is now idle, so its memory goes back to the system. */
   if (latest && latest != group) group_release_memory(latest);
   latest = group;
   return group;
@@ -84,15 +85,15 @@ unsigned group_common_bits(const struct group *group, unsigned bits) {
   return bits;
 }
 
-void group_drop_spares(struct group *group) {
-  for (int i = 0; i < SPARES; i++) {
-    salvo_matrix_destroy(group->spares[i]);
-    group->spares[i] = NULL;
+void group_clear_cache(struct group *group) {
+  for (int i = 0; i < CACHED_MATRICES; i++) {
+    salvo_matrix_destroy(group->cache[i]);
+    group->cache[i] = NULL;
   }
 }
 
 void group_release_memory(struct group *group) {
-  group_drop_spares(group);
+  group_clear_cache(group);
   if (group->context) salvo_context_trim(group->context);
 }
 

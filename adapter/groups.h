@@ -6,14 +6,14 @@
 
 #include <salvo.h>
 
-enum { SPARES = 3 };
+enum { CACHED_MATRICES = 3 };
 
 struct group {
   MPI_Comm comm; /* a duplicate, as the host may free its own and reuse the handle */
   int rank, ranks;
-  salvo_context *context;       /* NULL if salvo could not start */
-  struct tally tally;           /* with this rank's first failure */
-  salvo_matrix *spares[SPARES]; /* see spares.h */
+  salvo_context *context;               /* NULL if salvo could not start */
+  struct tally tally;                   /* with this rank's first failure */
+  salvo_matrix *cache[CACHED_MATRICES]; /* see cache.h */
   struct group *next;
 };
 
@@ -26,9 +26,9 @@ enum outcome group_agree(const struct group *group, enum outcome outcome);
 bool group_any(const struct group *group, bool holds);
 unsigned group_common_bits(const struct group *group, unsigned bits);
 
-void group_drop_spares(struct group *group);
+void group_clear_cache(struct group *group);
 
-/* Also returns the context's idle memory to the system. */
+/* Clears the cache, and returns the context's idle memory to the system. */
 void group_release_memory(struct group *group);
 
 /* These turn a local result into an outcome, and keep the cause of the first failure. */

@@ -1,17 +1,17 @@
 #include "product.h"
 
-#include "spares.h"
-#include "twin.h"
+#include "cache.h"
+#include "operand.h"
 
 #include <ctype.h>
 
 enum { A, B, C, MATRICES };
-_Static_assert((int)MATRICES == SPARES, "a call's matrices become the spares");
+_Static_assert((int)MATRICES == CACHED_MATRICES, "a call's matrices fill the cache");
 
 struct product {
   const struct request *request;
   struct group *group;
-  struct twin twins[MATRICES];
+  struct operand operands[MATRICES];
   salvo_range limits[LIMITS];
   int64_t flop;
 };
@@ -32,7 +32,7 @@ static salvo_op op_of(char letter) {
 
 static void set_limits(struct product *product) {
   const struct request *request = product->request;
-  const struct layout *a = &product->twins[A].layout, *c = &product->twins[C].layout;
+  const struct layout *a = &product->operands[A].layout, *c = &product->operands[C].layout;
   const int extents[LIMITS] = {c->rows, c->cols,
                                op_of(request->op_a) == SALVO_OP_NONE ? a->cols : a->rows};
   for (int i = 0; i < LIMITS; i++)
@@ -47,16 +47,17 @@ static bool is_zero(salvo_scalar scalar) {
 /* Whether DBCSR discards the old C unread. */
 static bool discards_c(const struct product *product) {
   const struct request *request = product->request;
-  const struct layout *c = &product->twins[C].layout;
+  const struct layout *c = &product->operands[C].layout;
   return is_zero(request->beta) && !request->retain_sparsity &&
          product->limits[ROWS].end == c->rows && product->limits[COLS].end == c->cols;
 }
 
 /* CP2K stores products that are only nearly symmetric in a symmetric C of fixed pattern, as for the
- * forces of an SCF that has not converged. Then it shows which block of a pair is computed. */
-static bool wants_checkers(const struct product *product) {
+ * forces of an SCF that has not converged. The result then depends on which block of a pair is
+ * computed, so salvo must compute the one that DBCSR would. */
+static bool needs_checkerboard(const struct product *product) {
   const struct request *request = product->request;
-  const struct layout *c = &product->twins[C].layout;
+  const struct layout *c = &product->operands[C].layout;
   const bool is_gram_matrix = request->a == request->b && is_zero(request->beta) &&
                               c->symmetry == SALVO_SYMMETRIC &&
                               op_of(request->op_a) + op_of(request->op_b) == SALVO_OP_TRANSPOSE;
@@ -66,10 +67,11 @@ static bool wants_checkers(const struct product *product) {
 }
 
 static enum outcome check_support(const struct product *product) {
-  for (const struct twin *twin = product->twins; twin < product->twins + MATRICES; twin++) {
-    if (twin->layout.type != product->request->type) return OUTCOME_TYPES;
-    if (!group_matches(product->group, twin->layout.communicator)) return OUTCOME_COMMUNICATORS;
-    if (!twin->layout.is_finalized) return OUTCOME_UNFINISHED;
+  for (const struct operand *operand = product->operands; operand < product->operands + MATRICES;
+       operand++) {
+    if (operand->layout.type != product->request->type) return OUTCOME_TYPES;
+    if (!group_matches(product->group, operand->layout.communicator)) return OUTCOME_COMMUNICATORS;
+    if (!operand->layout.is_finalized) return OUTCOME_UNFINISHED;
   }
   /* DBCSR then drops what lies outside the limits, and its callers may count on that. */
   if (discards_c(product) && (product->limits[ROWS].begin > 0 || product->limits[COLS].begin > 0))
@@ -79,23 +81,24 @@ static enum outcome check_support(const struct product *product) {
 
 static enum outcome import(struct product *product) {
   struct group *group = product->group;
-  struct twin *twins = product->twins;
+  struct operand *operands = product->operands;
   enum outcome outcome = OUTCOME_DONE;
-  twins[C].is_checkered = wants_checkers(product);
-  const bool is_read[MATRICES] = {true, twins[B].theirs != twins[A].theirs, !discards_c(product)};
+  operands[C].is_checkered = needs_checkerboard(product);
+  const bool is_read[MATRICES] = {true, operands[B].theirs != operands[A].theirs,
+                                  !discards_c(product)};
   for (int i = 0; i < MATRICES; i++)
-    if (is_read[i]) twins[i].ours = spares_take(group, &twins[i]);
-  group_drop_spares(group);
+    if (is_read[i]) operands[i].ours = cache_take(group, &operands[i]);
+  group_clear_cache(group);
   for (int i = 0; i < MATRICES && outcome == OUTCOME_DONE; i++) {
-    if (!twins[i].ours && (is_read[i] || i == C)) outcome = twin_create(&twins[i], group);
-    if (outcome == OUTCOME_DONE && is_read[i]) outcome = twin_import(&twins[i], group);
+    if (!operands[i].ours && (is_read[i] || i == C)) outcome = operand_create(&operands[i], group);
+    if (outcome == OUTCOME_DONE && is_read[i]) outcome = operand_import(&operands[i], group);
   }
   return outcome;
 }
 
 static enum outcome multiply(struct product *product) {
   const struct request *request = product->request;
-  const struct twin *twins = product->twins;
+  const struct operand *operands = product->operands;
   const salvo_multiply_options options = {.size = sizeof options,
                                           .eps = request->eps,
                                           .rows = &product->limits[ROWS],
@@ -104,12 +107,12 @@ static enum outcome multiply(struct product *product) {
                                           .retain_sparsity = request->retain_sparsity};
   const enum outcome outcome = group_check(
       product->group, salvo_multiply(op_of(request->op_a), op_of(request->op_b), request->alpha,
-                                     twins[A].ours, twins[twins[B].ours ? B : A].ours,
-                                     request->beta, twins[C].ours, &options, &product->flop));
+                                     operands[A].ours, operands[operands[B].ours ? B : A].ours,
+                                     request->beta, operands[C].ours, &options, &product->flop));
   /* Within limits, salvo drops the blocks that beta = 0 clears. DBCSR keeps them, as zeros. */
   if (outcome == OUTCOME_DONE && is_zero(request->beta) && !discards_c(product) &&
       !request->retain_sparsity && request->eps == 0)
-    return twin_import_pattern(&twins[C], product->group);
+    return operand_import_pattern(&operands[C], product->group);
   return outcome;
 }
 
@@ -127,10 +130,11 @@ bool salvo_dbcsr_try(const struct request *request, int64_t *flop) {
   double clock = MPI_Wtime();
   struct product product = {
       .request = request,
-      .twins = {{.theirs = request->a}, {.theirs = request->b}, {.theirs = request->c}}};
-  struct twin *twins = product.twins;
-  for (int i = 0; i < MATRICES; i++) salvo_dbcsr_get_layout(twins[i].theirs, &twins[i].layout);
-  struct group *group = product.group = group_find(twins[C].layout.communicator);
+      .operands = {{.theirs = request->a}, {.theirs = request->b}, {.theirs = request->c}}};
+  struct operand *operands = product.operands;
+  for (int i = 0; i < MATRICES; i++)
+    salvo_dbcsr_get_layout(operands[i].theirs, &operands[i].layout);
+  struct group *group = product.group = group_find(operands[C].layout.communicator);
   if (!group) return false;
 
   set_limits(&product);
@@ -140,9 +144,9 @@ bool salvo_dbcsr_try(const struct request *request, int64_t *flop) {
   end_phase(group, PHASE_IMPORT, &clock);
   if (outcome == OUTCOME_DONE) outcome = multiply(&product);
   end_phase(group, PHASE_MULTIPLY, &clock);
-  if (outcome == OUTCOME_DONE) outcome = twin_export(&twins[C], group);
-  group_drop_spares(group);
-  for (int i = 0; i < MATRICES; i++) group->spares[i] = twins[i].ours;
+  if (outcome == OUTCOME_DONE) outcome = operand_export(&operands[C], group);
+  group_clear_cache(group);
+  for (int i = 0; i < MATRICES; i++) group->cache[i] = operands[i].ours;
   if (outcome == OUTCOME_FAILURE) group_release_memory(group); /* DBCSR may need it */
   end_phase(group, PHASE_EXPORT, &clock);
 

@@ -30,7 +30,7 @@ static salvo_status finish(struct parser *parser) {
     return INPUT_FAIL(&parser->input,
                       "the last row alone lacks its diagonal entry; is the file cut short?");
   if (parser->any_below && !parser->any_above)
-    parser->doubt =
+    parser->warning =
         "read as a lower triangular matrix; only an upper triangle stands for a symmetric one";
   file->symmetry = parser->any_below ? SALVO_GENERAL : SALVO_SYMMETRIC;
   return parser->input.status;

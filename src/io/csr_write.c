@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 struct csr_writer {
-  struct funnel *funnel;
+  struct ordered_writer *out;
   bool is_binary, is_upper;
   bool any_below;
 };
@@ -31,15 +31,15 @@ static void write_element(int64_t row, int64_t col, salvo_scalar value, void *st
   if (writer->is_upper && row > col) return;
   if (writer->is_binary) {
     const int32_t head[] = {RECORD_LENGTH, (int32_t)row + 1, (int32_t)col + 1};
-    funnel_write(writer->funnel, head, sizeof head);
-    funnel_write(writer->funnel, &value.re, sizeof value.re);
-    funnel_write(writer->funnel, head, sizeof *head);
+    ordered_write(writer->out, head, sizeof head);
+    ordered_write(writer->out, &value.re, sizeof value.re);
+    ordered_write(writer->out, head, sizeof *head);
     return;
   }
   char number[48], line[96];
   format_value(number, sizeof number, value.re);
-  funnel_write(
-      writer->funnel, line,
+  ordered_write(
+      writer->out, line,
       snprintf(line, sizeof line, "%8" PRId64 " %7" PRId64 "%23s\n", row + 1, col + 1, number));
 }
 
@@ -50,37 +50,36 @@ static void note_below(int64_t row, int64_t col, salvo_scalar value, void *state
 
 /* The format has no header: the last diagonal entry gives the dimension, and an entry below the
  * diagonal says that the matrix is not symmetric. Zeros stand in for those that are missing. */
-static salvo_status add_telltales(salvo_matrix *by_rows, salvo_range rows,
-                                  struct csr_writer *writer) {
+static salvo_status add_implied_entries(salvo_matrix *by_rows, salvo_range rows,
+                                        struct csr_writer *writer) {
   const struct axis *axis = by_rows->distribution->axis;
   const int64_t last = axis_elements(&axis[ROWS]) - 1,
                 last_row = find_interval(axis[ROWS].first, axis[ROWS].count, last);
   if (!writer->is_upper) visit_by_rows(by_rows, rows, note_below, writer);
-  int64_t is_clear = writer->is_upper || writer->any_below || last == 0;
-  TRY(comm_reduce_integers(writer->funnel->comm, REDUCE_MAX, &is_clear, 1));
+  int64_t symmetry_shows = writer->is_upper || writer->any_below || last == 0;
+  TRY(comm_reduce_integers(writer->out->comm, REDUCE_MAX, &symmetry_shows, 1));
   salvo_status status = salvo_matrix_reserve_block(
       by_rows, last_row, find_interval(axis[COLS].first, axis[COLS].count, last));
-  if (status == SALVO_SUCCESS && !is_clear)
+  if (status == SALVO_SUCCESS && !symmetry_shows)
     status = salvo_matrix_reserve_block(
         by_rows, last_row, find_interval(axis[COLS].first, axis[COLS].count, last - 1));
-  TRY(comm_agree(writer->funnel->comm, status));
+  TRY(comm_agree(writer->out->comm, status));
   return salvo_matrix_assemble(by_rows);
 }
 
-salvo_status csr_write(const salvo_matrix *matrix, bool is_binary, struct funnel *funnel) {
-  const struct comm *comm = funnel->comm;
+salvo_status csr_write(const salvo_matrix *matrix, bool is_binary, struct ordered_writer *out) {
+  const struct comm *comm = out->comm;
   const int64_t dimension = axis_elements(&matrix->distribution->axis[ROWS]);
   const salvo_range rows = {dimension * comm->rank / comm->size,
                             dimension * (comm->rank + 1) / comm->size};
-  struct csr_writer writer = {funnel, is_binary, matrix_mirror_form(matrix) == FORM_TRANSPOSE,
-                              false};
+  struct csr_writer writer = {out, is_binary, matrix_mirror_form(matrix) == FORM_TRANSPOSE, false};
   salvo_matrix *by_rows = NULL;
   TRY(create_by_rows(matrix, rows, SALVO_SUCCESS, &by_rows));
   salvo_status status = reblock(matrix, by_rows);
-  if (status == SALVO_SUCCESS) status = add_telltales(by_rows, rows, &writer);
+  if (status == SALVO_SUCCESS) status = add_implied_entries(by_rows, rows, &writer);
   if (status == SALVO_SUCCESS) {
     visit_by_rows(by_rows, rows, write_element, &writer);
-    funnel_end_round(funnel);
+    ordered_writer_end_round(out);
   }
   salvo_matrix_destroy(by_rows);
   return status;

@@ -1,4 +1,5 @@
-/* Each rank writes its own blocks as one of the file's ranks; with a symmetry, as upper blocks. */
+/* Writes DBCSR's binary format. Each rank's blocks become one rank's section of the file. With a
+ * symmetry, the blocks are written as those of the upper triangle. */
 #include "base/text.h"
 #include "io/dbcsr.h"
 #include "io/writers.h"
@@ -6,14 +7,14 @@
 
 struct dbcsr_writer {
   const salvo_matrix *matrix;
-  struct funnel *funnel;
+  struct ordered_writer *out;
   struct ref_list blocks; /* by global row and column */
   int64_t *row_start;
-  void *turned; /* room for one block */
+  void *mirrored; /* room for the mirror image of one block */
 };
 
-static void write_int32(struct funnel *funnel, int64_t value) {
-  funnel_write(funnel, &(int32_t){(int32_t)value}, sizeof(int32_t));
+static void write_int32(struct ordered_writer *out, int64_t value) {
+  ordered_write(out, &(int32_t){(int32_t)value}, sizeof(int32_t));
 }
 
 static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope *scope) {
@@ -26,7 +27,7 @@ static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope 
                 "; use more ranks",
                 INT32_MAX - 1, matrix->storage.elements);
   writer->row_start = SCOPE_NEW(scope, int64_t, axis[ROWS].count + 1);
-  writer->turned = scope_alloc(
+  writer->mirrored = scope_alloc(
       scope,
       matrix->symmetry == SALVO_GENERAL ? 0 : (int64_t)axis[ROWS].largest * axis[COLS].largest,
       type_bytes(matrix->type));
@@ -42,56 +43,56 @@ static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope 
   return refs_sort_groups(list, axis[ROWS].count, writer->row_start);
 }
 
-static void write_header(const salvo_matrix *matrix, struct funnel *funnel) {
+static void write_header(const salvo_matrix *matrix, struct ordered_writer *out) {
   const struct axis *axis = matrix->distribution->axis;
   char name[DBCSR_NAME_BYTES + 1];
   snprintf(name, sizeof name, "%-*.*s", DBCSR_NAME_BYTES, DBCSR_NAME_BYTES, matrix->name);
   /* DBCSR knows the Hermitian kinds only for complex types. */
   const bool is_plain = !type_is_complex(matrix->type) && matrix->symmetry >= SALVO_HERMITIAN;
-  funnel_write(funnel, DBCSR_MAGIC, DBCSR_MAGIC_BYTES);
-  funnel_write(funnel, make_printable(name), DBCSR_NAME_BYTES);
-  funnel_write(funnel, &DBCSR_SYMMETRY_LETTERS[matrix->symmetry - (is_plain ? 2 : 0)], 1);
-  write_int32(funnel, funnel->comm->size);
-  write_int32(funnel, dbcsr_type_code(matrix->type));
-  for (int which = 0; which < AXES; which++) write_int32(funnel, axis[which].count);
+  ordered_write(out, DBCSR_MAGIC, DBCSR_MAGIC_BYTES);
+  ordered_write(out, make_printable(name), DBCSR_NAME_BYTES);
+  ordered_write(out, &DBCSR_SYMMETRY_LETTERS[matrix->symmetry - (is_plain ? 2 : 0)], 1);
+  write_int32(out, out->comm->size);
+  write_int32(out, dbcsr_type_code(matrix->type));
+  for (int which = 0; which < AXES; which++) write_int32(out, axis[which].count);
   for (int which = 0; which < AXES; which++)
-    funnel_write(funnel, axis[which].size, axis[which].count * SIZEOF(int32_t));
+    ordered_write(out, axis[which].size, axis[which].count * SIZEOF(int32_t));
 }
 
 static void write_sections(const struct dbcsr_writer *writer) {
   const salvo_matrix *matrix = writer->matrix;
   const struct axis *axis = matrix->distribution->axis;
   const struct block_ref *first = writer->blocks.refs, *end = first + writer->blocks.count;
-  struct funnel *funnel = writer->funnel;
-  write_int32(funnel, matrix->storage.blocks);
-  write_int32(funnel, matrix->storage.elements);
-  funnel_end_round(funnel);
+  struct ordered_writer *out = writer->out;
+  write_int32(out, matrix->storage.blocks);
+  write_int32(out, matrix->storage.elements);
+  ordered_writer_end_round(out);
 
-  for (int64_t row = 0; row <= axis[ROWS].count; row++) write_int32(funnel, writer->row_start[row]);
-  for (const struct block_ref *ref = first; ref < end; ref++) write_int32(funnel, ref->col + 1);
+  for (int64_t row = 0; row <= axis[ROWS].count; row++) write_int32(out, writer->row_start[row]);
+  for (const struct block_ref *ref = first; ref < end; ref++) write_int32(out, ref->col + 1);
   int64_t offset = 1;
   for (const struct block_ref *ref = first; ref < end; ref++) {
-    write_int32(funnel, offset);
+    write_int32(out, offset);
     offset += (int64_t)axis[ROWS].size[ref->row] * axis[COLS].size[ref->col];
   }
-  funnel_end_round(funnel);
+  ordered_writer_end_round(out);
 
   for (const struct block_ref *ref = first; ref < end; ref++) {
     const struct axpy copy = {
         .rows = axis[ROWS].size[ref->row], .cols = axis[COLS].size[ref->col], .form = ref->tag};
     const void *values = ref_values(&writer->blocks, ref);
-    if (copy.form) block_axpy(matrix->type, writer->turned, values, &copy, salvo_real(1));
-    funnel_write(funnel, copy.form ? writer->turned : values,
-                 type_bytes(matrix->type) * copy.rows * copy.cols);
+    if (copy.form) block_axpy(matrix->type, writer->mirrored, values, &copy, salvo_real(1));
+    ordered_write(out, copy.form ? writer->mirrored : values,
+                  type_bytes(matrix->type) * copy.rows * copy.cols);
   }
-  funnel_end_round(funnel);
+  ordered_writer_end_round(out);
 }
 
-salvo_status dbcsr_write(const salvo_matrix *matrix, struct funnel *funnel) {
+salvo_status dbcsr_write(const salvo_matrix *matrix, struct ordered_writer *out) {
   struct scope scope = scope_open(&matrix->context->host, LABEL_FILES);
-  struct dbcsr_writer writer = {.matrix = matrix, .funnel = funnel};
-  const salvo_status status = comm_agree(funnel->comm, list_upper_blocks(&writer, &scope));
-  if (status == SALVO_SUCCESS && funnel->comm->rank == 0) write_header(matrix, funnel);
+  struct dbcsr_writer writer = {.matrix = matrix, .out = out};
+  const salvo_status status = comm_agree(out->comm, list_upper_blocks(&writer, &scope));
+  if (status == SALVO_SUCCESS && out->comm->rank == 0) write_header(matrix, out);
   if (status == SALVO_SUCCESS) write_sections(&writer);
   refs_release(&writer.blocks);
   scope_close(&scope);

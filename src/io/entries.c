@@ -55,8 +55,8 @@ salvo_status entries_load(struct entries *entries, salvo_context *context, struc
     status = market_recognises(&parser->input) ? market_begin(parser) : csr_begin(parser);
   TRY(comm_agree(&context->comm, status));
   TRY(deal_batches(entries, parser));
-  if (parser && parser->doubt)
-    settings_warn(&context->settings, "%s: %s", parser->input.path, parser->doubt);
+  if (parser && parser->warning)
+    settings_warn(&context->settings, "%s: %s", parser->input.path, parser->warning);
   return SALVO_SUCCESS;
 }
 

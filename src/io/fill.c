@@ -13,7 +13,7 @@ struct filler {
   struct entries *entries;
   salvo_matrix *matrix;
   int32_t latest[AXES]; /* the block of the entry before */
-  /* Spares most entries from reserving their block again, and from searching for it. */
+  /* A cache of blocks, so that most entries need neither reserve their block nor search for it. */
   struct recent_block {
     int32_t row, col;
     int64_t number;

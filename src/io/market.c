@@ -92,7 +92,7 @@ static salvo_status check_symmetry(struct parser *parser, const struct entry *en
   if (symmetry == SALVO_ANTISYMMETRIC && entry->row == entry->col && !is_zero)
     return INPUT_FAIL(&parser->input, "a skew-symmetric matrix has zeros on its diagonal");
   if (symmetry == SALVO_HERMITIAN && entry->row == entry->col && entry->value.im != 0)
-    parser->doubt = "the header says Hermitian, but the diagonal is not real";
+    parser->warning = "the header says Hermitian, but the diagonal is not real";
   return SALVO_SUCCESS;
 }
 

@@ -28,10 +28,10 @@ struct parser {
   /* Reads one entry, or sets `done` after checking that the file is whole. */
   salvo_status (*next)(struct parser *parser, struct entry *entry);
   bool done;
-  const char *doubt; /* a warning, or NULL */
+  const char *warning; /* or NULL */
 
   int64_t entries;           /* read so far; the caller of `next` counts them */
-  bool any_above, any_below; /* the diagonal */
+  bool any_above, any_below; /* whether an entry lay above, or below, the diagonal */
   union {
     struct {
       bool is_array, is_pattern;
@@ -47,7 +47,7 @@ struct parser {
 /* Steps over the first word of the header. */
 bool market_recognises(struct input *input);
 
-/* These read any header, and set `next`. */
+/* Each reads its format's header, if there is one, and sets `next`. */
 salvo_status market_begin(struct parser *parser);
 salvo_status csr_begin(struct parser *parser);
 

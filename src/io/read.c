@@ -1,4 +1,4 @@
-/* Tells a file's format, and gives its matrix the blocks, type and symmetry that the caller
+/* Detects a file's format, and gives its matrix the blocks, type and symmetry that the caller
  * wants. */
 #include "base/sized.h"
 #include "io/block_sizes.h"
@@ -84,7 +84,7 @@ static salvo_status read_entries(struct reader *reader) {
   return fill_with_entries(reader->matrix, &reader->entries, reader->path);
 }
 
-/* The larger one of the caller's blocks, or 0 without any. */
+/* The larger dimension of the block sizes that the caller gave, or 0 if there are none. */
 static int64_t given_dimension(const struct reader *reader) {
   const salvo_distribution *given = reader->options.distribution;
   if (!given) return reader->sizes[ROWS].total;

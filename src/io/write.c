@@ -30,20 +30,20 @@ static salvo_status write_file(struct operation *operation, const char *path,
   const salvo_matrix *matrix = operation->matrices[0];
   struct comm *comm = &operation->context->comm;
   salvo_write_options options;
-  struct funnel *funnel = SCOPE_ZEROED(&operation->scope, struct funnel, 1);
+  struct ordered_writer *out = SCOPE_ZEROED(&operation->scope, struct ordered_writer, 1);
   salvo_status status = take_options(matrix, path, theirs, &options);
   const struct call call = {
       "salvo_matrix_write",
       {matrix_argument("the matrix", matrix), integer_argument("the format", options.format)}};
   operation->call = &call;
-  TRY(operation_begin(operation, funnel ? status : SALVO_ERROR_MEMORY, NEEDS_HOST));
-  status = comm_agree(comm, funnel_open(funnel, comm, path));
+  TRY(operation_begin(operation, out ? status : SALVO_ERROR_MEMORY, NEEDS_HOST));
+  status = comm_agree(comm, ordered_writer_open(out, comm, path));
   if (status == SALVO_SUCCESS)
-    status = options.format == SALVO_FORMAT_MATRIX_MARKET ? market_write(matrix, funnel)
+    status = options.format == SALVO_FORMAT_MATRIX_MARKET ? market_write(matrix, out)
              : options.format == SALVO_FORMAT_DBCSR
-                 ? dbcsr_write(matrix, funnel)
-                 : csr_write(matrix, options.format == SALVO_FORMAT_CSR_BINARY, funnel);
-  return funnel_close(funnel, status);
+                 ? dbcsr_write(matrix, out)
+                 : csr_write(matrix, options.format == SALVO_FORMAT_CSR_BINARY, out);
+  return ordered_writer_close(out, status);
 }
 
 salvo_status salvo_matrix_write(const salvo_matrix *matrix, const char *path,

@@ -1,4 +1,4 @@
-#include "twin.h"
+#include "operand.h"
 
 #include "copier.h"
 
@@ -18,8 +18,8 @@ static enum outcome create_grid(const struct layout *layout, struct group *group
   return outcome;
 }
 
-enum outcome twin_create(struct twin *twin, struct group *group) {
-  const struct layout *layout = &twin->layout;
+enum outcome operand_create(struct operand *operand, struct group *group) {
+  const struct layout *layout = &operand->layout;
   salvo_grid *grid = NULL;
   salvo_distribution *distribution = NULL;
   const enum outcome outcome = create_grid(layout, group, &grid);
@@ -28,22 +28,23 @@ enum outcome twin_create(struct twin *twin, struct group *group) {
       grid, layout->block_rows, layout->block_cols, layout->row_sizes, layout->col_sizes,
       layout->row_owners, layout->col_owners, &distribution);
   if (status == SALVO_SUCCESS)
-    status = salvo_matrix_create(distribution, "from DBCSR", layout->type, twin_symmetry(twin),
-                                 &twin->ours);
+    status = salvo_matrix_create(distribution, "from DBCSR", layout->type,
+                                 operand_symmetry(operand), &operand->ours);
   salvo_distribution_destroy(distribution);
   salvo_grid_destroy(grid);
   return group_check(group, status);
 }
 
-salvo_block twin_block(const struct twin *twin, int32_t row, int32_t col, salvo_access access) {
+salvo_block operand_block(const struct operand *operand, int32_t row, int32_t col,
+                          salvo_access access) {
   salvo_block block;
-  if (salvo_matrix_get_block(twin->ours, row, col, access, &block) != SALVO_SUCCESS ||
+  if (salvo_matrix_get_block(operand->ours, row, col, access, &block) != SALVO_SUCCESS ||
       block.op != SALVO_OP_NONE)
     block.values = NULL;
   return block;
 }
 
-void *twin_their_values(const struct twin *twin, const struct foreign_list *list, int i) {
+void *operand_their_values(const struct operand *operand, const struct foreign_list *list, int i) {
   if (!list->values) return NULL;
-  return list->values + element_bytes(twin->layout.type) * (size_t)list->blocks[i].offset;
+  return list->values + element_bytes(operand->layout.type) * (size_t)list->blocks[i].offset;
 }

@@ -1,4 +1,4 @@
-#include "spares.h"
+#include "cache.h"
 
 #include <string.h>
 
@@ -14,14 +14,14 @@ static bool has_place(const salvo_grid *grid, const struct layout *layout, int r
          layout->ranks[info.my_row + info.my_col * info.rows] == rank;
 }
 
-static bool fits(const salvo_matrix *spare, const struct twin *twin, int rank) {
-  const struct layout *layout = &twin->layout;
+static bool fits(const salvo_matrix *cached, const struct operand *operand, int rank) {
+  const struct layout *layout = &operand->layout;
   salvo_matrix_info matrix = {.size = sizeof matrix};
   salvo_distribution_info ours = {.size = sizeof ours};
-  if (!spare || salvo_matrix_get_info(spare, &matrix) != SALVO_SUCCESS ||
+  if (!cached || salvo_matrix_get_info(cached, &matrix) != SALVO_SUCCESS ||
       salvo_distribution_get_info(matrix.distribution, &ours) != SALVO_SUCCESS)
     return false;
-  return matrix.type == layout->type && matrix.symmetry == twin_symmetry(twin) &&
+  return matrix.type == layout->type && matrix.symmetry == operand_symmetry(operand) &&
          matrix.local_blocks == layout->blocks && ours.block_rows == layout->block_rows &&
          ours.block_cols == layout->block_cols &&
          are_equal(ours.row_sizes, layout->row_sizes, layout->block_rows) &&
@@ -31,16 +31,16 @@ static bool fits(const salvo_matrix *spare, const struct twin *twin, int rank) {
          has_place(ours.grid, layout, rank);
 }
 
-salvo_matrix *spares_take(struct group *group, const struct twin *twin) {
+salvo_matrix *cache_take(struct group *group, const struct operand *operand) {
   unsigned fitting = 0;
-  for (unsigned i = 0; i < SPARES; i++)
-    fitting |= (unsigned)fits(group->spares[i], twin, group->rank) << i;
+  for (unsigned i = 0; i < CACHED_MATRICES; i++)
+    fitting |= (unsigned)fits(group->cache[i], operand, group->rank) << i;
   fitting = group_common_bits(group, fitting);
-  for (unsigned i = 0; i < SPARES; i++) {
+  for (unsigned i = 0; i < CACHED_MATRICES; i++) {
     if (!(fitting >> i & 1)) continue;
-    salvo_matrix *spare = group->spares[i];
-    group->spares[i] = NULL;
-    return spare;
+    salvo_matrix *cached = group->cache[i];
+    group->cache[i] = NULL;
+    return cached;
   }
   return NULL;
 }
