@@ -19,7 +19,7 @@ add_library(salvo_core OBJECT
   solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c
   io/block_sizes.c io/csr.c io/csr_write.c io/dbcsr_read.c io/dbcsr_write.c io/entries.c io/fill.c
   io/grid_agree.c io/market.c io/market_write.c io/ordered_writer.c io/output.c io/read.c
-  io/write.c text/input.c text/number.c)
+  io/write.c)
 target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}
@@ -27,9 +27,13 @@ target_compile_definitions(salvo_core
          SALVO_WITH_CUDA=${SALVO_WITH_CUDA} SALVO_WITH_OPENCL=${SALVO_WITH_OPENCL}
   PRIVATE SALVO_VERSION_TEXT="${PROJECT_VERSION}" SALVO_FEATURES_TEXT="${SALVO_FEATURES}")
 
+# The command links these objects too, as the library hides its own copy.
+add_library(salvo_text OBJECT text/input.c text/number.c)
+target_include_directories(salvo_text PRIVATE ${SALVO_INCLUDES})
+
 add_subdirectory(cpu)
 add_subdirectory(engine)
-set(objects $<TARGET_OBJECTS:salvo_core> ${SALVO_KERNEL_OBJECTS})
+set(objects $<TARGET_OBJECTS:salvo_core> $<TARGET_OBJECTS:salvo_text> ${SALVO_KERNEL_OBJECTS})
 if(SALVO_WITH_OPENCL)
   list(APPEND objects $<TARGET_OBJECTS:salvo_opencl>)
 endif()

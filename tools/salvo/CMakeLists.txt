@@ -7,9 +7,6 @@ target_include_directories(salvo_command_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(salvo_command_objects PUBLIC salvo_openmp m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
 
-# The library hides its copy of src/text.
-add_executable(salvo_command
-  ${PROJECT_SOURCE_DIR}/src/text/input.c ${PROJECT_SOURCE_DIR}/src/text/number.c)
-target_include_directories(salvo_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_executable(salvo_command)
 set_target_properties(salvo_command PROPERTIES OUTPUT_NAME salvo)
-target_link_libraries(salvo_command PRIVATE salvo_command_objects salvo_static)
+target_link_libraries(salvo_command PRIVATE salvo_command_objects salvo_text salvo_static)
