@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures salvo beside DBM and DBCSR and against its goals, and prints Markdown tables."""
+"""Measures salvo beside DBM and DBCSR, and prints Markdown tables."""
 
 import argparse
 import tempfile

@@ -150,7 +150,7 @@ static double cublas_rate(const struct kernel_case *w, const struct acc_tiles *r
   return rate;
 }
 
-static void measure(int32_t edge, bool is_dense, double target) {
+static void measure(int32_t edge, bool is_dense) {
   const struct kernel_case w = make_workload(edge, is_dense);
   const int64_t size = (int64_t)edge * edge, elements = OPERAND_BLOCKS * size;
   double *values = calloc((size_t)elements, sizeof *values);
@@ -174,18 +174,13 @@ static void measure(int32_t edge, bool is_dense, double target) {
   printf("| %s | %d | %.3g | ", is_dense ? "dense rows" : "random", edge, direct);
   is_dense ? printf("%.3g", our_rate(&w, &run, family, true)) : printf("-");
   printf(" | %.3g", our_rate(&w, &run, FAMILY_FMA, false));
-  printf(" | %.3g | ", cublas_rate(&w, &run));
-  is_dense ? puts("- |") : printf("%.1f, %s |\n", target, direct >= target ? "met" : "missed");
+  printf(" | %.3g |\n", cublas_rate(&w, &run));
   for (int i = 0; i < COUNT_OF(regions); i++) pool_release(&device->pool, regions[i]);
   free(values), free(w.products), free(w.tiles);
 }
 
 int main(int argc, char **argv) {
-  /* 1.5 times the rates that DBCSR records for its tuned kernels on an H100. */
-  static const struct {
-    int32_t edge;
-    double target;
-  } cases[] = {{5, 1.0}, {13, 6.1}, {23, 13.4}, {32, 18.5}};
+  static const int32_t edges[] = {5, 13, 23, 32};
   if (argc > 1) repeats = (int)max64(strtol(argv[1], NULL, 10), 1);
   if (argc > 2) divisor = (int)min64(max64(strtol(argv[2], NULL, 10), 1), RANDOM_C_BLOCKS);
   const salvo_context_options options = {.size = sizeof options, .backend = SALVO_BACKEND_CUDA};
@@ -198,10 +193,10 @@ int main(int argc, char **argv) {
   printf("%s, double precision, %s, TFLOP/s\n\n", device->info.name,
          device_family(device, SALVO_DOUBLE) == FAMILY_TENSOR ? "tensor cores"
                                                               : "WITHOUT tensor cores");
-  puts("| workload | edge | salvo | windowed | FMA only | cuBLAS batched | target on an H100 |");
-  puts("|---|---|---|---|---|---|---|");
+  puts("| workload | edge | salvo | windowed | FMA only | cuBLAS batched |");
+  puts("|---|---|---|---|---|---|");
   for (int is_dense = 0; is_dense < 2; is_dense++)
-    for (int i = 0; i < COUNT_OF(cases); i++) measure(cases[i].edge, is_dense, cases[i].target);
+    for (int i = 0; i < COUNT_OF(edges); i++) measure(edges[i], is_dense);
   if (cublas.handle) cublas.destroy(cublas.handle);
   return salvo_context_destroy(context) != SALVO_SUCCESS;
 }

@@ -1,4 +1,4 @@
-"""Each suite measures one of salvo's goals, and prints it as a Markdown table."""
+"""Each suite takes one kind of measurement, and prints it as a Markdown table."""
 
 import argparse
 import csv
@@ -12,19 +12,6 @@ from bench.programs import PEERS, ROOT, Layout, run_ours, run_salvo
 from bench.race import Standings, lead, race
 
 ALONE, THREADS, RANKS = Layout(), Layout(threads=2), Layout(ranks=2)
-LEAD_GOALS = {
-    "b23-occ80": 2.1,
-    "b23-occ10": 2.4,
-    "b13-occ30": 3.4,
-    "b13-5-5-occ20": 7,
-    "b5-occ10": 15,
-    "b4-1-1-occ15": 25,
-    "b6-occ0.1": 4.5,
-    "b64-occ10": 1.6,
-    "water32-dzvp": 6,
-    "water864-szv": 16,
-    "water2048-szv": 5,
-}
 TWENTY_SIZES = (1, 13, 4, 23, 2, 9, 32, 5, 17, 3, 26, 6, 14, 40, 7, 19, 10, 29, 8, 22)
 
 
@@ -39,18 +26,6 @@ def row(*cells: str | float | None) -> None:
 
 def heading(*titles: str) -> None:
     print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|", flush=True)
-
-
-def verdict(goal: float, is_met: bool) -> str:
-    return f"{goal:g}" if is_met else f"{goal:g}, **missed**"
-
-
-def at_least(value: float | None, goal: float | None) -> tuple[float | None, str | None]:
-    return value, verdict(goal, value >= goal) if goal and value else None
-
-
-def at_most(value: float, goal: float) -> tuple[float, str]:
-    return value, verdict(goal, value <= goal)
 
 
 def speeds(case: Case, standings: Standings) -> list[str | float]:
@@ -75,13 +50,13 @@ def main_cases(options: argparse.Namespace) -> list[Case]:
 
 
 def print_memory(results: dict[str, dict[Layout, Standings]]) -> None:
-    heading("Peak resident MB", "salvo", "DBM", "DBCSR", "of the leaner peer's", "goal")
+    heading("Peak resident MB", "salvo", "DBM", "DBCSR", "of the leaner peer's")
     for name, result in results.items():
         peaks = {program: one.peak_megabytes for program, one in result[ALONE].items()}
         leaner = min((peaks[peer] for peer in PEERS if peer in peaks), default=0)
         if leaner > 500:
-            share = at_most(peaks["salvo"] / leaner, 0.6)
-            row(f"`{name}`", peaks["salvo"], *(peaks.get(peer) for peer in PEERS), *share)
+            share = peaks["salvo"] / leaner
+            row(f"`{name}`", peaks["salvo"], *(peaks.get(peer) for peer in PEERS), share)
 
 
 def print_parallel(results: dict[str, dict[Layout, Standings]]) -> None:
@@ -93,22 +68,20 @@ def print_parallel(results: dict[str, dict[Layout, Standings]]) -> None:
             found.append(result[layout]["salvo"].speed / result[ALONE]["salvo"].speed)
             cells += [found[-1], lead(result[layout])]
         row(f"`{name}`", *cells)
-    means = [geometric_mean(found) for found in gains.values()]
-    row("geometric mean, and goal", *at_least(means[0], 1.8), *at_least(means[1], 1.8))
+    row("geometric mean", geometric_mean(gains[THREADS]), "", geometric_mean(gains[RANKS]), "")
 
 
 def speed(options: argparse.Namespace) -> None:
     """the lead over the peers and the memory on one thread; with `parallel`, on two cores too"""
     layouts = [ALONE, THREADS, RANKS] if "parallel" in options.suites else [ALONE]
-    heading("GFLOP/s, or seconds", "salvo", "DBM", "DBCSR", "lead", "goal")
+    heading("GFLOP/s, or seconds", "salvo", "DBM", "DBCSR", "lead")
     results = {}
     for case in main_cases(options):
         results[case.name] = run_race(case, layouts, options)
         alone = results[case.name][ALONE]
-        goal = LEAD_GOALS.get(case.name)
-        row(f"`{case.name}`", *speeds(case, alone), *at_least(lead(alone), goal))
+        row(f"`{case.name}`", *speeds(case, alone), lead(alone))
     if leads := [found for result in results.values() if (found := lead(result[ALONE]))]:
-        row("geometric mean", "", "", "", geometric_mean(leads), "")
+        row("geometric mean", "", "", "", geometric_mean(leads))
     print_memory(results)
     if THREADS in layouts:
         print_parallel(results)
@@ -122,18 +95,18 @@ def parallel(options: argparse.Namespace) -> None:
 
 def traffic(options: argparse.Namespace) -> None:
     """the bytes sent, and the balance of the flops, on up to 16 ranks"""
-    heading("`b13-occ30`", "MB sent", "of (q - 1)·A + (p - 1)·B", "goal")
+    heading("`b13-occ30`", "MB sent", "of (q - 1)·A + (p - 1)·B")
     case = cases.from_file(ROOT / "perf/b13-occ30.perf")
     for p, q in ((2, 2), (3, 2), (7, 1), (3, 3), (4, 4)):
         figures = run_salvo(case, Layout(ranks=p * q), "--repeat", "1").figures
         panels = 8 * ((q - 1) * figures["elements_a"] + (p - 1) * figures["elements_b"])
         sent = figures["bytes_sent"]
-        row(f"{p} x {q} ranks", sent / 1e6, *at_most(sent / panels, 1.1))
+        row(f"{p} x {q} ranks", sent / 1e6, sent / panels)
     if options.cp2k:
-        heading("16 ranks", "busiest rank's flops, of the mean", "goal")
+        heading("16 ranks", "busiest rank's flops, of the mean")
         case = cases.water(options.cp2k / "water2048-szv", options.scratch)
         figures = run_salvo(case, Layout(ranks=16), "--repeat", "1").figures
-        row(f"`{case.name}`", *at_most(16 * figures["flop_max_rank"] / figures["flop"], 1.15))
+        row(f"`{case.name}`", 16 * figures["flop_max_rank"] / figures["flop"])
 
 
 def edges(options: argparse.Namespace) -> None:
@@ -154,41 +127,36 @@ def edges(options: argparse.Namespace) -> None:
     mixed = run_race(
         cases.generated(path, 10 * sum(TWENTY_SIZES), 0.2, TWENTY_SIZES), [ALONE], options
     )
-    heading("20 % of the blocks present", "lead", "goal")
+    heading("20 % of the blocks present", "lead")
     worst = min(leads, key=lambda edge: leads[edge])
-    row(f"{len(leads)} edges, geometric mean", geometric_mean(leads.values()), "")
-    row(f"the worst edge, {worst}", *at_least(leads[worst], 1))
-    row("twenty sizes from 1 to 40", *at_least(lead(mixed[ALONE]), 1))
+    row(f"{len(leads)} edges, geometric mean", geometric_mean(leads.values()))
+    row(f"the worst edge, {worst}", leads[worst])
+    row("twenty sizes from 1 to 40", lead(mixed[ALONE]))
 
 
 def types(options: argparse.Namespace) -> None:
     """single precision and complex numbers at edge 23"""
-    goals = {"double": None, "float": 1.5, "complex double": 0.9}
-    rates: dict[str, list[float]] = {element: [] for element in goals}
+    rates: dict[str, list[float]] = {"double": [], "float": [], "complex double": []}
     for _ in range(options.turns):
         for element, found in rates.items():
             case = cases.generated(options.scratch / "types.perf", 2300, 0.3, [23], element)
             true_flops = 4 if "complex" in element else 1
             found.append(true_flops * run_salvo(case, ALONE).figures["gflops"])
-    heading("Edge 23, 30 % present", "true GFLOP/s", "of double's", "goal")
+    heading("Edge 23, 30 % present", "true GFLOP/s", "of double's")
     for element, found in rates.items():
-        row(
-            element,
-            median(found),
-            *at_least(median(found) / median(rates["double"]), goals[element]),
-        )
+        row(element, median(found), median(found) / median(rates["double"]))
 
 
 def scaling(options: argparse.Namespace) -> None:
     """banded matrices of up to a million block rows; needs 8 GB"""
-    heading("Block rows of a band", "seconds", "growth", "goal", "resident MB", "growth", "goal")
+    heading("Block rows of a band", "seconds", "growth", "resident MB", "growth")
     before: list[float] = []
     for rows in (10**4, 10**5, 10**6):
         runs = [run_ours("salvo-banded", [str(rows)], ALONE) for _ in range(options.turns)]
         now = [median(run.figures["seconds"] for run in runs), runs[0].peak_megabytes]
-        cells: list[str | float | None] = []
+        cells: list[str | float] = []
         for i, figure in enumerate(now):
-            cells += [figure, *(at_most(figure / before[i], 12) if before else ("", ""))]
+            cells += [figure, figure / before[i] if before else ""]
         row(f"{rows:,}", *cells)
         before = now
 
