@@ -18,7 +18,7 @@ add_library(salvo_core OBJECT
   solvers/density.c solvers/inverse.c solvers/lanczos.c solvers/purify.c solvers/sign.c
   solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c
   io/block_sizes.c io/csr.c io/csr_write.c io/dbcsr_read.c io/dbcsr_write.c io/entries.c io/fill.c
-  io/grid_agree.c io/market.c io/market_write.c io/ordered_writer.c io/output.c io/read.c
+  io/market.c io/market_write.c io/ordered_writer.c io/output.c io/read.c
   io/write.c)
 target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core

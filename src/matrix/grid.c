@@ -87,3 +87,9 @@ salvo_status salvo_grid_get_info(const salvo_grid *grid, salvo_grid_info *info) 
                                 .my_col = grid->mine[COLS]};
   return sized_export(info, SIZE_THROUGH(salvo_grid_info, my_col), &ours, sizeof ours);
 }
+
+salvo_status salvo_grid_agree(const salvo_grid *grid, salvo_status status, const char *cause) {
+  REQUIRE_POINTER(grid);
+  if (status != SALVO_SUCCESS && cause) set_message("%s", cause);
+  return comm_begin_call(&grid->context->comm, status, &(struct call){.name = __func__});
+}
