@@ -1,14 +1,13 @@
-add_test(NAME faults.complete COMMAND
-  ${CMAKE_CURRENT_SOURCE_DIR}/complete.sh $<TARGET_FILE:salvo_internals>)
+if(NOT TARGET test_support)
+  return()
+endif()
+salvo_add_test(complete RANKS 1 COMMAND ${here}/complete.sh $<TARGET_FILE:salvo_internals>)
 
 add_library(fault_support OBJECT calls.c scene.c)
 target_link_libraries(fault_support PUBLIC test_support)
 
-foreach(name disagreement garbled_sizes)
-  add_executable(test_${name} test_${name}.c)
-  target_link_libraries(test_${name} PRIVATE fault_support cpu_support test_support salvo_internals)
-  salvo_add_test(faults.${name} RANKS 4 COMMAND LAUNCH $<TARGET_FILE:test_${name}>)
-endforeach()
+salvo_add_unit_test(disagreement RANKS 4 LINK fault_support)
+salvo_add_unit_test(garbled_sizes RANKS 4 LINK fault_support)
 target_link_options(test_garbled_sizes PRIVATE
   LINKER:--wrap=comm_all_to_all,--wrap=comm_receive,--wrap=comm_wait)
 
@@ -33,20 +32,22 @@ target_link_libraries(test_allocations PRIVATE cpu_support)
 
 # The numbers are the most refusals for each call and kind of memory; 0 is every one. The second is
 # for the solvers, whose time grows with the square of their thousands of requests.
-set(one_thread env OMP_NUM_THREADS=1)
-set(on_cpu ${one_thread} LAUNCH $<TARGET_FILE:test_allocations> cpu)
-salvo_add_test(faults.allocations RANKS 1 COMMAND ${on_cpu} 0 20)
-salvo_add_test(faults.allocations RANKS 4 COMMAND ${on_cpu} 10 2)
-salvo_add_test(faults.all_allocations RANKS 1 LABEL large COMMAND ${on_cpu} 0 0)
-salvo_add_test(faults.all_allocations RANKS 4 LABEL large COMMAND ${on_cpu} 0 20)
+set(one_thread ENV OMP_NUM_THREADS=1)
+set(on_cpu ${one_thread} COMMAND LAUNCH $<TARGET_FILE:test_allocations> cpu)
+salvo_add_test(allocations RANKS 1 ${on_cpu} 0 20)
+salvo_add_test(allocations RANKS 4 ${on_cpu} 10 2)
+salvo_add_test(all_allocations LARGE_RANKS 1 ${on_cpu} 0 0)
+salvo_add_test(all_allocations LARGE_RANKS 4 ${on_cpu} 0 20)
+salvo_add_test(allocations ON opencl LARGE_RANKS 1 COMMAND
+  $<TARGET_FILE:test_allocations> opencl 0 0 salvo_context_create salvo_multiply)
 
-if(TARGET salvo_simulated)
+if(sim IN_LIST backends)
   salvo_add_allocation_test(sim_test_allocations salvo_simulated)
   target_link_libraries(sim_test_allocations PRIVATE sim_support)
-  set(on_sim LAUNCH $<TARGET_FILE:sim_test_allocations> cuda)
-  salvo_add_test(sim.allocations RANKS 1 COMMAND ${on_sim} 4 1)
-  salvo_add_test(sim.all_allocations RANKS 1 LABEL large COMMAND ${one_thread} ${on_sim} 0 12)
-  salvo_add_test(sim.allocations RANKS 4 LABEL large COMMAND ${one_thread} ${on_sim} 10 1)
-  salvo_add_test(sim.gpu_aware_allocations RANKS 4 LABEL large COMMAND
-    ${one_thread} SIM_GPU_AWARE_MPI=1 ${on_sim} 12 1 salvo_multiply salvo_matrix_add)
 endif()
+set(on_sim ON sim COMMAND LAUNCH $<TARGET_FILE:sim_test_allocations> cuda)
+salvo_add_test(allocations RANKS 1 ${on_sim} 4 1)
+salvo_add_test(all_allocations LARGE_RANKS 1 ${one_thread} ${on_sim} 0 12)
+salvo_add_test(allocations LARGE_RANKS 4 ${one_thread} ${on_sim} 10 1)
+salvo_add_test(gpu_aware_allocations LARGE_RANKS 4 ${one_thread} SIM_GPU_AWARE_MPI=1
+  ${on_sim} 12 1 salvo_multiply salvo_matrix_add)

@@ -4,7 +4,6 @@ if(NOT SALVO_WITH_FORTRAN)
   return()
 endif()
 
-set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(CMAKE_Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/modules)
 set(ranks 1)
 set(world serial)
@@ -28,7 +27,7 @@ endif()
 salvo_for_each_type(typed test_ elements)
 add_executable(test_module test_module.f90 ${typed})
 target_link_libraries(test_module PRIVATE fortran_support)
-salvo_add_test(fortran.module RANKS ${ranks} COMMAND
+salvo_add_test(module RANKS ${ranks} COMMAND
   LAUNCH env SALVO_MISSPELT=1 $<TARGET_FILE:test_module> ${PROJECT_SOURCE_DIR}/examples/water4)
 
 add_executable(fortran_stops stops.f90)
@@ -37,7 +36,7 @@ add_test(NAME fortran.stops COMMAND sh -c [[! text=$("$0" 2>&1) && echo "$text" 
          $<TARGET_FILE:fortran_stops>)
 
 # The example fails by its exit status, and salvo's regions must be nested in its own.
-salvo_add_test(example.scf RANKS ${ranks} COMMAND sh -c
+salvo_add_test(example RANKS ${ranks} COMMAND sh -c
   [[text=$("$@") && echo "$text" | grep -A 9 ^scf_step | grep '^  salvo_density_matrix']] sh
   LAUNCH $<TARGET_FILE:example-scf>)
 

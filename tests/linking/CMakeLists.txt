@@ -1,8 +1,7 @@
 # What a program that links salvo sees. .ci/package does the same for an installed salvo.
-set(here ${CMAKE_CURRENT_SOURCE_DIR})
-salvo_add_test(example.density RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-density>)
-add_test(NAME exports COMMAND ${here}/exports.sh $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
-add_test(NAME manual.reference COMMAND ${here}/reference.sh)
+salvo_add_test(example RANKS 1 3 COMMAND LAUNCH $<TARGET_FILE:example-density>)
+add_test(NAME linking.exports COMMAND ${here}/exports.sh $<TARGET_FILE:salvo> $<TARGET_FILE:salvo_static>)
+add_test(NAME linking.manual.reference COMMAND ${here}/reference.sh)
 
 # Each block of C or Fortran in the manual is a whole program, which checks its own result.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)

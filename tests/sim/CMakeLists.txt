@@ -1,4 +1,8 @@
 # salvo_simulated is the library with the real CUDA back end, on a double of the runtime.
+if(NOT sim IN_LIST backends)
+  return()
+endif()
+
 set(kernels "")
 foreach(source IN LISTS SALVO_CUDA_KERNELS)
   get_filename_component(name ${source} NAME_WE)
@@ -23,3 +27,12 @@ set_target_properties(salvo_simulated PROPERTIES LINKER_LANGUAGE C
 target_sources(salvo_simulated INTERFACE $<TARGET_OBJECTS:simulated_runtime>)
 target_link_libraries(salvo_simulated INTERFACE simulated_runtime)
 target_link_options(salvo_simulated INTERFACE LINKER:--wrap=dlopen,--wrap=dlsym)
+
+# The command and the programs of tools/gpu-check, on the simulated device.
+add_executable(salvo-sim)
+target_link_libraries(salvo-sim PRIVATE salvo_command_objects salvo_simulated)
+foreach(source tests/device/check_kernels.c perf/fill_in.c perf/gpu_kernel_bench.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(sim_${name} ${PROJECT_SOURCE_DIR}/${source})
+  target_link_libraries(sim_${name} PRIVATE salvo_simulated)
+endforeach()

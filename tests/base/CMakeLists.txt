@@ -1,0 +1,1 @@
+salvo_add_unit_test(names RANKS 1)

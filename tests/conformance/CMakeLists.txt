@@ -1,0 +1,36 @@
+set(cases ${PROJECT_SOURCE_DIR}/tests/data/cases)
+salvo_add_test(own_cases RANKS 1 LARGE_RANKS 4 COMMAND ${here}/cases.sh ${cases} 2 ${salvo})
+foreach(threads 1 3)
+  salvo_add_test(${threads}threads LARGE_RANKS 1 2 3 4 6 9 COMMAND
+    ${here}/cases.sh ${PROJECT_SOURCE_DIR}/../shared/conformance ${threads} ${salvo})
+endforeach()
+salvo_add_test(cases ON sim LARGE_RANKS 1 4 COMMAND ${here}/device.sh cuda ${cases} ${salvo_sim})
+salvo_add_test(cases ON opencl LARGE_RANKS 1 4 COMMAND ${here}/device.sh opencl ${cases} ${salvo})
+
+set(products ${here}/cp2k_products.sh)
+foreach(set water4-dzvp water32-dzvp)
+  salvo_add_test(products.${set} RANKS 1 4 COMMAND ${products} ${set} ${salvo})
+endforeach()
+foreach(set water864-szv water2048-szv)
+  salvo_add_test(products.${set} LARGE_RANKS 1 COMMAND ${products} ${set} ${salvo})
+endforeach()
+salvo_add_test(products.water4-dzvp ON sim RANKS 1 4 COMMAND ${products} water4-dzvp ${salvo_sim})
+
+set(density ${here}/cp2k_density.sh)
+salvo_add_test(density.water4-dzvp RANKS 1 4 COMMAND
+  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
+salvo_add_test(density.water32-dzvp LARGE_RANKS 1 4 COMMAND
+  ${density} water32-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
+salvo_add_test(density.water864-szv LARGE_RANKS 1 4 COMMAND
+  ${density} water864-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
+salvo_add_test(density.water2048-szv LARGE_RANKS 1 COMMAND
+  ${density} water2048-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
+salvo_add_test(density.water4-dzvp ON sim LARGE_RANKS 1 4 COMMAND
+  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo_sim})
+salvo_add_test(density.water4-dzvp ON opencl RANKS 1 LARGE_RANKS 4 ENV SALVO_BACKEND=opencl COMMAND
+  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
+salvo_add_test(density.water32-dzvp ON opencl LARGE_RANKS 1 4 ENV SALVO_BACKEND=opencl COMMAND
+  ${density} water32-dzvp blocks.txt 1e-10 1e-7 trs4 ${salvo})
+
+salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})
+salvo_add_test(dbcsr_reads LARGE_RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})

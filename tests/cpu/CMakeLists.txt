@@ -1,0 +1,3 @@
+salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi)
+salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi)
+salvo_add_unit_test(kernels RANKS 1 LINK tiles_32_bytes_anywhere tiles_64_bytes_anywhere)

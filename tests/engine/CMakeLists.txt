@@ -1,0 +1,1 @@
+salvo_add_unit_test(coarsening RANKS 1 2)

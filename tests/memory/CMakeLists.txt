@@ -1,0 +1,1 @@
+salvo_add_unit_test(pool RANKS 1)

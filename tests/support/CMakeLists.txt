@@ -1,0 +1,27 @@
+find_library(CMOCKA_LIBRARY cmocka)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
+  message(STATUS "salvo is built without: the unit tests, which need cmocka")
+  salvo_skip_test(cmocka "the unit tests need cmocka")
+  return()
+endif()
+
+add_library(test_support OBJECT dense.c harness.c variety.c)
+target_include_directories(test_support PUBLIC .. ${CMOCKA_INCLUDE_DIR})
+target_link_libraries(test_support PUBLIC salvo_core ${CMOCKA_LIBRARY})
+
+add_library(cpu_support OBJECT backend_cpu.c)
+target_link_libraries(cpu_support PUBLIC test_support)
+
+if(sim IN_LIST backends)
+  add_library(sim_support OBJECT backend_sim.c rig.c)
+  target_link_libraries(sim_support PUBLIC test_support)
+  target_include_directories(test_support SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+if(opencl IN_LIST backends)
+  add_library(opencl_support OBJECT backend_opencl.c rig.c ../opencl/quirks.c)
+  target_link_libraries(opencl_support PUBLIC test_support salvo_opencl)
+  target_link_options(opencl_support INTERFACE LINKER:--wrap=glob)
+  target_include_directories(test_support SYSTEM PUBLIC ${ClHeaders_INCLUDE_DIR})
+endif()
