@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # command.sh SALVO...: the command's results, keys, exit statuses and messages.
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 cd "$scratch"
 water=$root/examples/water4
 s=$water/S.upper.binary.csr

@@ -5,7 +5,7 @@ folder=$1
 export OMP_NUM_THREADS=$2
 shift 2
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 [[ -d $folder ]] || skip "$folder is not here"
 files=0

@@ -4,7 +4,7 @@
 name=$1 blocks=$2 eps=$3 tolerance=$4 methods=$5
 shift 5
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 folder=$shared/cp2k/$name
 [[ -d $folder ]] || skip "$folder is not here"

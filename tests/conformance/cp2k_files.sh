@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # cp2k_files.sh SALVO...: the files that DBCSR and CP2K wrote read correctly, and salvo writes them alike.
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 folder=$shared/cp2k/water4-dzvp
 [[ -d $folder ]] || skip "$folder is not here"

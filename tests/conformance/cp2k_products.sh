@@ -4,7 +4,7 @@
 name=$1
 shift
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 folder=$shared/cp2k/$name
 [[ -d $folder ]] || skip "$folder is not here"

@@ -2,7 +2,7 @@
 # dbcsr_reads.sh SALVO...: the real DBCSR finds the same elements in a file that salvo has rewritten as in
 # its own. It runs only where perf/peers/peer has installed DBCSR.
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 folder=$shared/cp2k/water4-dzvp
 [[ -d $folder ]] || skip "$folder is not here"

@@ -5,7 +5,7 @@ export SALVO_BACKEND=$1
 folder=$2
 shift 2
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 allocators=(pool direct)
 [[ $SALVO_BACKEND != cuda ]] || allocators+=(async)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # fill_in.sh PROGRAM: with the default settings, a product that fills in costs few device allocations.
 # shellcheck source=tests/support/script.sh
-source "$(dirname "$0")/support/script.sh"
+source "$(dirname "$0")/../support/script.sh"
 
 OMP_NUM_THREADS=1 run 0 80 32 1 --defaults
 cat "$scratch/out"
