@@ -1,11 +1,16 @@
-set(cases ${PROJECT_SOURCE_DIR}/tests/data/cases)
-salvo_add_test(own_cases RANKS 1 LARGE_RANKS 4 COMMAND ${here}/cases.sh ${cases} 2 ${salvo})
-foreach(threads 1 3)
-  salvo_add_test(${threads}threads LARGE_RANKS 1 2 3 4 6 9 COMMAND
-    ${here}/cases.sh ${PROJECT_SOURCE_DIR}/../shared/conformance ${threads} ${salvo})
-endforeach()
-salvo_add_test(cases ON sim LARGE_RANKS 1 4 COMMAND ${here}/device.sh cuda ${cases} ${salvo_sim})
-salvo_add_test(cases ON opencl LARGE_RANKS 1 4 COMMAND ${here}/device.sh opencl ${cases} ${salvo})
+# A launch costs more than a case, so each case runs once on each number of ranks: with one thread on
+# three of those numbers, and with three threads on the others.
+set(cases COMMAND ${here}/cases.sh ${PROJECT_SOURCE_DIR}/tests/data/cases)
+salvo_add_test(cases RANKS 1 LARGE_RANKS 3 6 ${cases} "1 3" ${salvo})
+salvo_add_test(cases LARGE_RANKS 2 4 9 ${cases} "3 1" ${salvo})
+
+# DBCSR's own cases are under the GPL, and so are not in the repository.
+set(cases COMMAND ${here}/cases.sh ${PROJECT_SOURCE_DIR}/../shared/conformance/dbcsr)
+salvo_add_test(dbcsr_cases LARGE_RANKS 1 3 6 ${cases} "1 3" ${salvo})
+salvo_add_test(dbcsr_cases LARGE_RANKS 2 4 9 ${cases} "3 1" ${salvo})
+
+salvo_add_test(cases ON sim LARGE_RANKS 1 4 COMMAND ${here}/device.sh cuda * ${salvo_sim})
+salvo_add_test(cases ON opencl LARGE_RANKS 1 4 COMMAND ${here}/device.sh opencl * ${salvo})
 
 set(products ${here}/cp2k_products.sh)
 foreach(set water4-dzvp water32-dzvp)

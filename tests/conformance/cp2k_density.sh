@@ -6,8 +6,7 @@ shift 5
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 
-folder=$shared/cp2k/$name
-[[ -d $folder ]] || skip "$folder is not here"
+use_matrices "$name"
 for letter in H S; do
   forms=("$folder/$letter".upper.*)
   xz -dcf "${forms[0]}" >"$scratch/$letter"

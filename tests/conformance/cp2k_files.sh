@@ -3,8 +3,7 @@
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 
-folder=$shared/cp2k/water4-dzvp
-[[ -d $folder ]] || skip "$folder is not here"
+use_matrices water4-dzvp
 
 # expected FILE KEY
 expected() {

@@ -6,8 +6,7 @@ shift
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 
-folder=$shared/cp2k/$name
-[[ -d $folder ]] || skip "$folder is not here"
+use_matrices "$name"
 for s in "$folder"/S.*.csr*; do
   xz -dcf "$s" >"$scratch/S"
   xz -dcf "$folder/H.${s##*/S.}" >"$scratch/H"

@@ -4,8 +4,7 @@
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 
-folder=$shared/cp2k/water4-dzvp
-[[ -d $folder ]] || skip "$folder is not here"
+use_matrices water4-dzvp
 [[ -x ${PEERS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/salvo-peers}/bin/cp2k.psmp ]] || skip "DBCSR is not installed"
 for file in P.restart.dm S.symmetric-1rank.dbcsr; do
   run 0 convert "$folder/$file" "$scratch/ours.dbcsr"

@@ -3,8 +3,6 @@
 set -euo pipefail
 salvo=("$@")
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-# shellcheck disable=SC2034
-shared=$root/../shared
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -18,6 +16,17 @@ fail() {
 skip() {
   echo "skipped: $*"
   exit 77
+}
+
+# use_matrices SET: points `folder` at a set of CP2K's matrices. Only the smallest is in the repository.
+use_matrices() {
+  if [[ -f $root/tests/data/$1.tar.xz ]]; then
+    tar -xf "$root/tests/data/$1.tar.xz" -C "$scratch"
+    folder=$scratch/$1
+  else
+    folder=$root/../shared/cp2k/$1
+    [[ -d $folder ]] || skip "$folder is not here"
+  fi
 }
 
 # run STATUS ARGS...: salvo must exit with that status.
