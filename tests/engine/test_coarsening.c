@@ -1,5 +1,5 @@
-/* Merging is invisible: on nearly dense matrices, which take all of its short cuts, it gives what
- * the caller's own blocks give. */
+/* Coarsening is invisible: on nearly dense matrices, which take all of its short cuts, it gives
+ * what the caller's own blocks give. */
 #include "support/dense.h"
 
 #include "base/tuning.h"
@@ -31,10 +31,10 @@ static struct product_case random_problem(double eps) {
   return problem;
 }
 
-static struct dense *multiply(const struct product_case *problem, bool merges, int64_t *flop) {
+static struct dense *multiply(const struct product_case *problem, bool coarsens, int64_t *flop) {
   salvo_context *context = new_context(NULL);
   context->cpu.coarsens_at_any_cost = true;
-  context->cpu.coarse_edge = merges ? COARSE_EDGE : 0;
+  context->cpu.coarse_edge = coarsens ? COARSE_EDGE : 0;
   salvo_matrix *a = dense_to_matrix(problem->a, context, problem->type, false);
   salvo_matrix *b = dense_to_matrix(problem->b, context, problem->type, false);
   salvo_matrix *c = dense_to_matrix(problem->c, context, problem->type, false);
@@ -51,18 +51,18 @@ static bool is_finite(double complex value) {
 
 /* Each result is within 2 eps of the exact one. */
 static void compare_and_free(struct product_case problem) {
-  int64_t plain_flop = 0, merged_flop = 0;
+  int64_t plain_flop = 0, coarse_flop = 0;
   struct dense *plain = multiply(&problem, false, &plain_flop);
-  struct dense *merged = multiply(&problem, true, &merged_flop);
-  assert_int_equal(merged_flop, plain_flop);
+  struct dense *coarse = multiply(&problem, true, &coarse_flop);
+  assert_int_equal(coarse_flop, plain_flop);
   const bool is_single = problem.type == SALVO_FLOAT || problem.type == SALVO_COMPLEX_FLOAT;
   const double rounding = is_single ? 1e-4 : 1e-12;
   FOR_ELEMENTS(plain, i, j, r, c) {
-    const double complex x = *value_at(plain, r, c), y = *value_at(merged, r, c);
+    const double complex x = *value_at(plain, r, c), y = *value_at(coarse, r, c);
     CHECK(is_finite(x) == is_finite(y));
     CHECK(!is_finite(x) || cabs(x - y) <= 4 * problem.eps + rounding * fmax(1, cabs(x)));
   }
-  dense_free(plain), dense_free(merged);
+  dense_free(plain), dense_free(coarse);
   dense_free(problem.a), dense_free(problem.b), dense_free(problem.c);
 }
 

@@ -12,7 +12,7 @@ enum role {
   SYMMETRIC,
   SYMMETRIC_RESULT,
   REBLOCKED,
-  TINY, /* blocks that the CPU merges */
+  TINY, /* blocks that the CPU coarsens */
   TINY_RESULT,
   S, /* from here on for the solvers, which finish them in a few steps */
   S_INVERSE_ROOT,

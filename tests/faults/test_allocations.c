@@ -177,17 +177,17 @@ static void each_request_of_each_call_may_be_refused(void **state) {
     CHECK(run.survivals[PINNED_POOL] > 0 && run.survivals[DEVICE_POOL] > 0);
 }
 
-/* Otherwise the sweep would miss the memory of merging. */
-static void the_merged_form_merges(void **state) {
+/* Otherwise the sweep would miss the memory of coarsening. */
+static void the_coarsened_form_coarsens(void **state) {
   (void)state;
   struct run run = {.scene = scene_open((salvo_context_options){.backend = SALVO_BACKEND_CPU}),
                     .call = public_calls};
-  while (strcmp(run.call->form, "merged") != 0) run.call++;
+  while (strcmp(run.call->form, "coarsened") != 0) run.call++;
   call_rehearse(run.call, run.scene);
   run.victim = salvo_context_ranks(run.scene->context) - 1;
-  const int64_t when_merging = count_requests(&run, (struct refusal){.source = HOST_POOL});
+  const int64_t when_coarsening = count_requests(&run, (struct refusal){.source = HOST_POOL});
   run.scene->context->cpu.coarse_edge = 0;
-  CHECK(when_merging > count_requests(&run, (struct refusal){.source = HOST_POOL}) + 20);
+  CHECK(when_coarsening > count_requests(&run, (struct refusal){.source = HOST_POOL}) + 20);
   scene_close(run.scene);
 }
 
@@ -201,6 +201,6 @@ int main(int argc, char **argv) {
     most_refusals[i] = strtol(argv[2 + i], NULL, 10);
   only_functions = argv + 4;
   const struct CMUnitTest tests[] = {cmocka_unit_test(each_request_of_each_call_may_be_refused),
-                                     cmocka_unit_test(the_merged_form_merges)};
+                                     cmocka_unit_test(the_coarsened_form_coarsens)};
   return RUN_TESTS(tests);
 }

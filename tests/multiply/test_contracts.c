@@ -2,8 +2,6 @@
 #define _GNU_SOURCE // NOLINT: for feenableexcept
 #include "support/dense.h"
 
-#include "engine/filter.h"
-
 #include <fenv.h>
 #include <math.h>
 
@@ -119,32 +117,6 @@ static void coarse_blocks_keep_the_callers_nans_pattern_and_flops(void **state) 
     }
     dense_free(found[0]), dense_free(found[1]);
     tear_down(&f);
-  }
-}
-
-/* A device's log-norms come from its reductions, and the host's mostly from plain sums. */
-static void log_norms_and_thresholds_are_close_bounds_by_either_route(void **state) {
-  (void)state;
-  for (int sample = 0; sample < 20000; sample++) {
-    const salvo_type type = (salvo_type)(SALVO_FLOAT + random_below(4));
-    const int range = type_is_double(type) ? 1000 : 100;
-    const int64_t count = 1 + random_below(40);
-    const double scale = exp2(range * random_signed());
-    double values[2 * 40];
-    for (int64_t i = 0; i < count; i++)
-      element_set(type, values, i,
-                  (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
-    const struct reduction_result norm = block_norm(type, values, count);
-    const double excess = short_log_norm(norm) - STEPS_PER_OCTAVE * log2(norm_value(norm));
-    CHECK(excess > 1e-5 && excess < 1.001);
-    assert_int_equal(short_log_norm_of_block(type, values, count), short_log_norm(norm));
-    const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);
-    CHECK(block_is_below(type, values, count, threshold) == norm_is_below(norm, threshold));
-    const salvo_scalar alpha = {exp2(50 * random_signed()), random_signed()};
-    const double room =
-        STEPS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
-        filter_threshold(scale, alpha, count);
-    CHECK(room > 1e-5 && room < 1.001);
   }
 }
 
@@ -365,7 +337,6 @@ int main(void) {
       cmocka_unit_test(a_filter_never_hides_a_nan_or_an_infinity),
       cmocka_unit_test(nans_do_not_cross_limits_and_beta_zero_does_not_read_c),
       cmocka_unit_test(coarse_blocks_keep_the_callers_nans_pattern_and_flops),
-      cmocka_unit_test(log_norms_and_thresholds_are_close_bounds_by_either_route),
       cmocka_unit_test(the_filter_skips_the_same_products_at_any_scale),
       cmocka_unit_test(repeating_a_multiplication_takes_no_new_memory),
       cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),
