@@ -1,4 +1,4 @@
-/* A stack: the form in which a back end receives block products.
+/* A stack: the form in which the CPU's or a device's kernels receive block products.
  *
  * It lists blocks of C, each with its products. A block appears once, so whoever takes it can sum
  * in registers and write once, without atomics. Blocks of A and C are column-major. For a device

@@ -39,10 +39,11 @@ salvo_status context_open_device(salvo_context *context) {
   struct comm *comm = &context->comm;
   *device =
       (struct device){.settings = settings, .timers = &context->timers, .host = &context->host};
-  int place = 0, neighbours = 0;
-  TRY(comm_count_on_node(comm, 0, &place, &neighbours));
-  TRY(comm_agree(comm, device_find(device, place)));
-  TRY(comm_count_on_node(comm, device->acc ? device->info.identity : 0, &place, &device->sharers));
+  int node_rank = 0, neighbours = 0;
+  TRY(comm_count_on_node(comm, 0, &node_rank, &neighbours));
+  TRY(comm_agree(comm, device_find(device, node_rank)));
+  TRY(comm_count_on_node(comm, device->acc ? device->info.identity : 0, &node_rank,
+                         &device->sharers));
   TRY(comm_agree(comm, device->acc ? device_start(device) : SALVO_SUCCESS));
   if (device->acc) {
     device->feeds_mpi = may_feed_mpi(device, comm);

@@ -2,9 +2,9 @@
  * With `device` NULL each is done at once, on the host. Otherwise they are gathered in the calling
  * thread's channel.
  *
- * Between opening and closing, up to `threads` threads of a parallel region may add: even one
- * thread needs a region, lest it have the number that the caller's gave it. No axpy may depend on
- * another, and nothing else may use the device. */
+ * Between opening and closing, up to `threads` threads of a parallel region may add. Even one
+ * thread must open a region: otherwise it would keep its number from the application's region, and
+ * take the wrong channel. No axpy may depend on another, and nothing else may use the device. */
 #ifndef SALVO_DEVICE_BLOCKS_H
 #define SALVO_DEVICE_BLOCKS_H
 

@@ -21,7 +21,8 @@ static int count_candidates(struct device *device, const struct acc_backend *bac
 }
 
 /* Ranks take the usable GPUs in turn. Without any, a back end that was named may offer others. */
-static salvo_status choose(struct device *device, const struct acc_backend *backend, int place) {
+static salvo_status choose(struct device *device, const struct acc_backend *backend,
+                           int node_rank) {
   const bool is_named = device->settings->options.backend == backend->id;
   const int *given = device->settings->options.device;
   int count = 0;
@@ -36,17 +37,17 @@ static salvo_status choose(struct device *device, const struct acc_backend *back
   const int candidates = gpus > 0 ? gpus : count_candidates(device, backend, count, false);
   for (int number = 0, passed = 0; candidates > 0 && number < count; number++)
     if (consider(device, backend, number, gpus > 0) == SALVO_SUCCESS &&
-        passed++ == place % candidates)
+        passed++ == node_rank % candidates)
       return SALVO_SUCCESS;
   return SALVO_ERROR_UNAVAILABLE;
 }
 
-static salvo_status open_backend(struct device *device, salvo_backend id, int place) {
+static salvo_status open_backend(struct device *device, salvo_backend id, int node_rank) {
   const struct acc_backend *backend = acc_backend(id);
   if (!backend)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "this salvo was built without the %s back end",
                 backend_name(id));
-  TRY(choose(device, backend, place));
+  TRY(choose(device, backend, node_rank));
   salvo_status status = SALVO_SUCCESS;
   TIMED(device->timers, TIMER_DEVICE_OPEN, status = backend->open(device->number, &device->acc));
   return status;
@@ -58,16 +59,16 @@ static void add_reason(struct device *device, const char *reason) {
            length > 0 ? ", and " : "", reason);
 }
 
-salvo_status device_find(struct device *device, int place) {
+salvo_status device_find(struct device *device, int node_rank) {
   const salvo_backend wanted = device->settings->options.backend;
-  if (wanted > SALVO_BACKEND_CPU) return open_backend(device, wanted, place);
+  if (wanted > SALVO_BACKEND_CPU) return open_backend(device, wanted, node_rank);
   if (wanted == SALVO_BACKEND_CPU) {
     add_reason(device, "the settings ask for the CPU");
     return SALVO_SUCCESS;
   }
   for (salvo_backend id = SALVO_BACKEND_CUDA; id <= SALVO_BACKEND_OPENCL; id++) {
     if (!acc_backend(id)) continue;
-    const salvo_status status = open_backend(device, id, place);
+    const salvo_status status = open_backend(device, id, node_rank);
     if (status == SALVO_SUCCESS) *device->why_cpu = '\0';
     if (status != SALVO_ERROR_UNAVAILABLE) return status;
     add_reason(device, salvo_error_message());

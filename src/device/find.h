@@ -4,7 +4,7 @@
 
 #include "device/device.h"
 
-/* `place` is the rank's on its node. Sets `acc`, `number` and `info`, or else `why_cpu`. */
-salvo_status device_find(struct device *device, int place);
+/* `node_rank` counts the ranks on one node. Sets `acc`, `number` and `info`, or else `why_cpu`. */
+salvo_status device_find(struct device *device, int node_rank);
 
 #endif

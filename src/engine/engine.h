@@ -40,7 +40,7 @@ struct multiplication {
   struct device *operand_place[SIDES];
   /* Set by reserve(). */
   struct panel_buffers buffers;
-  bool streams_c; /* a device multiplies, but C lies on the host */
+  bool c_stays_on_host; /* although a device multiplies */
 };
 
 /* The dropping of a storage's small blocks, in place. */
@@ -71,7 +71,7 @@ struct matvec {
 
 /* The calls that take a scope take all their memory from it, or keep it in the resources. */
 struct engine {
-  /* ---- A multiplication, in the order of the calls. None changes C's values before seed(). ----
+  /* ---- A multiplication, in the order of the calls. None changes C before seed(). ----
    */
 
   /* Sets `*m` unless there is no memory for it. The problem and the scope must outlive it. */
@@ -86,7 +86,7 @@ struct engine {
   salvo_status (*reserve)(struct multiplication *m);
   /* Starts the new C as beta C. */
   void (*seed)(struct multiplication *m);
-  /* Adds the product of two loaded panels to the new C. A device may still be at work afterwards.
+  /* Adds the product of two ready panels to the new C. A device may still be at work afterwards.
    */
   void (*accumulate)(struct multiplication *m, struct panel_pair pair, struct progress progress);
   /* Drops the blocks below eps, and puts the new C in the old one's place. */

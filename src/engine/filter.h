@@ -6,9 +6,9 @@
  *
  *     log_norm(a) + log_norm(b) > threshold(row).
  *
- * Log-norms are rounded up to whole steps, and thresholds down, so rounding never skips more. Sums
- * of log-norms cannot overflow or underflow as products of norms do, and they sort as small
- * integers.
+ * Log-norms are rounded up to units of an eighth of an octave, and thresholds down, so rounding
+ * never skips more. Sums of log-norms cannot overflow or underflow as products of norms do, and
+ * they sort as small integers.
  *
  * Every user of the rule takes a cutoff from one block with filter_cutoff(), and tests the other
  * block with above_cutoff(), which base/panel_block.h shares with the sweep kernels. */
@@ -25,7 +25,7 @@ static inline int32_t filter_cutoff(int32_t threshold, int32_t log_norm) {
 }
 
 enum {
-  STEPS_PER_OCTAVE = 8,
+  UNITS_PER_OCTAVE = 8,
   THRESHOLD_WITHOUT_FILTER = -(1 << 24), /* below the sum of any two log-norms */
   LOG_NORM_OF_ZERO = -(1 << 22),
   THRESHOLD_WITH_ALPHA_ZERO = 1 << 20, /* above the sum of any two finite log-norms */
@@ -38,12 +38,12 @@ enum {
 /* The log-norm that belongs to a positive, normal sum of squares. It is read from the bits, as a
  * logarithm would cost more than a small block's products. */
 static inline int32_t log_norm_of_squares(double squares) {
-  _Static_assert(STEPS_PER_OCTAVE == 8, "the steps below are the fourth roots of 2");
-  static const double steps[] = {1.189207115002721, 1.4142135623730951, 1.681792830507429};
+  _Static_assert(UNITS_PER_OCTAVE == 8, "the bounds below are the fourth roots of 2");
+  static const double bounds[] = {1.189207115002721, 1.4142135623730951, 1.681792830507429};
   const uint64_t bits = magnitude_bits(squares * (1 + SQUARES_MARGIN)), one = magnitude_bits(1);
   const uint64_t mantissa = one | (bits & ((UINT64_C(1) << MANTISSA_BITS) - 1));
   int32_t log_norm = 4 * ((int32_t)(bits >> MANTISSA_BITS) - EXPONENT_BIAS) + 1;
-  for (int i = 0; i < COUNT_OF(steps); i++) log_norm += mantissa > magnitude_bits(steps[i]);
+  for (int i = 0; i < COUNT_OF(bounds); i++) log_norm += mantissa > magnitude_bits(bounds[i]);
   return log_norm;
 }
 
@@ -52,7 +52,7 @@ static inline int32_t log_norm_of_squares(double squares) {
 static inline int16_t short_log_norm(struct reduction_result norm) {
   if (magnitude_bits(norm.first) >= INFINITE_BITS) return INT16_MAX;
   if (norm.second == 0) return INT16_MIN;
-  return (int16_t)(log_norm_of_squares(norm.second) + STEPS_PER_OCTAVE * norm_octaves(norm));
+  return (int16_t)(log_norm_of_squares(norm.second) + UNITS_PER_OCTAVE * norm_octaves(norm));
 }
 
 static inline int16_t short_log_norm_of_block(salvo_type type, const void *values, int64_t count) {
@@ -79,7 +79,7 @@ static inline int32_t filter_threshold(double eps, salvo_scalar alpha, int64_t b
   const double share = frexp(eps, &octaves) / (double)max64(blocks, 1);
   const int32_t above =
       log_norm_of_squares(share * share / factor.second * (1 - 2 * SQUARES_MARGIN));
-  return above - 1 + STEPS_PER_OCTAVE * (octaves - norm_octaves(factor));
+  return above - 1 + UNITS_PER_OCTAVE * (octaves - norm_octaves(factor));
 }
 
 #endif

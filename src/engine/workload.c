@@ -1,5 +1,21 @@
 #include "engine/workload.h"
 
+salvo_status workload_set_thresholds(struct workload *load, const struct problem *problem,
+                                     struct scope *scope) {
+  int32_t *thresholds = SCOPE_NEW(scope, int32_t, load->dimension[ROWS].count);
+  TRY(scope->status);
+  for (int64_t row = 0; row < load->dimension[ROWS].count; row++) {
+    int64_t blocks = 0;
+    for (int64_t slice = 0; problem->eps > 0 && slice < load->slices; slice++) {
+      const uint32_t *start = load->side[SIDE_A].panels[slice].row_start;
+      blocks += start[row + 1] - start[row];
+    }
+    thresholds[row] = filter_threshold(problem->eps, problem->alpha, blocks);
+  }
+  load->thresholds = thresholds;
+  return SALVO_SUCCESS;
+}
+
 static bool panel_is_valid(const struct workload *load, int side, int64_t slice) {
   const struct panel_set *set = &load->side[side];
   const struct panel *panel = &set->panels[slice];

@@ -3,7 +3,8 @@
  *
  * The summed index is cut into slices. A panel is an operand's blocks in one slice, and in this
  * rank's rows or columns of C. A step multiplies the two panels of one slice. The indices are known
- * before any values move, so C's pattern and each buffer's size are known before the first step. */
+ * before any panel travels, so C's pattern and each buffer's size are known before the first step.
+ */
 #ifndef SALVO_ENGINE_WORKLOAD_H
 #define SALVO_ENGINE_WORKLOAD_H
 
@@ -34,9 +35,12 @@ struct dimension {
 struct panel {
   int64_t rows, elements;
   uint32_t *row_start;
-  struct panel_block *blocks; /* a schedule gives them the offsets of values without gaps */
-  bool is_local;              /* this rank packs the values; otherwise they arrive packed */
-  struct block_ref *sources;  /* in a local panel: where each block's values are to be found */
+  /* A schedule sets the offsets as they are in the packed panel, without gaps. An engine that reads
+   * a local panel in place changes them, to count from the start of the matrix's values. */
+  struct panel_block *blocks;
+  bool is_local; /* this rank packs the values; otherwise they arrive packed */
+  struct block_ref
+      *sources; /* in a local panel: the ref of each block, which leads to its values */
 };
 
 static inline int64_t panel_block_count(const struct panel *panel) {
@@ -79,7 +83,7 @@ struct workload {
   struct dimension dimension[DIMENSIONS];
   int64_t slices;
   const int64_t *slice_first;   /* each slice's start in dimension[INNER], and then the end */
-  const int64_t *slice_of_step; /* the order of the steps */
+  const int64_t *slice_of_step; /* each slice has exactly one step */
   struct panel_set side[SIDES];
   const int32_t *thresholds; /* by row of C; see filter.h */
   int visits;                /* about how many steps add to one block of C */
@@ -94,14 +98,18 @@ struct panel_pair {
  * The pointers are for MPI alone, as they may be a device's. */
 struct panel_buffers {
   void *state;
-  /* Packs a delivery, whose index is `part`. The values stay until the next call for that side. */
+  /* Packs a delivery, which stays valid until the next call for that side. `part` is its index,
+   * with offsets without gaps. So it must be a copy, and not the local panel, even if all blocks
+   * go. */
   const void *(*pack_delivery)(void *state, int side, int64_t slice, const struct panel *part);
-  /* Where to receive a step's panel. The engine must have been given the step before the last. */
+  /* Where to receive a step's panel. Steps t and t - 2 share a buffer, so call it only after the
+   * engine has accumulated step t - 2. */
   void *(*room_for)(void *state, int side, int64_t step);
   /* Readies a panel for its step: packs a local one, or takes over one that has arrived. */
-  void (*load)(void *state, int side, struct panel_pair pair);
-  /* Whether load() is to be called for the next step during the current one, from `progress`. */
-  bool loads_ahead;
+  void (*make_ready)(void *state, int side, struct panel_pair pair);
+  /* Whether make_ready() is to be called for the next step during the current one, from `progress`.
+   */
+  bool readies_ahead;
 };
 
 /* A schedule lends this to the engine, whose first thread calls it often during a step. It returns
@@ -135,6 +143,10 @@ static inline enum overlap c_overlap(const struct problem *problem, const struct
       limit_overlap(&problem->extent[COLS], load->dimension[COLS].global[col]);
   return down < across ? down : across;
 }
+
+/* It counts the blocks in each row of A, so A's panels must still have all of theirs. */
+salvo_status workload_set_thresholds(struct workload *load, const struct problem *problem,
+                                     struct scope *scope);
 
 /* Whether the panels are as described above. It reads every index, and so is for assertions. */
 bool workload_is_valid(const struct workload *load);

@@ -32,9 +32,10 @@ static salvo_status check_axis(const salvo_grid *grid, int which, struct axis_ar
   return SALVO_SUCCESS;
 }
 
-/* Deals runs of blocks round lcm(rows, cols) hands, topping each up to a rising quota of elements.
- * Rows and columns are both owned by hand, modulo the grid's size, so the operands of a square
- * product already lie where Cannon's algorithm wants them. `held` has an entry per hand. */
+/* Gives runs of blocks in turn to lcm(p, q) virtual owners, the `hands`, and keeps their numbers of
+ * elements even. A row's or a column's owner is its hand modulo the grid's size, so the operands of
+ * a square product already lie where Cannon's algorithm wants them. `held` has an entry per hand.
+ */
 static void deal_blocks(struct axis *axis, int owners, int hands, int64_t *held) {
   enum { FEWEST_ROUNDS = 8 };
   const int64_t fair_share = axis_elements(axis) / FEWEST_ROUNDS / hands;

@@ -9,7 +9,7 @@ struct listing {
                     */
   bool mirrors_diagonal;    /* the blocks on the diagonal have one too */
   const int16_t *log_norms; /* by stored block; may be NULL */
-  struct device *place;     /* becomes the list's */
+  struct device *place;     /* the device on which the values are read, or NULL for the host */
 };
 
 /* The ref to the same values, taken in that form. */

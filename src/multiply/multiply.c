@@ -1,5 +1,5 @@
-/* salvo_multiply(): joins a schedule to an engine. All ranks have all their memory before C
- * changes. */
+/* salvo_multiply(): joins a schedule to an engine. All ranks have all their memory before any value
+ * of C changes. Only a C that the product does not need is freed earlier. */
 #include "base/threads.h"
 #include "device/life_cycle.h"
 #include "matrix/residence.h"
@@ -14,7 +14,7 @@ struct call_state {
   struct scope scope; /* memory that lasts until the call returns */
   const struct engine *engine;
   struct multiplication *m; /* the engine's */
-  struct ref_list blocks[SIDES];
+  struct ref_list refs[SIDES];
   struct schedule *schedule;
 };
 
@@ -24,7 +24,8 @@ static salvo_status open_engine(struct call_state *call) {
   const struct problem *problem = call->problem;
   salvo_context *context = call->context;
   const salvo_matrix *const *operand = call->arguments->operand;
-  /* The new C can then take the old one's memory. */
+  /* Nothing reads the old C, so it is freed now to make room for the new one. A later failure
+   * leaves C empty. */
   if (!reads_old_c(problem) && !problem->retain_sparsity && !c_is_an_operand(problem))
     storage_release(problem->c);
   residence_hold(context,
@@ -46,27 +47,32 @@ static salvo_status list_operands(struct call_state *call) {
       TRY(call->engine->log_norms(call->m, side, log_norms));
     }
     TRY(operand_list(operand[side], call->problem, side, log_norms, call->m->operand_place[side],
-                     &call->blocks[side]));
+                     &call->refs[side]));
   }
   return SALVO_SUCCESS;
 }
 
-/* Collective, with one status on all ranks. */
+/* Collective. Cannon's is the only schedule. */
 static salvo_status plan_schedule(struct call_state *call) {
   salvo_context *context = call->context;
   const salvo_matrix *const *operand = call->arguments->operand;
-  salvo_status status = open_engine(call);
-  if (status == SALVO_SUCCESS) status = list_operands(call);
-  TRY(comm_agree(&context->comm, status));
   const struct schedule_input input = {
       .problem = call->problem,
       .operand = {operand[SIDE_A]->distribution, operand[SIDE_B]->distribution},
       .c = call->arguments->c->distribution,
-      .blocks = {&call->blocks[SIDE_A], &call->blocks[SIDE_B]},
+      .refs = {&call->refs[SIDE_A], &call->refs[SIDE_B]},
       .comm = &context->comm,
       .timers = &context->timers,
       .panel_bytes = context->settings.panel_bytes};
   return cannon_plan(&input, &call->scope, &call->schedule);
+}
+
+/* Collective, with one status on all ranks. */
+static salvo_status build_panels(struct call_state *call) {
+  salvo_status status = open_engine(call);
+  if (status == SALVO_SUCCESS) status = list_operands(call);
+  TRY(comm_agree(&call->context->comm, status));
+  return plan_schedule(call);
 }
 
 static salvo_status plan_engine(const struct call_state *call) {
@@ -79,7 +85,7 @@ static salvo_status plan_engine(const struct call_state *call) {
 static salvo_status prepare(struct call_state *call) {
   struct timers *timers = &call->context->timers;
   salvo_status status = SALVO_SUCCESS;
-  TIMED(timers, TIMER_PANELS, status = plan_schedule(call));
+  TIMED(timers, TIMER_PANELS, status = build_panels(call));
   TRY(status);
   TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
   return comm_agree(&call->context->comm, status);
@@ -120,10 +126,10 @@ static int64_t close_call(struct call_state *call) {
   const struct axis *outer = call->arguments->c->distribution->axis;
   struct tally tally = {0};
   if (call->m) {
-    statistics->streamed += call->m->streams_c;
+    statistics->streamed += call->m->c_stays_on_host;
     call->engine->close(call->m, &tally);
   }
-  for (int side = 0; side < SIDES; side++) refs_release(&call->blocks[side]);
+  for (int side = 0; side < SIDES; side++) refs_release(&call->refs[side]);
   device_end(&call->context->device);
   scope_close(&call->scope);
   return statistics_add(statistics, &tally, outer[ROWS].class_size, outer[COLS].class_size,

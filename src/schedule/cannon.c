@@ -17,8 +17,8 @@ struct cannon {
   int64_t element_bytes;
 
   const struct panel_buffers *buffers;
-  /* The numbers of steps that were yielded, whose transfers have begun, and that are loaded. */
-  int64_t yielded, started, loaded;
+  /* The numbers of steps that were yielded, whose transfers have begun, and that are ready. */
+  int64_t yielded, started, readied;
   /* A panel that was sent whole, and can go to the next rank without being packed again. */
   struct {
     const void *values; /* NULL for none */
@@ -26,16 +26,16 @@ struct cannon {
   } packed[SIDES];
 };
 
-/* The slice that the rank at a place in this rank's ring multiplies in a step. */
-static int64_t slice_at(const struct layout *layout, int side, int place, int64_t step) {
+/* The slice that the rank in a seat in this rank's ring multiplies in a step. */
+static int64_t slice_at(const struct layout *layout, int side, int seat, int64_t step) {
   const int period = layout->grid->period;
-  return step - step % period + (place + layout->grid->mine[outer_dimension(side)] + step) % period;
+  return step - step % period + (seat + layout->grid->mine[outer_dimension(side)] + step) % period;
 }
 
-/* The place in the ring that needs one of this rank's panels in a step. It may be this rank's. */
+/* The seat in the ring that needs one of this rank's panels in a step. It may be this rank's. */
 static int receiver_at(const struct layout *layout, int side, int64_t step) {
   const struct ring ring = layout->ring[side];
-  return (ring.place - holder_of(ring, slice_at(layout, side, 0, step)) + ring.size) % ring.size;
+  return (ring.seat - holder_of(ring, slice_at(layout, side, 0, step)) + ring.size) % ring.size;
 }
 
 static void note(struct schedule *schedule, salvo_status status) {
@@ -62,12 +62,12 @@ static void send_delivery(struct cannon *cannon, int side, int64_t step, int rec
 static void start_transfers(struct cannon *cannon) {
   const struct layout *layout = &cannon->layout;
   const struct workload *load = &cannon->schedule.load;
-  assert(cannon->started == cannon->loaded); /* one step's transfers are in flight at a time */
+  assert(cannon->started == cannon->readied); /* one step's transfers are in flight at a time */
   const int64_t step = cannon->started++, slice = load->slice_of_step[step];
   for (int side = 0; side < SIDES; side++) {
     const struct panel *panel = &load->side[side].panels[slice];
     const int receiver = receiver_at(layout, side, step);
-    assert(panel->is_local == (receiver == layout->ring[side].place));
+    assert(panel->is_local == (receiver == layout->ring[side].seat));
     if (panel->is_local) continue;
     comm_receive(layout->comm, ring_peer(layout, side, holder_of(layout->ring[side], slice)),
                  cannon->buffers->room_for(cannon->buffers->state, side, step),
@@ -77,19 +77,19 @@ static void start_transfers(struct cannon *cannon) {
 }
 
 /* Local panels are packed first, as the others may still be on their way. */
-static void load_panels(struct cannon *cannon) {
+static void ready_panels(struct cannon *cannon) {
   struct schedule *schedule = &cannon->schedule;
   const struct panel_buffers *buffers = cannon->buffers;
-  const struct panel_pair pair = {cannon->loaded, schedule->load.slice_of_step[cannon->loaded]};
-  cannon->loaded++;
+  const struct panel_pair pair = {cannon->readied, schedule->load.slice_of_step[cannon->readied]};
+  cannon->readied++;
   for (int side = 0; side < SIDES; side++)
     if (schedule->load.side[side].panels[pair.slice].is_local)
-      buffers->load(buffers->state, side, pair);
+      buffers->make_ready(buffers->state, side, pair);
   if (cannon->layout.comm->size == 1) return;
   TIMED(cannon->timers, TIMER_WAIT, note(schedule, comm_wait(cannon->layout.comm)));
   for (int side = 0; side < SIDES; side++)
     if (!schedule->load.side[side].panels[pair.slice].is_local)
-      buffers->load(buffers->state, side, pair);
+      buffers->make_ready(buffers->state, side, pair);
 }
 
 static bool next(struct schedule *schedule, const struct panel_buffers *buffers,
@@ -99,10 +99,11 @@ static bool next(struct schedule *schedule, const struct panel_buffers *buffers,
   if (step == schedule->load.slices) return false;
   cannon->buffers = buffers;
   if (cannon->started == step) start_transfers(cannon);
-  if (cannon->loaded == step) load_panels(cannon);
+  if (cannon->readied == step) ready_panels(cannon);
   *pair = (struct panel_pair){step, schedule->load.slice_of_step[step]};
-  /* An engine that loads ahead starts its step first, as packing for MPI makes the host wait. */
-  if (++cannon->yielded < schedule->load.slices && !buffers->loads_ahead) start_transfers(cannon);
+  /* With readies_ahead, make_progress() starts the next transfers once this step has begun. Packing
+   * a delivery on a device blocks the host, and the device should have work by then. */
+  if (++cannon->yielded < schedule->load.slices && !buffers->readies_ahead) start_transfers(cannon);
   return true;
 }
 
@@ -110,42 +111,26 @@ static bool next(struct schedule *schedule, const struct panel_buffers *buffers,
 static bool make_progress(void *state) {
   struct cannon *cannon = state;
   const int64_t step = cannon->yielded;
-  if (step == cannon->schedule.load.slices || cannon->loaded > step) return false;
+  if (step == cannon->schedule.load.slices || cannon->readied > step) return false;
   if (cannon->started == step) start_transfers(cannon);
   if (!comm_progress(cannon->layout.comm)) return true;
-  if (cannon->buffers->loads_ahead) load_panels(cannon);
+  if (cannon->buffers->readies_ahead) ready_panels(cannon);
   return false;
 }
 
 /* ---- Planning ---- */
 
-/* A rank has the index of its whole rows of op(A), so it can count their blocks. */
-static void set_thresholds(const struct workload *load, const struct problem *problem,
-                           int32_t *thresholds) {
-  for (int64_t row = 0; row < load->dimension[ROWS].count; row++) {
-    int64_t blocks = 0;
-    for (int64_t slice = 0; problem->eps > 0 && slice < load->slices; slice++) {
-      const uint32_t *start = load->side[SIDE_A].panels[slice].row_start;
-      blocks += start[row + 1] - start[row];
-    }
-    thresholds[row] = filter_threshold(problem->eps, problem->alpha, blocks);
-  }
-}
-
-/* Completes the workload but for the deliveries' sizes, and writes the requests. */
-static salvo_status describe(struct cannon *cannon, const struct problem *problem,
-                             struct scope *scope) {
+/* Sets all of the workload but the deliveries' sizes, and writes this rank's requests. */
+static salvo_status complete_workload(struct cannon *cannon, const struct problem *problem,
+                                      struct scope *scope) {
   const struct layout *layout = &cannon->layout;
   struct workload *load = &cannon->schedule.load;
   TRY(layout_describe(layout, load, scope));
   int64_t *slice_of_step = SCOPE_NEW(scope, int64_t, load->slices);
-  int32_t *thresholds = SCOPE_NEW(scope, int32_t, load->dimension[ROWS].count);
-  TRY(scope->status);
+  TRY(workload_set_thresholds(load, problem, scope));
   for (int64_t step = 0; step < load->slices; step++)
-    slice_of_step[step] = slice_at(layout, SIDE_A, layout->ring[SIDE_A].place, step);
-  set_thresholds(load, problem, thresholds);
+    slice_of_step[step] = slice_at(layout, SIDE_A, layout->ring[SIDE_A].seat, step);
   load->slice_of_step = slice_of_step;
-  load->thresholds = thresholds;
   for (int side = 0; side < SIDES; side++) {
     if (layout->ring[side].size == 1) continue;
     load->side[side].deliveries = SCOPE_NEW(scope, struct delivery, load->slices);
@@ -160,7 +145,7 @@ static void measure_deliveries(const struct cannon *cannon, int side) {
   for (int64_t step = 0; step < layout->slices; step++) {
     const int receiver = receiver_at(layout, side, step);
     const int64_t slice = slice_at(layout, side, receiver, step);
-    const bool leaves = receiver != layout->ring[side].place;
+    const bool leaves = receiver != layout->ring[side].seat;
     cannon->schedule.load.side[side].deliveries[step] = (struct delivery){
         slice, leaves ? requests_elements(&cannon->requests[side], slice, receiver) : 0};
   }
@@ -194,7 +179,7 @@ salvo_status cannon_plan(const struct schedule_input *input, struct scope *scope
                             .element_bytes = type_bytes(input->problem->type)};
   for (int side = 0; side < SIDES; side++)
     TRY(panels_build(&cannon->schedule.load.side[side], side, &layout, input, scope));
-  TRY(comm_agree(input->comm, describe(cannon, input->problem, scope)));
+  TRY(comm_agree(input->comm, complete_workload(cannon, input->problem, scope)));
   settle_requests(cannon);
   *schedule = &cannon->schedule;
   return SALVO_SUCCESS;

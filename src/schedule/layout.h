@@ -2,7 +2,7 @@
  *
  * The summed index is cut into rounds of lcm(p, q) slices. Large operands take several rounds,
  * which bounds the panels. The ranks of a grid row form A's ring, and those of a grid column form
- * B's. In each ring, the panel of slice s is held by the rank at place s mod the ring's size. */
+ * B's. In each ring, the panel of slice s is held by the rank at seat s mod the ring's size. */
 #ifndef SALVO_SCHEDULE_LAYOUT_H
 #define SALVO_SCHEDULE_LAYOUT_H
 
@@ -10,7 +10,8 @@
 
 /* The ranks that need the same panels of an operand. */
 struct ring {
-  int size, place; /* the place is this rank's */
+  int size;
+  int seat; /* this rank's position in the ring */
 };
 
 struct layout {
@@ -32,19 +33,19 @@ salvo_status layout_build(struct layout *layout, const struct schedule_input *in
 salvo_status layout_describe(const struct layout *layout, struct workload *load,
                              struct scope *scope);
 
-/* The place in the ring that holds a slice's panel. */
+/* The seat in the ring that holds a slice's panel. */
 static inline int holder_of(struct ring ring, int64_t slice) {
   return (int)(slice % ring.size);
 }
 
-/* The rank at a place in the ring of a grid row (for A) or of a grid column (for B). */
-static inline int ring_rank(const salvo_grid *grid, int side, int line, int place) {
-  return side == SIDE_A ? grid_rank(grid, line, place) : grid_rank(grid, place, line);
+/* The rank in a seat in the ring of a grid row (for A) or of a grid column (for B). */
+static inline int ring_rank(const salvo_grid *grid, int side, int line, int seat) {
+  return side == SIDE_A ? grid_rank(grid, line, seat) : grid_rank(grid, seat, line);
 }
 
-/* The rank at a place in this rank's own ring. */
-static inline int ring_peer(const struct layout *layout, int side, int place) {
-  return ring_rank(layout->grid, side, layout->grid->mine[outer_dimension(side)], place);
+/* The rank in a seat in this rank's own ring. */
+static inline int ring_peer(const struct layout *layout, int side, int seat) {
+  return ring_rank(layout->grid, side, layout->grid->mine[outer_dimension(side)], seat);
 }
 
 #endif

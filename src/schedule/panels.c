@@ -18,11 +18,12 @@ struct builder {
   const struct layout *layout;
   struct block_shapes shapes;
   struct scope *scope;
-  /* The rows of the local panels are numbered through, and the sources are sorted by that number.
+  /* The rows of all local panels are numbered consecutively, slice after slice. The sources are
+   * sorted by that number.
    */
   int64_t *first_row; /* by slice */
   int64_t *row_start;
-  /* The holders' messages, by place in the ring. */
+  /* The holders' messages, by seat in the ring. */
   char **index;
   int64_t *index_bytes;
   int64_t largest[SIZES]; /* on any rank */
@@ -51,6 +52,7 @@ static salvo_status route_to_holders(const struct builder *builder, struct timer
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) {
     struct block_ref *ref = &list->refs[i];
+    /* The key is the holder's rank. */
     ref->key = ring_rank(layout->grid, side, line[ref_outer(ref, side)],
                          holder_of(builder->ring, layout->slice[ref_inner(ref, side)]));
   }
@@ -79,7 +81,7 @@ static salvo_status sort_sources(struct builder *builder) {
   builder->first_row = SCOPE_NEW(builder->scope, int64_t, slices);
   TRY(builder->scope->status);
   int64_t rows = 0;
-  for (int64_t slice = builder->ring.place; slice < slices; slice += builder->ring.size) {
+  for (int64_t slice = builder->ring.seat; slice < slices; slice += builder->ring.size) {
     builder->first_row[slice] = rows;
     rows += panel_rows(builder, slice);
   }
@@ -89,6 +91,7 @@ static salvo_status sort_sources(struct builder *builder) {
   builder->row_start = SCOPE_NEW(builder->scope, int64_t, rows + 1);
   TRY(builder->scope->status);
 
+  /* The key is first the row, and then the order within it. */
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = row_of(builder, &list->refs[i]);
   TRY(refs_group(list, rows, builder->row_start));
@@ -149,16 +152,16 @@ static salvo_status write_local_index(struct builder *builder) {
   const int64_t slices = builder->layout->slices;
   TRY(sort_sources(builder));
   int64_t bytes = 0;
-  for (int64_t slice = ring.place; slice < slices; slice += ring.size)
+  for (int64_t slice = ring.seat; slice < slices; slice += ring.size)
     bytes += local_index_bytes(builder, slice);
   builder->set->panels = SCOPE_ZEROED(builder->scope, struct panel, slices);
   builder->index_bytes = SCOPE_ZEROED(builder->scope, int64_t, ring.size);
   builder->index = SCOPE_ZEROED(builder->scope, char *, ring.size);
   char *index = SCOPE_NEW(builder->scope, char, bytes);
   TRY(builder->scope->status);
-  builder->largest[INDEX_BYTES] = builder->index_bytes[ring.place] = bytes;
-  builder->index[ring.place] = index;
-  for (int64_t slice = ring.place; slice < slices; slice += ring.size) {
+  builder->largest[INDEX_BYTES] = builder->index_bytes[ring.seat] = bytes;
+  builder->index[ring.seat] = index;
+  for (int64_t slice = ring.seat; slice < slices; slice += ring.size) {
     TRY(write_panel(builder, slice, index));
     builder->largest[PANEL_ELEMENTS] =
         max64(builder->largest[PANEL_ELEMENTS], ((const struct panel_header *)index)->elements);
@@ -170,14 +173,13 @@ static salvo_status write_local_index(struct builder *builder) {
 /* ---- Sharing it with the ring ---- */
 
 /* Buffers are sized by what a peer's index says, so a garbled one must not pass. */
-static salvo_status check_index(const struct builder *builder, int place) {
-  const int peer = ring_peer(builder->layout, builder->side, place);
-  const int64_t bytes = builder->index_bytes[place];
-  for (int64_t slice = place, at = 0; slice < builder->layout->slices;
-       slice += builder->ring.size) {
+static salvo_status check_index(const struct builder *builder, int seat) {
+  const int peer = ring_peer(builder->layout, builder->side, seat);
+  const int64_t bytes = builder->index_bytes[seat];
+  for (int64_t slice = seat, at = 0; slice < builder->layout->slices; slice += builder->ring.size) {
     const int64_t rows = panel_rows(builder, slice);
     TRY(comm_check_size(at + index_bytes(rows, 0), bytes, "bytes of index", peer));
-    const struct panel_header *header = (const void *)(builder->index[place] + at);
+    const struct panel_header *header = (const void *)(builder->index[seat] + at);
     const int64_t blocks = ((const uint32_t *)(header + 1))[rows];
     at += index_bytes(rows, blocks);
     TRY(comm_check_size(at, bytes, "bytes of index", peer));
@@ -191,38 +193,38 @@ static salvo_status share_index(const struct builder *builder) {
   const struct ring ring = builder->ring;
   struct comm *comm = builder->layout->comm;
   int64_t *bytes = builder->index_bytes;
-  for (int place = 0; place < ring.size; place++) {
-    if (place == ring.place) continue;
-    const int peer = ring_peer(builder->layout, builder->side, place);
-    comm_receive(comm, peer, &bytes[place], sizeof bytes[place]);
-    comm_send(comm, peer, &bytes[ring.place], sizeof bytes[place]);
+  for (int seat = 0; seat < ring.size; seat++) {
+    if (seat == ring.seat) continue;
+    const int peer = ring_peer(builder->layout, builder->side, seat);
+    comm_receive(comm, peer, &bytes[seat], sizeof bytes[seat]);
+    comm_send(comm, peer, &bytes[ring.seat], sizeof bytes[seat]);
   }
   salvo_status status = comm_wait(comm);
-  for (int place = 0; status == SALVO_SUCCESS && place < ring.size; place++) {
-    if (place == ring.place) continue;
-    status = comm_check_size(bytes[place], builder->largest[INDEX_BYTES], "bytes of index",
-                             ring_peer(builder->layout, builder->side, place));
+  for (int seat = 0; status == SALVO_SUCCESS && seat < ring.size; seat++) {
+    if (seat == ring.seat) continue;
+    status = comm_check_size(bytes[seat], builder->largest[INDEX_BYTES], "bytes of index",
+                             ring_peer(builder->layout, builder->side, seat));
     if (status == SALVO_SUCCESS)
-      builder->index[place] = SCOPE_NEW(builder->scope, char, bytes[place]);
+      builder->index[seat] = SCOPE_NEW(builder->scope, char, bytes[seat]);
   }
   TRY(comm_agree(comm, status == SALVO_SUCCESS ? builder->scope->status : status));
 
-  for (int place = 0; place < ring.size; place++) {
-    if (place == ring.place) continue;
-    const int peer = ring_peer(builder->layout, builder->side, place);
-    comm_receive(comm, peer, builder->index[place], bytes[place]);
-    comm_send(comm, peer, builder->index[ring.place], bytes[ring.place]);
+  for (int seat = 0; seat < ring.size; seat++) {
+    if (seat == ring.seat) continue;
+    const int peer = ring_peer(builder->layout, builder->side, seat);
+    comm_receive(comm, peer, builder->index[seat], bytes[seat]);
+    comm_send(comm, peer, builder->index[ring.seat], bytes[ring.seat]);
   }
   status = comm_wait(comm);
-  for (int place = 0; status == SALVO_SUCCESS && place < ring.size; place++)
-    status = check_index(builder, place);
+  for (int seat = 0; status == SALVO_SUCCESS && seat < ring.size; seat++)
+    status = check_index(builder, seat);
   return comm_agree(comm, status);
 }
 
 /* Points the panels of one holder into its message. */
-static void read_index(const struct builder *builder, int place) {
-  char *index = builder->index[place];
-  for (int64_t slice = place; slice < builder->layout->slices; slice += builder->ring.size) {
+static void read_index(const struct builder *builder, int seat) {
+  char *index = builder->index[seat];
+  for (int64_t slice = seat; slice < builder->layout->slices; slice += builder->ring.size) {
     const struct panel_header *header = (void *)index;
     struct panel *panel = &builder->set->panels[slice];
     panel->rows = panel_rows(builder, slice);
@@ -236,7 +238,7 @@ static void read_index(const struct builder *builder, int place) {
 
 salvo_status panels_build(struct panel_set *set, int side, const struct layout *layout,
                           const struct schedule_input *input, struct scope *scope) {
-  *set = (struct panel_set){.sources = input->blocks[side]};
+  *set = (struct panel_set){.sources = input->refs[side]};
   struct builder builder = {.set = set,
                             .side = side,
                             .ring = layout->ring[side],
@@ -248,6 +250,6 @@ salvo_status panels_build(struct panel_set *set, int side, const struct layout *
   TRY(route_to_holders(&builder, input->timers));
   TRY(comm_agree_on_largest(layout->comm, write_local_index(&builder), builder.largest, SIZES));
   if (builder.ring.size > 1) TRY(share_index(&builder));
-  for (int place = 0; place < builder.ring.size; place++) read_index(&builder, place);
+  for (int seat = 0; seat < builder.ring.size; seat++) read_index(&builder, seat);
   return SALVO_SUCCESS;
 }

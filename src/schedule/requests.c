@@ -1,8 +1,10 @@
 /* The filter passes a pair of blocks when one is above the other's cutoff (engine/filter.h).
  *
- * For B, the request of inner block k is the lowest cutoff of any block in the receiver's column k
- * of A. For A it is the cutoff of the largest block in the receiver's row k of B, at a threshold of
- * zero, and the holder adds each row's threshold. */
+ * For B, the receiver sends the lowest cutoff of any block in its column k of A. The holder
+ * delivers B(k,j) if its log-norm is above that.
+ *
+ * For A, the receiver sends minus the largest log-norm in its row k of B. The holder delivers
+ * A(i,k) if its log-norm is above that plus the threshold of row i. */
 #include "schedule/requests.h"
 
 /* The cutoff of an inner block that meets nothing: above any log-norm, whatever threshold is added.
@@ -76,9 +78,9 @@ salvo_status requests_write(struct requests *requests, int side, const struct la
     most_rows = max64(most_rows, panels[slice].rows);
     most_blocks = max64(most_blocks, panel_block_count(&panels[slice]));
   }
-  for (int place = 0; place < ring.size; place++)
-    requests->sent[place] = SCOPE_NEW(scope, int32_t, requests->length[place]);
-  requests->received = SCOPE_NEW(scope, int32_t, ring.size * requests->length[ring.place]);
+  for (int seat = 0; seat < ring.size; seat++)
+    requests->sent[seat] = SCOPE_NEW(scope, int32_t, requests->length[seat]);
+  requests->received = SCOPE_NEW(scope, int32_t, ring.size * requests->length[ring.seat]);
   requests->part = (struct panel){.row_start = SCOPE_NEW(scope, uint32_t, most_rows + 1),
                                   .blocks = SCOPE_NEW(scope, struct panel_block, most_blocks),
                                   .is_local = true,
@@ -92,18 +94,18 @@ salvo_status requests_write(struct requests *requests, int side, const struct la
   return SALVO_SUCCESS;
 }
 
-static int32_t *message_from(const struct requests *requests, int place) {
-  return requests->received + place * requests->length[requests->ring.place];
+static int32_t *message_from(const struct requests *requests, int seat) {
+  return requests->received + seat * requests->length[requests->ring.seat];
 }
 
 salvo_status requests_exchange(const struct requests *requests, const struct layout *layout) {
   const struct ring ring = requests->ring;
-  for (int place = 0; place < ring.size; place++) {
-    if (place == ring.place) continue;
-    const int peer = ring_peer(layout, requests->side, place);
-    comm_receive(layout->comm, peer, message_from(requests, place),
-                 requests->length[ring.place] * SIZEOF(int32_t));
-    comm_send(layout->comm, peer, requests->sent[place], requests->length[place] * SIZEOF(int32_t));
+  for (int seat = 0; seat < ring.size; seat++) {
+    if (seat == ring.seat) continue;
+    const int peer = ring_peer(layout, requests->side, seat);
+    comm_receive(layout->comm, peer, message_from(requests, seat),
+                 requests->length[ring.seat] * SIZEOF(int32_t));
+    comm_send(layout->comm, peer, requests->sent[seat], requests->length[seat] * SIZEOF(int32_t));
   }
   return comm_wait(layout->comm);
 }
@@ -120,10 +122,10 @@ void requests_apply(const struct requests *requests, struct panel_set *set) {
     set->blocks += panel_block_count(&set->panels[slice]);
 }
 
-int64_t requests_elements(const struct requests *requests, int64_t slice, int place) {
-  return select_blocks(requests, slice, message_from(requests, place), (struct panel){0}).elements;
+int64_t requests_elements(const struct requests *requests, int64_t slice, int seat) {
+  return select_blocks(requests, slice, message_from(requests, seat), (struct panel){0}).elements;
 }
 
-struct panel requests_select(const struct requests *requests, int64_t slice, int place) {
-  return select_blocks(requests, slice, message_from(requests, place), requests->part);
+struct panel requests_select(const struct requests *requests, int64_t slice, int seat) {
+  return select_blocks(requests, slice, message_from(requests, seat), requests->part);
 }

@@ -15,9 +15,9 @@ struct requests {
   int side;
   struct ring ring;
   int64_t *first;    /* by slice: where its request starts in a message */
-  int64_t *length;   /* of a message, by its holder's place */
+  int64_t *length;   /* of a message, by its holder's seat */
   int32_t **sent;    /* this rank's own messages, by holder */
-  int32_t *received; /* the other ranks' messages, by their place */
+  int32_t *received; /* the other ranks' messages, by their seat */
   struct panel part; /* room for requests_select() */
 };
 
@@ -31,9 +31,10 @@ salvo_status requests_exchange(const struct requests *requests, const struct lay
 /* Leaves only the requested blocks in the indices of the panels that will arrive. */
 void requests_apply(const struct requests *requests, struct panel_set *set);
 
-/* These two describe the blocks of a local panel that the rank at a place has requested. The index
- * lasts until the next call. */
-int64_t requests_elements(const struct requests *requests, int64_t slice, int place);
-struct panel requests_select(const struct requests *requests, int64_t slice, int place);
+/* The number of elements that the rank in a seat has requested of a local panel. */
+int64_t requests_elements(const struct requests *requests, int64_t slice, int seat);
+
+/* The index of those blocks, with offsets without gaps. It lasts until the next call. */
+struct panel requests_select(const struct requests *requests, int64_t slice, int seat);
 
 #endif

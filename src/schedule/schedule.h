@@ -9,10 +9,10 @@
 struct schedule_input {
   const struct problem *problem;
   const salvo_distribution *operand[SIDES], *c;
-  /* This rank's blocks of op(A) and op(B) within the limits. Each tag is the form that is still to
-   * be applied to the values. The schedule routes and sorts the lists, and the caller releases
-   * them. */
-  struct ref_list *blocks[SIDES];
+  /* The refs of this rank's blocks of op(A) and op(B) that lie within the limits. Each tag is the
+   * form that is still to be applied to the values. The schedule routes and sorts the lists, and
+   * the caller releases them. */
+  struct ref_list *refs[SIDES];
   struct comm *comm;
   struct timers *timers;
   int64_t panel_bytes; /* the size that panels should average at most; equal on all ranks */
@@ -21,7 +21,7 @@ struct schedule_input {
 /* A schedule in progress. Each algorithm's own struct starts with this one. */
 struct schedule {
   struct workload load; /* this rank's */
-  /* Collective. Has the next pair of panels loaded into the buffers, and returns false after the
+  /* Collective. Makes the next pair of panels ready in the buffers, and returns false after the
    * last. Call it until then even after a failure, as other ranks wait for this one's panels. */
   bool (*next)(struct schedule *schedule, const struct panel_buffers *buffers,
                struct panel_pair *pair);

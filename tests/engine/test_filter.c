@@ -18,21 +18,21 @@ static void log_norms_and_thresholds_are_close_bounds_by_either_route(void **sta
       element_set(type, values, i,
                   (salvo_scalar){scale * (2 + random_signed()), scale * random_signed()});
     const struct reduction_result norm = block_norm(type, values, count);
-    const double excess = short_log_norm(norm) - STEPS_PER_OCTAVE * log2(norm_value(norm));
+    const double excess = short_log_norm(norm) - UNITS_PER_OCTAVE * log2(norm_value(norm));
     CHECK(excess > 1e-5 && excess < 1.001);
     assert_int_equal(short_log_norm_of_block(type, values, count), short_log_norm(norm));
     const double threshold = norm_value(norm) * (1 + (double)(random_below(5) - 2) * 0x1p-52);
     CHECK(block_is_below(type, values, count, threshold) == norm_is_below(norm, threshold));
     const salvo_scalar alpha = {exp2(50 * random_signed()), random_signed()};
     const double room =
-        STEPS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
+        UNITS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
         filter_threshold(scale, alpha, count);
     CHECK(room > 1e-5 && room < 1.001);
   }
 }
 
 /* The rule in plain numbers: a product may be skipped only if |alpha| |a| |b| < eps / n. Rounding
- * to steps may keep one that is up to three steps below that. */
+ * to units may keep one that is up to three units below that. */
 static void a_product_is_skipped_only_below_its_share_of_eps(void **state) {
   (void)state;
   for (int sample = 0; sample < 20000; sample++) {
@@ -43,7 +43,7 @@ static void a_product_is_skipped_only_below_its_share_of_eps(void **state) {
     const int32_t cutoff = filter_cutoff(filter_threshold(eps, salvo_real(alpha), blocks),
                                          short_log_norm_of_block(SALVO_DOUBLE, &a, 1));
     const bool passes = above_cutoff(short_log_norm_of_block(SALVO_DOUBLE, &b, 1), cutoff);
-    CHECK(passes ? excess > -3.001 / STEPS_PER_OCTAVE : excess < 0);
+    CHECK(passes ? excess > -3.001 / UNITS_PER_OCTAVE : excess < 0);
   }
 }
 

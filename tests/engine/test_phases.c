@@ -22,7 +22,7 @@ struct rig {
   struct scope scope;
   const struct engine *engine;
   struct multiplication *m;
-  struct ref_list blocks[SIDES];
+  struct ref_list refs[SIDES];
   struct workload load;
   struct tally tally;
   int polls_left, polls;
@@ -69,7 +69,7 @@ static struct rig *open_rig(double beta, double eps) {
 
 static void close_engine(struct rig *rig) {
   rig->engine->close(rig->m, &rig->tally);
-  for (int side = 0; side < SIDES; side++) refs_release(&rig->blocks[side]);
+  for (int side = 0; side < SIDES; side++) refs_release(&rig->refs[side]);
   device_end(&rig->context->device);
   scope_close(&rig->scope);
 }
@@ -92,7 +92,7 @@ static void *take(struct rig *rig, int64_t count, size_t each) {
 }
 
 static void build_panels(struct rig *rig, int side) {
-  struct ref_list *list = &rig->blocks[side];
+  struct ref_list *list = &rig->refs[side];
   int16_t *log_norms = take(rig, rig->matrix[side]->storage.blocks, sizeof *log_norms);
   if (rig->problem.eps > 0) OK(rig->engine->log_norms(rig->m, side, log_norms));
   OK(operand_list(rig->matrix[side], &rig->problem, side, log_norms, NULL, list));
@@ -156,7 +156,7 @@ static void compute(struct rig *rig, int slices) {
   rig->engine->seed(rig->m);
   for (int64_t step = 0; step < SLICES; step++) {
     const struct panel_pair pair = {step, rig->load.slice_of_step[step]};
-    for (int side = 0; side < SIDES; side++) buffers->load(buffers->state, side, pair);
+    for (int side = 0; side < SIDES; side++) buffers->make_ready(buffers->state, side, pair);
     rig->polls_left = 2;
     if (slices >> pair.slice & 1)
       rig->engine->accumulate(rig->m, pair, (struct progress){poll, rig});
@@ -267,7 +267,7 @@ static void each_step_adds_just_its_pair_of_panels(void **state) {
 static void the_pattern_and_the_steps_skip_the_same_products(void **state) {
   (void)state;
   for (int octaves = 8; octaves <= 16; octaves += 2)
-    check_product(1, 0.5, octaves * STEPS_PER_OCTAVE, ALL_SLICES);
+    check_product(1, 0.5, octaves * UNITS_PER_OCTAVE, ALL_SLICES);
 }
 
 static void the_commit_drops_the_blocks_below_eps(void **state) {

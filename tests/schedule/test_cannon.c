@@ -15,11 +15,11 @@ struct rig {
   struct dense *model[SIDES]; /* op(A) and op(B) */
   salvo_matrix *matrix[SIDES], *c;
   struct problem problem;
-  struct ref_list blocks[SIDES];
+  struct ref_list refs[SIDES];
   struct scope scope;
   struct schedule *schedule;
   double *held[SIDES][2], *leaving[SIDES];
-  int64_t loaded[SIDES]; /* the last step */
+  int64_t readied[SIDES]; /* the last step */
   int met[MOST_BLOCKS][MOST_BLOCKS][MOST_BLOCKS];
 };
 
@@ -32,8 +32,7 @@ static int16_t log_norm_at(int side, int64_t i, int64_t j) {
 
 static void pack(const struct rig *rig, int side, const struct panel *panel, double *to) {
   for (int64_t i = 0; i < panel_block_count(panel); i++)
-    to[panel->blocks[i].offset] =
-        *(const double *)ref_values(&rig->blocks[side], &panel->sources[i]);
+    to[panel->blocks[i].offset] = *(const double *)ref_values(&rig->refs[side], &panel->sources[i]);
 }
 
 static const void *pack_delivery(void *state, int side, int64_t slice, const struct panel *part) {
@@ -47,10 +46,10 @@ static void *room_for(void *state, int side, int64_t step) {
   return ((struct rig *)state)->held[side][step % 2];
 }
 
-static void load(void *state, int side, struct panel_pair pair) {
+static void make_ready(void *state, int side, struct panel_pair pair) {
   struct rig *rig = state;
   const struct panel *panel = &rig->schedule->load.side[side].panels[pair.slice];
-  assert_int_equal(pair.step, ++rig->loaded[side]);
+  assert_int_equal(pair.step, ++rig->readied[side]);
   if (panel->is_local) pack(rig, side, panel, room_for(rig, side, pair.step));
 }
 
@@ -66,14 +65,14 @@ static void plan(struct rig *rig, const salvo_op op[SIDES], double eps, int64_t 
   OK(arguments_check(&arguments, &rig->problem));
   rig->scope = scope_open(&rig->context->host, LABEL_WORK);
   for (int side = 0; side < SIDES; side++) {
-    struct ref_list *list = &rig->blocks[side];
+    struct ref_list *list = &rig->refs[side];
     OK(operand_list(rig->matrix[side], &rig->problem, side, NULL, NULL, list));
     for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++)
       ref->log_norm = log_norm_at(side, ref->row, ref->col);
   }
   const struct schedule_input input = {
       &rig->problem,        {rig->matrix[SIDE_A]->distribution, rig->matrix[SIDE_B]->distribution},
-      rig->c->distribution, {&rig->blocks[SIDE_A], &rig->blocks[SIDE_B]},
+      rig->c->distribution, {&rig->refs[SIDE_A], &rig->refs[SIDE_B]},
       &rig->context->comm,  &rig->context->timers,
       panel_bytes};
   OK(cannon_plan(&input, &rig->scope, &rig->schedule));
@@ -84,7 +83,7 @@ static void plan(struct rig *rig, const salvo_op op[SIDES], double eps, int64_t 
     rig->held[side][0] = SCOPE_ZEROED(&rig->scope, double, most);
     rig->held[side][1] = SCOPE_ZEROED(&rig->scope, double, most);
     rig->leaving[side] = SCOPE_ZEROED(&rig->scope, double, most);
-    rig->loaded[side] = -1;
+    rig->readied[side] = -1;
   }
   OK(rig->scope.status);
 }
@@ -122,16 +121,16 @@ static void meet(struct rig *rig, struct panel_pair pair) {
   for (int64_t y = 0; y < panel_block_count(b); y++) CHECK(b_is_used[y] || b->is_local);
 }
 
-static void run(struct rig *rig, bool loads_ahead) {
+static void run(struct rig *rig, bool readies_ahead) {
   struct schedule *schedule = rig->schedule;
-  const struct panel_buffers buffers = {rig, pack_delivery, room_for, load, loads_ahead};
+  const struct panel_buffers buffers = {rig, pack_delivery, room_for, make_ready, readies_ahead};
   int64_t steps = 0;
   for (struct panel_pair pair; schedule->next(schedule, &buffers, &pair); steps++) {
-    CHECK(pair.step == steps && rig->loaded[SIDE_A] == steps && rig->loaded[SIDE_B] == steps);
+    CHECK(pair.step == steps && rig->readied[SIDE_A] == steps && rig->readied[SIDE_B] == steps);
     /* An engine may stop asking at any time. */
     for (int64_t calls = random_below(3) * 1000; calls > 0; calls--)
       if (!schedule->progress.call(schedule->progress.state)) break;
-    CHECK(loads_ahead || rig->loaded[SIDE_A] == steps);
+    CHECK(readies_ahead || rig->readied[SIDE_A] == steps);
     meet(rig, pair);
   }
   OK(schedule->status);
@@ -156,7 +155,7 @@ static void check_products(const struct rig *rig, double eps) {
 static void close_rig(struct rig *rig) {
   scope_close(&rig->scope);
   for (int side = 0; side < SIDES; side++) {
-    refs_release(&rig->blocks[side]);
+    refs_release(&rig->refs[side]);
     salvo_matrix_destroy(rig->matrix[side]);
     dense_free(rig->model[side]);
   }
@@ -236,7 +235,7 @@ static void the_worked_example_runs_as_documented(void **state) {
   const struct workload *load = &rig->schedule->load;
   assert_int_equal(load->slices, 2);
   assert_memory_equal(load->dimension[INNER].global, members, sizeof members);
-  CHECK(rig->blocks[SIDE_A].received.bytes == 0 && rig->blocks[SIDE_B].received.bytes == 0);
+  CHECK(rig->refs[SIDE_A].received.bytes == 0 && rig->refs[SIDE_B].received.bytes == 0);
   for (int step = 0; step < 2; step++) {
     const int64_t slice = load->slice_of_step[step];
     assert_int_equal(slice, steps[grid->mine[ROWS]][grid->mine[COLS]][step].slice);

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* The pattern holds the old one, so an equal count means an equal pattern. Blocks that a limit cuts
- * need their old values at the end. */
+/* When the old C is read, the new pattern contains all its blocks, so an equal count means an equal
+ * pattern. Blocks that a limit cuts need their old values at the end. */
 static bool can_update_in_place(const struct problem *problem, const struct storage *pattern) {
   return reads_old_c(problem) && pattern->blocks == problem->c->blocks && !c_is_limited(problem) &&
          !c_is_an_operand(problem);
@@ -17,12 +17,12 @@ salvo_status result_begin(struct result *result, const struct problem *problem,
                           const struct workload *load, struct scope *scope) {
   result->problem = problem;
   result->load = load;
-  if (can_update_in_place(problem, &result->pattern)) {
-    storage_release(&result->pattern);
+  if (can_update_in_place(problem, &result->new_c)) {
+    storage_release(&result->new_c);
     result->storage = problem->c;
   } else {
-    storage_set_offsets(&result->pattern, load->dimension[ROWS].size, load->dimension[COLS].size);
-    result->storage = &result->pattern;
+    storage_set_offsets(&result->new_c, load->dimension[ROWS].size, load->dimension[COLS].size);
+    result->storage = &result->new_c;
   }
   result->has_value = SCOPE_ZEROED(scope, bool, result->storage->blocks);
   return scope->status;
@@ -32,8 +32,8 @@ salvo_status result_allocate(struct result *result, const struct engine *engine,
                              struct device *place, struct scope *scope) {
   const struct problem *problem = result->problem;
   result->place = place;
-  if (result->storage == &result->pattern)
-    TRY(storage_allocate_values(&result->pattern, problem->type, place));
+  if (result->storage == &result->new_c)
+    TRY(storage_allocate_values(&result->new_c, problem->type, place));
   if (problem->eps == 0 || problem->retain_sparsity) return SALVO_SUCCESS;
   result->drops = engine;
   result->dropping =
@@ -150,6 +150,6 @@ void result_commit(struct result *result) {
   if (result->drops) result->drops->drop(&result->dropping, problem->eps);
   if (result->storage == problem->c) return;
   storage_release(problem->c);
-  *problem->c = result->pattern;
-  result->pattern = (struct storage){0};
+  *problem->c = result->new_c;
+  result->new_c = (struct storage){0};
 }

@@ -8,8 +8,8 @@
 struct result {
   const struct problem *problem;
   const struct workload *load;
-  struct storage pattern;  /* from the symbolic phase; released if the old C is updated in place */
-  struct storage *storage; /* `pattern`, or the old C */
+  struct storage new_c;    /* its index is the symbolic phase's; released for an update in place */
+  struct storage *storage; /* `new_c`, or the old C */
   bool *has_value;         /* by block: false until something is written to it */
 
   /* Set by result_allocate(). */
@@ -18,7 +18,7 @@ struct result {
   struct dropping dropping;
 };
 
-/* Call it once `pattern` has its index. It chooses between that and an update in place. */
+/* Call it once `new_c` has its index. It chooses between that and an update in place. */
 salvo_status result_begin(struct result *result, const struct problem *problem,
                           const struct workload *load, struct scope *scope);
 
@@ -26,14 +26,15 @@ salvo_status result_begin(struct result *result, const struct problem *problem,
 salvo_status result_allocate(struct result *result, const struct engine *engine,
                              struct device *place, struct scope *scope);
 
-/* Starts the result as beta C. */
+/* Starts the result as beta C. With beta 0 it writes nothing: a block's first product overwrites
+ * it, and the commit zeroes the blocks that got none. */
 void result_seed(struct result *result);
 
 /* Completes and filters the blocks, and makes the result C. */
 void result_commit(struct result *result);
 
 static inline void result_release(struct result *result) {
-  storage_release(&result->pattern);
+  storage_release(&result->new_c);
 }
 
 #endif

@@ -3,6 +3,8 @@
 #include "base/tuning.h"
 #include "engine/common/pack.h"
 
+#include <assert.h>
+
 /* ---- Panels in place ---- */
 
 static bool is_stored_as_needed(const struct job *job, int side) {
@@ -122,6 +124,7 @@ const void *host_panel_values(const struct host_buffers *buffers, int side,
 
 static const void *pack_delivery(void *state, int side, int64_t slice, const struct panel *part) {
   const struct host_buffers *buffers = state;
+  assert(part->blocks != buffers->job->load->side[side].panels[slice].blocks);
   if (is_sent_in_place(buffers, side, (struct delivery){slice, part->elements}))
     return (const char *)buffers->side[side].in_place +
            buffers->job->load->side[side].panels[slice].sources[0].offset;
@@ -133,7 +136,7 @@ static void *room_for(void *state, int side, int64_t step) {
   return host_step_buffer(state, side, step);
 }
 
-static void load(void *state, int side, struct panel_pair pair) {
+static void make_ready(void *state, int side, struct panel_pair pair) {
   const struct host_buffers *buffers = state;
   const struct host_side *own = &buffers->side[side];
   if (buffers->job->load->side[side].panels[pair.slice].is_local && !own->in_place &&
@@ -142,5 +145,6 @@ static void load(void *state, int side, struct panel_pair pair) {
 }
 
 struct panel_buffers host_buffers_lend(struct host_buffers *buffers) {
-  return (struct panel_buffers){buffers, pack_delivery, room_for, load, .loads_ahead = false};
+  return (struct panel_buffers){buffers, pack_delivery, room_for, make_ready,
+                                .readies_ahead = false};
 }

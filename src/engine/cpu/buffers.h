@@ -10,12 +10,15 @@ struct host_buffers {
   struct host_side {
     const void *in_place; /* the matrix's values, if the local panels' offsets point into them */
     bool *is_contiguous;  /* by slice: the panel lies in place just as if it were packed */
-    bool packs_late;      /* load() leaves local panels to host_buffers_pack() */
+    /* make_ready() does not pack, as a coarse step reads the sources. For a step that stays fine,
+     * the engine calls host_buffers_pack() itself. */
+    bool packs_late;
     int64_t bytes[PANEL_BUFFERS];
   } side[SIDES];
 };
 
-/* If a side's blocks are stored just as its panels need them, points its local panels at them. */
+/* If a side's blocks are stored just as its panels need them, this rewrites the local panels'
+ * offsets to point at them. Unless panels leave this rank, it then also releases their sources. */
 salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side, struct scope *scope);
 
 /* Sets `bytes`. */
@@ -31,7 +34,7 @@ void *host_delivery_buffer(const struct host_buffers *buffers, int side);
 /* Packs a local panel into its step's buffer. */
 void host_buffers_pack(const struct host_buffers *buffers, int side, struct panel_pair pair);
 
-/* What the offsets of a loaded panel count from. */
+/* What the offsets of a ready panel count from. */
 const void *host_panel_values(const struct host_buffers *buffers, int side, struct panel_pair pair);
 
 struct panel_buffers host_buffers_lend(struct host_buffers *buffers);

@@ -56,7 +56,7 @@ static salvo_status find_pattern(struct multiplication *base, const struct workl
   job->load = load;
   job->sweeps = prefers_sweeps(m->resources.cpu, job->problem, load);
   job->lacks_blocks = job->problem->retain_sparsity;
-  TRY(pattern_build(job, &m->result.pattern));
+  TRY(pattern_build(job, &m->result.new_c));
   TRY(result_begin(&m->result, job->problem, load, m->scope));
   job->result = m->result.storage;
   return coarsening_plan(&m->coarsening, job, m->scope);

@@ -57,12 +57,12 @@ static ALWAYS_INLINE void visit_products(const struct panel_block *a,
 }
 
 /* Whether a block of A meets a row of B that has all `columns`, and passes the filter with that
- * row's blocks up to this place. */
+ * row's blocks up to this index. */
 static inline bool meets_full_row(struct panel_block a, int32_t threshold,
-                                  const struct panel *b_panel, int64_t columns, int64_t place) {
+                                  const struct panel *b_panel, int64_t columns, int64_t index) {
   const uint32_t *start = &b_panel->row_start[a.col];
   return columns > 0 && start[1] - start[0] == columns &&
-         above_cutoff(b_panel->blocks[start[0] + place].log_norm,
+         above_cutoff(b_panel->blocks[start[0] + index].log_norm,
                       filter_cutoff(threshold, a.log_norm));
 }
 

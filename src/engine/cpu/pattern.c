@@ -125,8 +125,8 @@ static salvo_status mark_b(const struct job *job, struct scope *scope, struct ma
   return SALVO_SUCCESS;
 }
 
-static void add_products(const struct job *job, const struct marks *marks, int64_t row,
-                         struct column_set set) {
+static void add_columns_by_marks(const struct job *job, const struct marks *marks, int64_t row,
+                                 struct column_set set) {
   for (int64_t slice = 0; slice < job->load->slices; slice++) {
     const struct panel *panel = &job->load->side[SIDE_A].panels[slice];
     const salvo_range *rows = marks->rows + job->load->slice_first[slice];
@@ -162,11 +162,11 @@ static bool row_is_full(const struct job *job, int64_t row) {
   return false;
 }
 
-/* Like add_products(), for an empty set without a summary, through a byte for each column. Under a
- * filter few blocks share a mark, and storing a byte costs less than changing a word. The flags are
- * zeros before and after. */
-static void add_products_by_flags(const struct job *job, uint8_t *flags, int64_t row,
-                                  struct column_set set) {
+/* Like add_columns_by_marks(), for an empty set without a summary, through a byte for each column.
+ * Under a filter few blocks share a mark, and storing a byte costs less than changing a word. The
+ * flags are zeros before and after. */
+static void add_columns_by_flags(const struct job *job, uint8_t *flags, int64_t row,
+                                 struct column_set set) {
   const bool is_full = row_is_full(job, row);
   if (is_full) memset(flags, 1, (size_t)job->load->dimension[COLS].count);
   for (int64_t slice = 0; !is_full && slice < job->load->slices; slice++) {
@@ -238,10 +238,10 @@ static void visit_rows(const struct job *job, const struct marks *marks, const s
 #pragma omp parallel for schedule(dynamic, 8) num_threads(job->threads)
   for (int64_t row = 0; row < job->load->dimension[ROWS].count; row++) {
     const struct column_set set = set_for(sets, job, row);
-    if (forms && marks->rows) add_products(job, marks, row, set);
+    if (forms && marks->rows) add_columns_by_marks(job, marks, row, set);
     if (forms && sets->flags)
-      add_products_by_flags(job, sets->flags + thread_number() * sets->word_count * WORD_BITS, row,
-                            set);
+      add_columns_by_flags(job, sets->flags + thread_number() * sets->word_count * WORD_BITS, row,
+                           set);
     if (forms) add_old_blocks(job, row, set);
     if (lists)
       set_read(set, pattern->col + pattern->row_start[row]);

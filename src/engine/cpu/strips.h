@@ -42,8 +42,7 @@ static inline bool strip_spans(const struct strip *strip, int32_t row) {
   return row >= strip->first_row && row < strip->end_row;
 }
 
-/* For a row of B that the strip spans: the start of each bin's segment, and then the last one's
- * end.
+/* For a row of B that the strip spans: the start of each bin's segment, and then the end.
  */
 static inline const int64_t *strip_segments(const struct row_strip *work, int32_t row) {
   return work->strips->segment_start +

@@ -52,8 +52,8 @@ salvo_status team_init(struct team *team, const struct job *job,
   return SALVO_SUCCESS;
 }
 
-static void add_products(const struct team *team, struct worker *worker,
-                         const struct row_strip *work) {
+static void run_kernels(const struct team *team, struct worker *worker,
+                        const struct row_strip *work) {
   if (team->job->sweeps)
     sweeper_add(&worker->sweeper, work, &worker->operands);
   else
@@ -63,14 +63,14 @@ static void add_products(const struct team *team, struct worker *worker,
 /* The kernels write straight into the new C. */
 static void multiply_fine(const struct team *team, struct worker *worker, struct row_strip *work) {
   work->has_value = team->has_value + work->blocks.begin;
-  add_products(team, worker, work);
+  run_kernels(team, worker, work);
 }
 
 /* The kernels write into the thread's coarse row, which is then added to the new C. */
 static void multiply_coarse(const struct team *team, struct worker *worker,
                             struct row_strip *work) {
   coarse_row_begin(&worker->coarse_row, work);
-  add_products(team, worker, work);
+  run_kernels(team, worker, work);
   stacker_flush(&worker->stacker);
   const enum activity activity = stopwatch_switch(&worker->watch, OTHER_WORK);
   coarse_row_scatter(&worker->coarse_row, work, team->has_value);

@@ -86,7 +86,7 @@ static void *room_for(void *state, int side, int64_t step) {
   return device->acc->call->address(step_memory(buffers, side, step, device));
 }
 
-static void load(void *state, int side, struct panel_pair pair) {
+static void make_ready(void *state, int side, struct panel_pair pair) {
   const struct gpu_buffers *buffers = state;
   const struct job *job = buffers->host.job;
   const struct panel *panel = &job->load->side[side].panels[pair.slice];
@@ -104,5 +104,6 @@ static void load(void *state, int side, struct panel_pair pair) {
 
 struct panel_buffers gpu_buffers_lend(struct gpu_buffers *buffers) {
   if (!buffers->multiplies_on) return host_buffers_lend(&buffers->host);
-  return (struct panel_buffers){buffers, pack_delivery, room_for, load, .loads_ahead = true};
+  return (struct panel_buffers){buffers, pack_delivery, room_for, make_ready,
+                                .readies_ahead = true};
 }

@@ -21,7 +21,7 @@ int64_t gpu_buffers_bytes(const struct gpu_buffers *buffers);
 salvo_status gpu_buffers_reserve_device(const struct gpu_buffers *buffers);
 salvo_status gpu_buffers_reserve_host(const struct gpu_buffers *buffers);
 
-/* Where a step's stacks find a loaded panel. */
+/* Where a step's stacks find a ready panel. */
 struct acc_memory gpu_panel_values(const struct gpu_buffers *buffers, int side, int64_t step);
 
 struct panel_buffers gpu_buffers_lend(struct gpu_buffers *buffers);

@@ -66,7 +66,7 @@ static salvo_status log_norms(struct multiplication *base, int side, int16_t *fo
 static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
   struct gpu_multiplication *m = own(base);
   m->job.load = load;
-  TRY(pattern_build(&m->job, &m->result.pattern));
+  TRY(pattern_build(&m->job, &m->result.new_c));
   TRY(result_begin(&m->result, m->job.problem, load, m->scope));
   m->job.result = m->result.storage;
   return SALVO_SUCCESS;
@@ -95,7 +95,7 @@ static salvo_status reserve(struct multiplication *base) {
   }
   m->buffers.first_batch = &m->feeders[0].batch;
   base->buffers = gpu_buffers_lend(&m->buffers);
-  base->streams_c = !m->result.place;
+  base->c_stays_on_host = !m->result.place;
   return SALVO_SUCCESS;
 }
 

@@ -88,7 +88,7 @@ static salvo_status try_placement(const struct attempt *attempt, enum placement 
 
 /* Undoes an attempt at RESIDENT. The matrices may then be evicted like any idle ones. */
 static salvo_status leave_device(const struct attempt *attempt) {
-  dual_release(&attempt->result->pattern.values);
+  dual_release(&attempt->result->new_c.values);
   TRY(bring_matrices(attempt->job, NULL));
   for (int side = 0; side < SIDES; side++)
     dual_keep_only(&attempt->job->load->side[side].sources->received, NULL);
@@ -105,7 +105,8 @@ static salvo_status choose(const struct attempt *attempt) {
   if (may_reside && try_placement(attempt, RESIDENT, threads) == SALVO_SUCCESS)
     return SALVO_SUCCESS;
   TRY(leave_device(attempt));
-  /* Only the gaps in old slabs are in the way, so a fresh start lets this product and the next fit.
+  /* The product would fit an empty device, so the pool is fragmented. Emptying it helps the next
+   * products too.
    */
   if (may_reside && could_fit(attempt) && !acc_has_failed(device->acc)) {
     device_make_room(device);

@@ -1,5 +1,5 @@
 /* Decides how much of a multiplication lies on the device, and takes the memory for its values.
- * Each rank decides for itself, by what fits, and the result is the same to the last bit. */
+ * Each rank decides for itself, by what fits, and only cuBLAS may round differently for that. */
 #ifndef SALVO_ENGINE_GPU_PLACEMENT_H
 #define SALVO_ENGINE_GPU_PLACEMENT_H
 

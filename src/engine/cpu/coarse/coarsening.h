@@ -3,8 +3,8 @@
  * those. The caller's blocks are then the fine ones. The decision rests on this rank's indices
  * alone.
  *
- * The caller cannot tell: C's pattern and the flop count are those of the fine blocks, and a coarse
- * product is computed whenever the filter passes any fine product within it. */
+ * C's pattern and the flop count remain those of the fine blocks. The filter's bound holds too, as
+ * a coarse product is computed whenever the filter passes any fine product within it. */
 #ifndef SALVO_ENGINE_CPU_COARSE_COARSENING_H
 #define SALVO_ENGINE_CPU_COARSE_COARSENING_H
 

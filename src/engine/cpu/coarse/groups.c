@@ -29,7 +29,7 @@ static inline int64_t weight_in_row(struct sighting sighting, int32_t row) {
 /* Under a filter, a block takes part in more products the further its log-norm lies above `lowest`.
  */
 static inline int16_t weight_of(struct panel_block block, int32_t lowest) {
-  enum { HEAVIEST = 64 * STEPS_PER_OCTAVE };
+  enum { HEAVIEST = 64 * UNITS_PER_OCTAVE };
   return (int16_t)min64(max64((int64_t)block.log_norm - lowest, 0), HEAVIEST);
 }
 

@@ -10,7 +10,7 @@ struct groups {
   int32_t *first; /* each group's first block, and then the end */
   struct membership {
     int32_t group;
-    int32_t place; /* the block's first element within the group */
+    int32_t first_element; /* the block's, within its group */
   } * of_block;
 };
 

@@ -68,7 +68,7 @@ static bool log_norms_are_moderate(const struct coarsening *coarsening, int side
   const struct problem *problem = coarsening->job.problem;
   const struct panel *panel = &coarsening->load.side[side].panels[slice];
   const double alpha[] = {problem->alpha.re, problem->alpha.im};
-  int32_t limit = STEPS_PER_OCTAVE * (type_is_double(problem->type) ? MODERATE_DOUBLE_EXPONENT
+  int32_t limit = UNITS_PER_OCTAVE * (type_is_double(problem->type) ? MODERATE_DOUBLE_EXPONENT
                                                                     : MODERATE_FLOAT_EXPONENT);
   if (side == SIDE_B)
     limit -= full_log_norm(short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, alpha, 1));

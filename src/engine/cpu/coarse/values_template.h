@@ -19,14 +19,14 @@ static ALWAYS_INLINE void NAME(pack_blocks)(const struct packing *packing, int64
   const struct membership down = rows->of_block[row];
   const int64_t parts = packing->parts, last = panel_block_count(panel) - 1;
   const int64_t step = parts * rows->group_size[down.group - rows->first_group];
-  REAL *top = (REAL *)packing->coarse + parts * down.place;
+  REAL *top = (REAL *)packing->coarse + parts * down.first_element;
   for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
     const char *later = values_of(packing, min64(i + BLOCKS_AHEAD, last), SIZEOF(REAL));
     for (int64_t byte = 0; byte <= height * USUAL_COLUMNS * SIZEOF(REAL); byte += CACHE_LINE)
       prefetch_at(later, byte);
     const int32_t col = panel->blocks[i].col, width = cols->size[col];
     const struct membership across = cols->of_block[col];
-    REAL *to = top + parts * slots[across.group - cols->first_group] + across.place * step;
+    REAL *to = top + parts * slots[across.group - cols->first_group] + across.first_element * step;
     const REAL *from = values_of(packing, i, SIZEOF(REAL));
     const int form = packing->sources ? packing->sources[i].tag : 0;
     const REAL scale = (REAL)(form & FORM_NEGATE ? -packing->scale : packing->scale);
@@ -51,7 +51,7 @@ static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, 
   const struct membership down = coarsening->groups[ROWS].of_block[row];
   const int64_t parts = type_parts(coarsening->job.problem->type);
   const int64_t step = parts * coarsening->load.dimension[ROWS].size[down.group];
-  const REAL *top = (const REAL *)coarse->values + parts * down.place;
+  const REAL *top = (const REAL *)coarse->values + parts * down.first_element;
   for (int64_t block = blocks.begin, end = 0; block < blocks.end; block = end) {
     /* Consecutive blocks of one group are one rectangle, both in the coarse row and in C. */
     const int32_t col = result->col[block];
@@ -64,7 +64,7 @@ static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, 
          end < limit && result->col[end] == col + end - block && has_value[end] == adds; end++)
       columns += dimension[COLS].size[col + end - block];
     if (coarse->start[across.group] < 0) continue;
-    const REAL *from = top + parts * coarse->start[across.group] + across.place * step;
+    const REAL *from = top + parts * coarse->start[across.group] + across.first_element * step;
     REAL *to = (REAL *)result->values.host + parts * result->offset[block];
     if (adds) {
       NAME(copy_columns)(to, height, from, 1, step, height, columns, 1, true);
