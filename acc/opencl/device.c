@@ -78,56 +78,56 @@ static uint64_t identity_of(cl_device_id device, int number) {
 
 /* ---- Finding ---- */
 
-struct census {
+struct device_list {
   int count;
   cl_device_id devices[MOST_DEVICES];
 };
 
 /* A platform that fails has no devices. */
-static void add_devices(struct census *census, cl_platform_id platform, bool gpus) {
+static void add_devices(struct device_list *list, cl_platform_id platform, bool gpus) {
   cl_device_id devices[MOST_DEVICES];
   cl_uint count = 0;
   if (cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, devices, &count) != CL_SUCCESS)
     return;
-  for (int i = 0; i < min64(count, MOST_DEVICES) && census->count < MOST_DEVICES; i++)
-    if (is_gpu(devices[i]) == gpus) census->devices[census->count++] = devices[i];
+  for (int i = 0; i < min64(count, MOST_DEVICES) && list->count < MOST_DEVICES; i++)
+    if (is_gpu(devices[i]) == gpus) list->devices[list->count++] = devices[i];
 }
 
-static salvo_status ask_drivers(struct census *census) {
+static salvo_status ask_drivers(struct device_list *list) {
   cl_platform_id platforms[MOST_PLATFORMS];
   cl_uint count = 0;
   TRY(opencl_load());
   if (cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "no OpenCL driver is installed");
   for (int gpus = 1; gpus >= 0; gpus--)
-    for (int i = 0; i < min64(count, MOST_PLATFORMS); i++) add_devices(census, platforms[i], gpus);
-  if (census->count == 0) return FAIL(SALVO_ERROR_UNAVAILABLE, "OpenCL's drivers find no device");
+    for (int i = 0; i < min64(count, MOST_PLATFORMS); i++) add_devices(list, platforms[i], gpus);
+  if (list->count == 0) return FAIL(SALVO_ERROR_UNAVAILABLE, "OpenCL's drivers find no device");
   return SALVO_SUCCESS;
 }
 
 /* A driver's threads would inherit the host code's floating-point traps. */
-static salvo_status take_census(struct census *census) {
+static salvo_status list_devices(struct device_list *list) {
   fenv_t environment;
-  census->count = 0;
+  list->count = 0;
   feholdexcept(&environment);
-  const salvo_status status = ask_drivers(census);
+  const salvo_status status = ask_drivers(list);
   fesetenv(&environment);
   return status;
 }
 
 static salvo_status find(int number, cl_device_id *device) {
-  struct census census;
-  TRY(take_census(&census));
-  if (number >= census.count)
+  struct device_list list;
+  TRY(list_devices(&list));
+  if (number >= list.count)
     return FAIL(SALVO_ERROR_UNAVAILABLE, "OpenCL device %d has disappeared", number);
-  *device = census.devices[number];
+  *device = list.devices[number];
   return SALVO_SUCCESS;
 }
 
 salvo_status opencl_count(int *count) {
-  struct census census;
-  const salvo_status status = take_census(&census);
-  *count = census.count;
+  struct device_list list;
+  const salvo_status status = list_devices(&list);
+  *count = list.count;
   return status;
 }
 

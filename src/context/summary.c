@@ -56,7 +56,7 @@ static struct figures local_figures(const salvo_context *context) {
   return figures;
 }
 
-/* Merges the ranks' tables up a binary tree. */
+/* Adds the ranks' tables together, up a binary tree. */
 static salvo_status gather_shapes(struct comm *comm, struct shape_table *table) {
   for (int stride = 1; stride < comm->size; stride *= 2) {
     if (comm->rank & stride) {

@@ -39,7 +39,7 @@ struct device {
   bool nothing_is_busy; /* the current operation has let go of its matrices */
 
   acc_stream *main, *join;
-  acc_event *supplied, *go, *finished[2]; /* see steps.c */
+  acc_event *panels_ready, *go, *finished[2]; /* see steps.c */
   enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
   bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];

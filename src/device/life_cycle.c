@@ -8,12 +8,12 @@ salvo_status device_start(struct device *device) {
   struct acc *acc = device->acc;
   device->main = acc->call->create_stream(acc);
   device->join = acc->call->create_stream(acc);
-  device->supplied = acc->call->create_event(acc);
+  device->panels_ready = acc->call->create_event(acc);
   device->go = acc->call->create_event(acc);
   for (int i = 0; i < COUNT_OF(device->finished); i++)
     device->finished[i] = acc->call->create_event(acc);
-  if (!device->main || !device->join || !device->supplied || !device->go || !device->finished[0] ||
-      !device->finished[1])
+  if (!device->main || !device->join || !device->panels_ready || !device->go ||
+      !device->finished[0] || !device->finished[1])
     return device_fail_to_create(device);
   TRY(device_open_pools(device));
   device->timers->start_range = acc->call->start_range;
@@ -29,7 +29,7 @@ void device_close(struct device *device) {
   for (int i = 0; i < COUNT_OF(device->finished); i++)
     acc->call->destroy_event(acc, device->finished[i]);
   acc->call->destroy_event(acc, device->go);
-  acc->call->destroy_event(acc, device->supplied);
+  acc->call->destroy_event(acc, device->panels_ready);
   acc->call->destroy_stream(acc, device->join);
   acc->call->destroy_stream(acc, device->main);
   acc->call->close(acc);

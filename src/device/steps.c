@@ -5,8 +5,8 @@
 void device_start_step(struct device *device) {
   struct acc *acc = device->acc;
   device->staging.is_shared_out = true;
-  acc->call->record(acc, device->main, device->supplied);
-  acc->call->stream_await(acc, device->join, device->supplied);
+  acc->call->record(acc, device->main, device->panels_ready);
+  acc->call->stream_await(acc, device->join, device->panels_ready);
   acc->call->record(acc, device->join, device->go);
   for (int i = 0; i < device->staging.channels_used; i++)
     acc->call->stream_await(acc, device->staging.channels[i].stream, device->go);

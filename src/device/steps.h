@@ -1,6 +1,6 @@
 /* The fences between Cannon's steps. A step's stacks run on the channels' streams, after all that
  * is queued on the main stream and after the previous step. Meanwhile the main stream is free to
- * supply the next panels, in the buffers of the other parity. The host never waits here. */
+ * ready the next panels, in the buffers of the other parity. The host never waits here. */
 #ifndef SALVO_DEVICE_STEPS_H
 #define SALVO_DEVICE_STEPS_H
 

@@ -174,7 +174,7 @@ static struct region **hole_link(const struct region *region) {
   return link;
 }
 
-static void merge_with_next_hole(struct region *hole) {
+static void coalesce_with_next_hole(struct region *hole) {
   struct region *next = hole->next;
   if (!next || !next->is_hole) return;
   hole->capacity += next->capacity;
@@ -189,8 +189,8 @@ static void make_hole(struct region *region) {
   region->is_hole = true;
   region->next_hole = *link;
   *link = region;
-  merge_with_next_hole(region);
-  if (region->previous && region->previous->is_hole) merge_with_next_hole(region->previous);
+  coalesce_with_next_hole(region);
+  if (region->previous && region->previous->is_hole) coalesce_with_next_hole(region->previous);
 }
 
 /* Without memory for the bookkeeping, the region just keeps its tail. */

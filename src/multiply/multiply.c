@@ -95,14 +95,12 @@ static salvo_status prepare(struct call_state *call) {
 
 /* The main loop. A failure in here loses C, and the status is this rank's own. */
 static salvo_status compute(const struct engine *engine, struct multiplication *m,
-                            struct schedule *schedule, struct timers *timers) {
-  TIMED(timers, TIMER_SEED, engine->seed(m));
+                            struct schedule *schedule) {
+  engine->seed(m);
   for (struct panel_pair pair; schedule->next(schedule, &m->buffers, &pair);)
     if (schedule->status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
   TRY(schedule->status);
-  salvo_status status = SALVO_SUCCESS;
-  TIMED(timers, TIMER_COMMIT, status = engine->commit(m));
-  return status;
+  return engine->commit(m);
 }
 
 /* Collective. One reduction finds both the flops of all ranks, and whether any of them failed. */
@@ -147,7 +145,7 @@ static salvo_status multiply(const struct arguments *arguments, const struct pro
 
   salvo_status status = prepare(&call);
   const bool is_prepared = status == SALVO_SUCCESS;
-  if (is_prepared) status = compute(call.engine, call.m, call.schedule, &context->timers);
+  if (is_prepared) status = compute(call.engine, call.m, call.schedule);
   const int64_t our_flop = close_call(&call);
   if (is_prepared) {
     status = conclude(context, status, our_flop, flop);

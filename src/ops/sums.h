@@ -4,12 +4,12 @@
 #include "matrix/matrix.h"
 
 /* Over all ranks and both triangles. */
-struct census {
+struct fill {
   int64_t blocks;
   double occupancy;
 };
 
 /* Collective. */
-salvo_status matrix_census(const salvo_matrix *matrix, struct census *census);
+salvo_status matrix_fill(const salvo_matrix *matrix, struct fill *fill);
 
 #endif

@@ -39,7 +39,7 @@ static const struct acc_backend *real;
 static struct device *device;
 
 static enum plant kind_of_wait(const acc_stream *stream, const acc_event *event) {
-  if (event == device->supplied) return STACKS_BEFORE_PANELS;
+  if (event == device->panels_ready) return STACKS_BEFORE_PANELS;
   if (event == device->go) return CHANNELS_NOT_HELD;
   if (stream == device->join) return CHANNELS_NOT_JOINED;
   return stream == device->main ? MAIN_OVERTAKES_STACKS : BLAS_NOT_ORDERED;

@@ -47,7 +47,7 @@ static struct region *take(struct pool *pool, int64_t bytes) {
   return region;
 }
 
-static void regions_never_overlap_and_all_merge_again(void **state) {
+static void regions_never_overlap_and_all_coalesce_again(void **state) {
   (void)state;
   enum { SLOTS = 40 };
   struct fake fake;
@@ -194,7 +194,7 @@ static void no_slab_exceeds_the_largest_allocation(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(filling_in_takes_few_slabs_at_any_size),
-      cmocka_unit_test(regions_never_overlap_and_all_merge_again),
+      cmocka_unit_test(regions_never_overlap_and_all_coalesce_again),
       cmocka_unit_test(creeping_requests_cost_few_system_calls),
       cmocka_unit_test(the_limit_holds_and_can_be_used_up),
       cmocka_unit_test(no_slab_exceeds_the_largest_allocation),

@@ -271,6 +271,48 @@ static struct scope leave_room(salvo_context *context, int64_t room) {
   return hoard;
 }
 
+static salvo_matrix *empty_matrix(salvo_grid *grid, int64_t rows, const int32_t *row_sizes,
+                                  const int32_t *row_owners, int64_t cols,
+                                  const int32_t *col_sizes) {
+  salvo_distribution *distribution = NULL;
+  salvo_matrix *matrix = NULL;
+  OK(salvo_distribution_create(grid, rows, cols, row_sizes, col_sizes, row_owners, NULL,
+                               &distribution));
+  OK(salvo_matrix_create(distribution, "empty", SALVO_DOUBLE, SALVO_GENERAL, &matrix));
+  salvo_distribution_destroy(distribution);
+  return matrix;
+}
+
+/* The last rank stores nothing of A, and is sent blocks without elements. Its panel then has
+ * blocks, but no values that it could be read from in place. */
+static void a_holder_may_have_blocks_but_no_values(void **state) {
+  (void)state;
+  enum { INNER_BLOCKS = 20 };
+  static const int32_t edge[] = {5}, inner[INNER_BLOCKS] = {5};
+  for (int coarsens = 0; coarsens < 2; coarsens++) {
+    salvo_context *context = new_context(NULL);
+    context->cpu.coarsens_at_any_cost = coarsens;
+    const int32_t first = 0, last = salvo_context_ranks(context) - 1;
+    salvo_grid *grid = NULL;
+    OK(salvo_grid_create(context, last + 1, 1, NULL, &grid));
+    salvo_matrix *a = empty_matrix(grid, 1, edge, &first, INNER_BLOCKS, inner);
+    salvo_matrix *b = empty_matrix(grid, INNER_BLOCKS, inner, NULL, 1, edge);
+    salvo_matrix *c = empty_matrix(grid, 1, edge, &last, 1, edge);
+    for (int k = 1; k < INNER_BLOCKS; k++) {
+      OK(salvo_matrix_reserve_block(a, 0, k));
+      OK(salvo_matrix_reserve_block(b, k, 0));
+    }
+    OK(salvo_matrix_assemble(a));
+    OK(salvo_matrix_assemble(b));
+    OK(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), a, b, salvo_real(0), c, NULL,
+                      NULL));
+    struct dense *found = dense_from_matrix(c, context);
+    CHECK(*presence(found, 0, 0) && dense_block_norm(found, 0, 0) == 0);
+    dense_free(found);
+    OK(salvo_context_destroy(context));
+  }
+}
+
 static void one_rank_out_of_memory_fails_all_and_changes_nothing(void **state) {
   (void)state;
   struct fixture f = make_models(8, 3, 40);
@@ -342,6 +384,7 @@ int main(void) {
       cmocka_unit_test(each_panel_goes_once_to_each_rank_that_needs_it),
       cmocka_unit_test(blocks_that_no_product_needs_are_not_sent),
       cmocka_unit_test(a_panel_with_a_gap_is_not_sent_from_where_it_lies),
+      cmocka_unit_test(a_holder_may_have_blocks_but_no_values),
       cmocka_unit_test(one_rank_out_of_memory_fails_all_and_changes_nothing),
       cmocka_unit_test(bad_arguments_are_named_and_change_nothing),
   };

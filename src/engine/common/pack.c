@@ -39,7 +39,7 @@ static void pack_from(enum home home, const struct problem *problem, int side,
 
 void panel_pack(const struct problem *problem, int side, const struct ref_list *sources,
                 const struct panel *panel, struct device *place, struct acc_memory to) {
-  assert(panel->is_local && !(place && problem->extent[INNER].is_limited));
+  assert(panel->is_local && panel->sources && !(place && problem->extent[INNER].is_limited));
   pack_from(HOME_STORED, problem, side, sources, panel, place, to);
   if (sources->received.bytes > 0)
     pack_from(HOME_RECEIVED, problem, side, sources, panel, place, to);

@@ -10,8 +10,8 @@
 static bool is_stored_as_needed(const struct job *job, int side) {
   const struct problem *problem = job->problem;
   const struct operand *operand = &problem->operand[side];
-  return operand->op == panel_form(problem, side) && !operand->has_symmetry &&
-         (side == SIDE_A || scalar_equals(problem->alpha, 1)) &&
+  return operand->storage->values.host && operand->op == panel_form(problem, side) &&
+         !operand->has_symmetry && (side == SIDE_A || scalar_equals(problem->alpha, 1)) &&
          !problem->extent[INNER].is_limited && job->load->side[side].sources->received.bytes == 0 &&
          operand->storage->elements <= UINT32_MAX;
 }
@@ -43,8 +43,10 @@ salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side,
     if (set->panels[slice].is_local)
       own->is_contiguous[slice] =
           point_at_sources(&set->panels[slice], type_bytes(job->problem->type));
+  if (set->deliveries) return SALVO_SUCCESS;
   /* Nothing will be packed, so C can have the sources' memory. */
-  if (!set->deliveries) refs_release(set->sources);
+  refs_release(set->sources);
+  for (int64_t slice = 0; slice < job->load->slices; slice++) set->panels[slice].sources = NULL;
   return SALVO_SUCCESS;
 }
 

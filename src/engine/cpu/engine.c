@@ -93,7 +93,7 @@ static salvo_status reserve(struct multiplication *base) {
 static void seed(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
   const struct extent *extent = m->job.problem->extent;
-  result_seed(&m->result);
+  TIMED(m->resources.timers, TIMER_SEED, result_seed(&m->result));
   cpu_begin(m->resources.cpu, extent[ROWS].largest, extent[COLS].largest);
   m->has_begun = true;
 }
@@ -129,7 +129,8 @@ static void accumulate(struct multiplication *base, struct panel_pair pair,
 }
 
 static salvo_status commit(struct multiplication *base) {
-  result_commit(&own(base)->result);
+  struct cpu_multiplication *m = own(base);
+  TIMED(m->resources.timers, TIMER_COMMIT, result_commit(&m->result));
   return SALVO_SUCCESS;
 }
 

@@ -27,6 +27,7 @@ struct gpu_multiplication {
   struct gpu_buffers buffers;
   struct strips strips;
   struct feeder *feeders; /* one for each thread */
+  bool has_open_steps;    /* the main stream does not yet wait for them */
 };
 
 static struct gpu_multiplication *own(struct multiplication *m) {
@@ -100,7 +101,8 @@ static salvo_status reserve(struct multiplication *base) {
 }
 
 static void seed(struct multiplication *base) {
-  result_seed(&own(base)->result);
+  struct gpu_multiplication *m = own(base);
+  TIMED(m->resources.timers, TIMER_SEED, result_seed(&m->result));
 }
 
 /* Each thread runs this. */
@@ -137,6 +139,7 @@ static void accumulate(struct multiplication *base, struct panel_pair pair,
 
   double seconds[ACTIVITIES] = {0};
   device_start_step(m->resources.device);
+  m->has_open_steps = true;
   timer_start(timers, TIMER_STACKS);
 #pragma omp parallel num_threads(m->job.threads)
   {
@@ -151,21 +154,23 @@ static void accumulate(struct multiplication *base, struct panel_pair pair,
 }
 
 /* Orders whatever the main stream does next after all steps. */
-static void follow_steps(struct device *device) {
-  for (int parity = 0; parity < 2; parity++) device_follow_step(device, parity);
+static void follow_steps(struct gpu_multiplication *m) {
+  for (int parity = 0; m->has_open_steps && parity < 2; parity++)
+    device_follow_step(m->resources.device, parity);
+  m->has_open_steps = false;
 }
 
 static salvo_status commit(struct multiplication *base) {
   struct gpu_multiplication *m = own(base);
-  follow_steps(m->resources.device);
-  result_commit(&m->result);
+  follow_steps(m);
+  TIMED(m->resources.timers, TIMER_COMMIT, result_commit(&m->result));
   return device_wait(m->resources.device);
 }
 
 static void close_multiplication(struct multiplication *base, struct tally *tally) {
   struct gpu_multiplication *m = own(base);
   /* After a failed transfer there was no commit, and steps may still use the result's memory. */
-  if (m->feeders) follow_steps(m->resources.device);
+  follow_steps(m);
   for (int thread = 0; m->feeders && thread < m->job.threads; thread++) {
     tally_add(tally, &m->feeders[thread].tally);
     for (int family = 0; family < FAMILIES; family++)

@@ -78,7 +78,7 @@ static int32_t lowest_log_norm(const struct job *job, int side) {
   }
   for (int64_t row = 0; row < job->load->dimension[ROWS].count; row++)
     threshold = min64(threshold, job->load->thresholds[row]);
-  return (int32_t)(threshold - highest);
+  return filter_cutoff((int32_t)threshold, (int32_t)highest);
 }
 
 static salvo_status compare_all_lines(const struct job *job, struct scope *scope,
