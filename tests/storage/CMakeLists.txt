@@ -1,0 +1,1 @@
+salvo_add_unit_test(storage RANKS 1)
