@@ -23,6 +23,10 @@ else()
   salvo_skip_test(opencl "it needs OpenCL, and no sanitizer")
 endif()
 
+if(NOT SALVO_WITH_MPI OR NOT MPIEXEC_EXECUTABLE)
+  salvo_skip_test(mpi "the tests on several ranks need MPI and its launcher")
+endif()
+
 # The command lines that run the command.
 set(salvo LAUNCH $<TARGET_FILE:salvo_command>)
 set(salvo_sim LAUNCH $<TARGET_FILE:salvo-sim>)

@@ -37,8 +37,8 @@ install_packages() {
 }
 
 install_dependencies() {
-  local packages=(gcc g++ libc6-dev make cmake libxsmm-dev libopenblas-dev libcmocka-dev xz-utils
-    opencl-c-headers)
+  local packages=(gcc g++ libc6-dev make ninja-build cmake libxsmm-dev libopenblas-dev libcmocka-dev
+    xz-utils opencl-c-headers)
   command -v "${FC:-gfortran}" >/dev/null || packages+=(gfortran)
   # A second MPI would take over mpicc and mpirun from the one that is in use.
   if ! command -v mpicc >/dev/null || is_installed openmpi-bin; then
@@ -51,10 +51,16 @@ install_dependencies() {
   fi
 }
 
+# configure PRESET [OPTION...]. Ninja keeps the cores busier than Make; a folder that has either keeps it.
+configure() (
+  ! command -v ninja >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+  cd "$root" && cmake --preset "$@"
+)
+
 # build PRESET [TARGET]: says which optional parts are in, and otherwise speaks only of failures.
 build() {
   local log
-  log=$(cd "$root" && cmake --preset "$1" 2>&1) || { echo "$log" >&2 && exit 3; }
+  log=$(configure "$1" 2>&1) || { echo "$log" >&2 && exit 3; }
   sed -n 's/^-- \(salvo is built .*\)/\1/p' <<<"$log" >&2
   log=$(cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" ${2:+--target "$2"} 2>&1) ||
     { echo "$log" >&2 && exit 3; }

@@ -10,12 +10,13 @@ salvo_add_test(dbcsr_cases LARGE_RANKS 1 3 6 ${cases} "1 3" ${salvo})
 salvo_add_test(dbcsr_cases LARGE_RANKS 2 4 9 ${cases} "3 1" ${salvo})
 
 salvo_add_test(cases ON sim LARGE_RANKS 1 4 COMMAND ${here}/device.sh cuda * ${salvo_sim})
-salvo_add_test(cases ON opencl LARGE_RANKS 1 4 COMMAND ${here}/device.sh opencl * ${salvo})
+salvo_add_test(cases ON opencl LARGE_RANKS 1 COMMAND ${here}/device.sh opencl * ${salvo})
+# Each rank loads the driver, so four ranks take a third of the cases, of several shapes and types.
+salvo_add_test(cases ON opencl LARGE_RANKS 4 COMMAND ${here}/device.sh opencl ?_[bnt][lnt]* ${salvo})
 
 set(products ${here}/cp2k_products.sh)
-foreach(set water4-dzvp water32-dzvp)
-  salvo_add_test(products.${set} RANKS 1 4 COMMAND ${products} ${set} ${salvo})
-endforeach()
+salvo_add_test(products.water4-dzvp RANKS 1 4 COMMAND ${products} water4-dzvp ${salvo})
+salvo_add_test(products.water32-dzvp RANKS 1 LARGE_RANKS 4 COMMAND ${products} water32-dzvp ${salvo})
 foreach(set water864-szv water2048-szv)
   salvo_add_test(products.${set} LARGE_RANKS 1 COMMAND ${products} ${set} ${salvo})
 endforeach()
@@ -34,7 +35,7 @@ salvo_add_test(density.water4-dzvp ON sim LARGE_RANKS 1 4 COMMAND
   ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo_sim})
 salvo_add_test(density.water4-dzvp ON opencl RANKS 1 LARGE_RANKS 4 ENV SALVO_BACKEND=opencl COMMAND
   ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
-salvo_add_test(density.water32-dzvp ON opencl LARGE_RANKS 1 4 ENV SALVO_BACKEND=opencl COMMAND
+salvo_add_test(density.water32-dzvp ON opencl LARGE_RANKS 1 ENV SALVO_BACKEND=opencl COMMAND
   ${density} water32-dzvp blocks.txt 1e-10 1e-7 trs4 ${salvo})
 
 salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})

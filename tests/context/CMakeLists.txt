@@ -1,1 +1,1 @@
-salvo_add_unit_test(context RANKS 1 3 4)
+salvo_add_unit_test(context RANKS 1 4 LARGE_RANKS 3)

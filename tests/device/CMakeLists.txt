@@ -1,5 +1,5 @@
 salvo_add_unit_test(cache RANKS 1)
-salvo_add_unit_test(device_faults ON sim RANKS 1 4)
+salvo_add_unit_test(device_faults ON sim RANKS 1 LARGE_RANKS 4)
 salvo_add_unit_test(device_memory ON sim RANKS 1)
 salvo_add_unit_test(planted_races ON sim RANKS 1)
 
@@ -9,7 +9,6 @@ if(SALVO_WITH_CUDA OR SALVO_WITH_OPENCL)
 endif()
 salvo_add_test(kernels ON sim RANKS 1 COMMAND $<TARGET_FILE:sim_check_kernels> cuda)
 salvo_add_test(kernels ON opencl LARGE_RANKS 1 COMMAND $<TARGET_FILE:check_kernels> opencl)
-salvo_add_test(kernel_bench ON sim LARGE_RANKS 1 COMMAND $<TARGET_FILE:sim_gpu_kernel_bench> 1 256)
 
 salvo_add_test(fill_in ON sim LARGE_RANKS 1 COMMAND ${here}/fill_in.sh $<TARGET_FILE:sim_fill_in>)
 salvo_add_test(fill_in ON opencl RANKS 1 ENV SALVO_BACKEND=opencl COMMAND

@@ -53,8 +53,9 @@ target_link_libraries(dbcsr_cases PUBLIC fortran_support ${DBCSR_LIBRARIES})
 salvo_for_each_type(typed test_ products)
 add_executable(test_adapter test_adapter.f90 ${typed})
 target_link_libraries(test_adapter PRIVATE dbcsr_cases salvo::dbcsr)
-salvo_add_test(adapter.linked RANKS 1 2 LARGE_RANKS 6 COMMAND
-  ${here}/adapter.sh linked LAUNCH $<TARGET_FILE:test_adapter>)
+set(linked COMMAND ${here}/adapter.sh linked LAUNCH $<TARGET_FILE:test_adapter>)
+salvo_add_test(adapter.linked RANKS 1 2 ${linked})
+salvo_add_test(adapter.linked LARGE_RANKS 6 ENV OMP_NUM_THREADS=1 ${linked})
 
 # A sanitizer's runtime would have to be loaded before the preloaded library.
 if(TARGET salvo_preload AND NOT SALVO_SANITIZE)

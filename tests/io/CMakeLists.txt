@@ -1,5 +1,5 @@
-salvo_add_unit_test(files RANKS 1 3 4)
-salvo_add_unit_test(formats RANKS 1 3 4)
+salvo_add_unit_test(files RANKS 1 4 LARGE_RANKS 3)
+salvo_add_unit_test(formats RANKS 1 4 LARGE_RANKS 3)
 salvo_add_unit_test(saved RANKS 1 3)
 salvo_add_test(released RANKS 1 3 COMMAND ${here}/released.sh ${salvo})
 

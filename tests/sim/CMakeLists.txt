@@ -35,4 +35,5 @@ foreach(source tests/device/check_kernels.c perf/fill_in.c perf/gpu_kernel_bench
   get_filename_component(name ${source} NAME_WE)
   add_executable(sim_${name} ${PROJECT_SOURCE_DIR}/${source})
   target_link_libraries(sim_${name} PRIVATE salvo_simulated)
+  set_target_properties(sim_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy has seen it
 endforeach()

@@ -8,6 +8,8 @@ set(environment
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1
   OMPI_MCA_odls_base_sigkill_timeout=0 OMP_WAIT_POLICY=passive OMP_NUM_THREADS=2
   OPENBLAS_NUM_THREADS=1 CUDA_VISIBLE_DEVICES=)
+# hwloc's search for PCI and other devices would take half of the time in which a rank starts.
+list(APPEND environment HWLOC_COMPONENTS=-linuxio HWLOC_PLUGINS_PATH=none)
 if(SALVO_SANITIZE AND SALVO_WITH_MPI)
   # MPI libraries leak from plug-ins that are unloaded before the check. The tests check the pool's
   # accounts, and the sanitized build without MPI checks the rest.
