@@ -62,6 +62,12 @@ build() {
   local log
   log=$(configure "$1" 2>&1) || { echo "$log" >&2 && exit 3; }
   sed -n 's/^-- \(salvo is built .*\)/\1/p' <<<"$log" >&2
+  compile "$@"
+}
+
+# compile PRESET [TARGET]: like build, but it leaves the folder as it was configured.
+compile() {
+  local log
   log=$(cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" ${2:+--target "$2"} 2>&1) ||
     { echo "$log" >&2 && exit 3; }
 }
