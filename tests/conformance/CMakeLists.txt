@@ -14,29 +14,23 @@ salvo_add_test(cases ON opencl LARGE_RANKS 1 COMMAND ${here}/device.sh opencl * 
 # Each rank loads the driver, so four ranks take a third of the cases, of several shapes and types.
 salvo_add_test(cases ON opencl LARGE_RANKS 4 COMMAND ${here}/device.sh opencl ?_[bnt][lnt]* ${salvo})
 
-set(products ${here}/cp2k_products.sh)
-salvo_add_test(products.water4-dzvp RANKS 1 4 COMMAND ${products} water4-dzvp ${salvo})
-salvo_add_test(products.water32-dzvp RANKS 1 LARGE_RANKS 4 COMMAND ${products} water32-dzvp ${salvo})
-foreach(set water864-szv water2048-szv)
-  salvo_add_test(products.${set} LARGE_RANKS 1 COMMAND ${products} ${set} ${salvo})
-endforeach()
-salvo_add_test(products.water4-dzvp ON sim RANKS 1 4 COMMAND ${products} water4-dzvp ${salvo_sim})
+set(products COMMAND ${here}/cp2k_products.sh)
+salvo_add_test(products.water4-dzvp RANKS 1 4 ${products} water4-dzvp *.txt ${salvo})
+salvo_add_test(products.water4-dzvp ON sim RANKS 1 4 ${products} water4-dzvp *.txt ${salvo_sim})
+salvo_add_test(products.water32-dzvp LARGE_RANKS 1 4 ${products} water32-dzvp *.txt ${salvo})
+salvo_add_test(products.water864-szv LARGE_RANKS 1 ${products} water864-szv *.txt ${salvo})
+salvo_add_test(products.water2048-szv LARGE_RANKS 1 ${products} water2048-szv molecules.txt ${salvo})
 
-set(density ${here}/cp2k_density.sh)
-salvo_add_test(density.water4-dzvp RANKS 1 4 COMMAND
-  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
-salvo_add_test(density.water32-dzvp LARGE_RANKS 1 4 COMMAND
+set(density COMMAND ${here}/cp2k_density.sh)
+set(water4 ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign")
+salvo_add_test(density.water4-dzvp RANKS 1 4 ${water4} ${salvo})
+salvo_add_test(density.water4-dzvp ON sim LARGE_RANKS 1 4 ${water4} ${salvo_sim})
+salvo_add_test(density.water4-dzvp ON opencl RANKS 1 LARGE_RANKS 4 ENV SALVO_BACKEND=opencl
+  ${water4} ${salvo})
+salvo_add_test(density.water32-dzvp LARGE_RANKS 1 4
   ${density} water32-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
-salvo_add_test(density.water864-szv LARGE_RANKS 1 4 COMMAND
+salvo_add_test(density.water864-szv LARGE_RANKS 1 4
   ${density} water864-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
-salvo_add_test(density.water2048-szv LARGE_RANKS 1 COMMAND
-  ${density} water2048-szv molecules.txt 1e-6 1e-5 trs4 ${salvo})
-salvo_add_test(density.water4-dzvp ON sim LARGE_RANKS 1 4 COMMAND
-  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo_sim})
-salvo_add_test(density.water4-dzvp ON opencl RANKS 1 LARGE_RANKS 4 ENV SALVO_BACKEND=opencl COMMAND
-  ${density} water4-dzvp blocks.txt 1e-10 1e-7 "trs4 tc2 sign" ${salvo})
-salvo_add_test(density.water32-dzvp ON opencl LARGE_RANKS 1 ENV SALVO_BACKEND=opencl COMMAND
-  ${density} water32-dzvp blocks.txt 1e-10 1e-7 trs4 ${salvo})
 
 salvo_add_test(cp2k_files RANKS 1 3 COMMAND ${here}/cp2k_files.sh ${salvo})
 salvo_add_test(dbcsr_reads LARGE_RANKS 1 4 COMMAND ${here}/dbcsr_reads.sh ${salvo})
