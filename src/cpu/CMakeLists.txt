@@ -21,8 +21,15 @@ endif()
 salvo_add_tile_set(tiles_portable 16 16)
 set(objects $<TARGET_OBJECTS:tiles_portable>)
 if(SALVO_WITH_X86)
-  salvo_add_tile_set(tiles_avx2 32 16 -mavx2 -mfma)
-  salvo_add_tile_set(tiles_avx512 64 32 -mavx2 -mfma -mavx512f -mavx512vl)
+  set(wide -mavx2 -mfma)
+  if(SALVO_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # The portable set gets every check of the source that all sets share. In the wide ones, checking
+    # only what they load from and store to the operands takes a third of the time to compile.
+    list(APPEND wide -fno-sanitize=undefined -fno-sanitize-address-use-after-scope
+         --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)
+  endif()
+  salvo_add_tile_set(tiles_avx2 32 16 ${wide})
+  salvo_add_tile_set(tiles_avx512 64 32 ${wide} -mavx512f -mavx512vl)
   list(APPEND objects $<TARGET_OBJECTS:tiles_avx2> $<TARGET_OBJECTS:tiles_avx512>)
 endif()
 set(SALVO_KERNEL_OBJECTS ${objects} PARENT_SCOPE)

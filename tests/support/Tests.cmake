@@ -83,6 +83,7 @@ endfunction()
 #
 # Compiles the folder's cmocka program test_NAME.c once, links it for each back end, and adds its
 # tests as salvo_add_test does. The programs are test_NAME, sim_test_NAME and opencl_test_NAME.
+# LINK counts in the first call for each back end.
 function(salvo_add_unit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "ON;RANKS;LARGE_RANKS;ENV;ARGS;LINK")
   if(NOT TARGET test_support)
