@@ -38,7 +38,8 @@ salvo_set_run_path(salvo salvo_command)
 salvo_install_targets(salvo-c salvo ${CMAKE_INSTALL_INCLUDEDIR} salvo salvo_static)
 install(TARGETS salvo_command COMPONENT salvo)
 install(FILES include/salvo.h TYPE INCLUDE COMPONENT salvo)
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/salvo COMPONENT salvo)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md
+        DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/salvo COMPONENT salvo)
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/salvo COMPONENT salvo
         PATTERN CMakeLists.txt EXCLUDE)
 salvo_install_pkg_config(salvo salvo ${CMAKE_INSTALL_INCLUDEDIR}
