@@ -109,12 +109,18 @@ static int64_t write_blocks(const struct builder *builder, const struct block_re
   const struct layout *layout = builder->layout;
   const int32_t *column = builder->side == SIDE_A ? layout->position : layout->axis[COLS]->local;
   const int32_t *heights = builder->shapes.rows, *widths = builder->shapes.cols;
-  int64_t elements = 0;
+  /* Each offset first holds its block's elements, which threads can look up at once. */
+#pragma omp parallel for schedule(static) if (count >= PARALLEL_BLOCKS / 8)
   for (int64_t i = 0; i < count; i++) {
     const struct block_ref *ref = &refs[i];
-    blocks[i] =
-        (struct panel_block){column[ref->col], full_log_norm(ref->log_norm), (uint32_t)elements};
-    elements += (int64_t)heights[ref->row] * widths[ref->col];
+    blocks[i] = (struct panel_block){column[ref->col], full_log_norm(ref->log_norm),
+                                     (uint32_t)heights[ref->row] * (uint32_t)widths[ref->col]};
+  }
+  int64_t elements = 0;
+  for (int64_t i = 0; i < count; i++) {
+    const uint32_t size = blocks[i].offset;
+    blocks[i].offset = (uint32_t)elements;
+    elements += size;
   }
   return elements;
 }
