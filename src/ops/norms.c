@@ -36,7 +36,7 @@ static salvo_status frobenius(struct operation *operation, const salvo_matrix *m
     }
     reduction_combine(REDUCTION_NORM, &ours, in_row);
   }
-  /* Merging into the largest magnitude brings all ranks' squares to one scale. */
+  /* Combining with the largest magnitude brings all ranks' squares to one scale. */
   TRY(largest_on_any_rank(&operation->context->comm, bits_of(ours.first), &all.first));
   reduction_combine(REDUCTION_NORM, &all, ours);
   TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, &all.second, 1));
