@@ -15,8 +15,7 @@ struct resources {
   struct device *device;
 };
 
-/* A provider of kernels is a salvo_kernels other than AUTO, or KERNEL_CHOICES plus a kernel_family.
- */
+/* A provider is any salvo_kernels but AUTO, or KERNEL_CHOICES plus a kernel_family. */
 enum { PROVIDERS = KERNEL_CHOICES + FAMILIES };
 
 /* The work that a multiplication has done, in the caller's blocks. */
@@ -35,8 +34,7 @@ static inline void tally_add(struct tally *sum, const struct tally *part) {
 
 /* A multiplication in progress. An engine's own struct starts with this one. */
 struct multiplication {
-  /* Set by open(): the device on which each operand's stored values are read, or NULL for the host.
-   */
+  /* Set by open(): the device on which each operand's values are read, or NULL for the host. */
   struct device *operand_place[SIDES];
   /* Set by reserve(). */
   struct panel_buffers buffers;
@@ -71,8 +69,7 @@ struct matvec {
 
 /* The calls that take a scope take all their memory from it, or keep it in the resources. */
 struct engine {
-  /* ---- A multiplication, in the order of the calls. None changes C before seed(). ----
-   */
+  /* ---- A multiplication, in the order of the calls. None changes C before seed(). ---- */
 
   /* Sets `*m` unless there is no memory for it. The problem and the scope must outlive it. */
   salvo_status (*open)(struct resources resources, const struct problem *problem,
@@ -86,8 +83,7 @@ struct engine {
   salvo_status (*reserve)(struct multiplication *m);
   /* Starts the new C as beta C. */
   void (*seed)(struct multiplication *m);
-  /* Adds the product of two ready panels to the new C. A device may still be at work afterwards.
-   */
+  /* Adds the product of two ready panels to the new C. A device may still be at work afterwards. */
   void (*accumulate)(struct multiplication *m, struct panel_pair pair, struct progress progress);
   /* Drops the blocks below eps, and puts the new C in the old one's place. */
   salvo_status (*commit)(struct multiplication *m);

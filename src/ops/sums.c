@@ -129,7 +129,7 @@ salvo_status salvo_matrix_dot(const salvo_matrix *a, const salvo_matrix *b, salv
   return status;
 }
 
-salvo_status matrix_fill(const salvo_matrix *matrix, struct fill *fill) {
+salvo_status matrix_count_blocks(const salvo_matrix *matrix, struct block_count *count) {
   const struct axis *axis = matrix->distribution->axis;
   enum { BLOCKS, ELEMENTS };
   int64_t counts[] = {[BLOCKS] = matrix->storage.blocks, [ELEMENTS] = matrix->storage.elements};
@@ -143,17 +143,17 @@ salvo_status matrix_fill(const salvo_matrix *matrix, struct fill *fill) {
   }
   TRY(comm_reduce_integers(&matrix->context->comm, REDUCE_SUM, counts, COUNT_OF(counts)));
   const double places = (double)axis_elements(&axis[ROWS]) * (double)axis_elements(&axis[COLS]);
-  *fill = (struct fill){counts[BLOCKS], places > 0 ? (double)counts[ELEMENTS] / places : 0};
+  *count = (struct block_count){counts[BLOCKS], places > 0 ? (double)counts[ELEMENTS] / places : 0};
   return SALVO_SUCCESS;
 }
 
 salvo_status salvo_matrix_occupancy(const salvo_matrix *matrix, double *occupancy) {
   REQUIRE_POINTER(matrix);
   REQUIRE_ON_ALL_RANKS(&matrix->context->comm, occupancy);
-  struct fill fill;
+  struct block_count count;
   const struct call call = {__func__, {matrix_argument("the matrix", matrix)}};
   TRY(begin_composite(&call, matrix, NULL, SALVO_SUCCESS));
-  TRY(matrix_fill(matrix, &fill));
-  *occupancy = fill.occupancy;
+  TRY(matrix_count_blocks(matrix, &count));
+  *occupancy = count.occupancy;
   return SALVO_SUCCESS;
 }

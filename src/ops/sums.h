@@ -4,12 +4,12 @@
 #include "matrix/matrix.h"
 
 /* Over all ranks and both triangles. */
-struct fill {
+struct block_count {
   int64_t blocks;
   double occupancy;
 };
 
 /* Collective. */
-salvo_status matrix_fill(const salvo_matrix *matrix, struct fill *fill);
+salvo_status matrix_count_blocks(const salvo_matrix *matrix, struct block_count *count);
 
 #endif

@@ -113,7 +113,7 @@ salvo_status solver_hermitian(struct solver *solver, const salvo_matrix *input,
   if (matrix_mirror_form(input) == mirror_form(SALVO_HERMITIAN, input->type)) return SALVO_SUCCESS;
   salvo_matrix *part = NULL, *rest = NULL;
   double size = 0, asymmetry = 0;
-  struct fill fill;
+  struct block_count count;
   TRY(add_work(solver, input, SALVO_HERMITIAN, &part));
   TRY(add_work(solver, input, SALVO_ANTIHERMITIAN, &rest));
   TRY(salvo_matrix_symmetrize(SALVO_ANTIHERMITIAN, input, rest));
@@ -121,8 +121,8 @@ salvo_status solver_hermitian(struct solver *solver, const salvo_matrix *input,
   solver_unwind(solver, solver->work_count - 1);
   TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, input, part));
   TRY(salvo_matrix_norm(part, SALVO_NORM_FROBENIUS, &size));
-  TRY(matrix_fill(part, &fill));
-  if (asymmetry > ASYMMETRY_ALLOWED * size + 2 * solver->options.eps * sqrt((double)fill.blocks))
+  TRY(matrix_count_blocks(part, &count));
+  if (asymmetry > ASYMMETRY_ALLOWED * size + 2 * solver->options.eps * sqrt((double)count.blocks))
     return FAIL(SALVO_ERROR_ARGUMENT,
                 "matrix \"%s\" is not %s: the norm of that part is %g, and of the rest %g",
                 input->name, type_is_complex(input->type) ? "Hermitian" : "symmetric", size,
@@ -160,14 +160,14 @@ salvo_status affine(double factor, const salvo_matrix *from, double shift, salvo
 
 salvo_status solver_report(struct solver *solver, const char *stage, int64_t iteration,
                            double residual, const salvo_matrix *iterate) {
-  struct fill fill;
-  TRY(matrix_fill(iterate, &fill));
-  solver->noise = solver->options.eps * sqrt((double)fill.blocks);
+  struct block_count count;
+  TRY(matrix_count_blocks(iterate, &count));
+  solver->noise = solver->options.eps * sqrt((double)count.blocks);
   solver->result.iterations = iteration;
   solver->result.residual = residual;
   const salvo_progress progress = {sizeof progress, stage,
                                    iteration,       residual,
-                                   fill.occupancy,  timer_now() - solver->last_report};
+                                   count.occupancy, timer_now() - solver->last_report};
   if (solver->options.on_progress) solver->options.on_progress(&progress, solver->options.user);
   solver->last_report = timer_now();
   return SALVO_SUCCESS;

@@ -1,7 +1,6 @@
 #include "engine/cpu/buffers.h"
 
 #include "base/tuning.h"
-#include "engine/common/pack.h"
 
 #include <assert.h>
 
@@ -77,8 +76,8 @@ void host_buffers_measure(struct host_buffers *buffers) {
   }
 }
 
-/* The host is done with a step's buffer before it loads the next panel. So it needs a second buffer
- * only to receive. */
+/* The host is done with a step's buffer before it readies the next panel. So it needs a second
+ * buffer only to receive. */
 static int buffer_of_step(const struct host_buffers *buffers, int side, int64_t step) {
   return step % 2 && buffers->job->load->side[side].deliveries ? PANEL_ODD_STEP : PANEL_EVEN_STEP;
 }
@@ -106,15 +105,9 @@ void *host_delivery_buffer(const struct host_buffers *buffers, int side) {
 
 /* ---- Values ---- */
 
-static void pack(const struct job *job, int side, const struct panel *panel, void *to) {
-  TIMED(job->resources->timers, TIMER_PACK,
-        panel_pack(job->problem, side, job->load->side[side].sources, panel, NULL,
-                   host_memory_at(to)));
-}
-
 void host_buffers_pack(const struct host_buffers *buffers, int side, struct panel_pair pair) {
-  pack(buffers->job, side, &buffers->job->load->side[side].panels[pair.slice],
-       host_step_buffer(buffers, side, pair.step));
+  job_pack(buffers->job, side, &buffers->job->load->side[side].panels[pair.slice], NULL,
+           host_memory_at(host_step_buffer(buffers, side, pair.step)));
 }
 
 const void *host_panel_values(const struct host_buffers *buffers, int side,
@@ -130,7 +123,7 @@ static const void *pack_delivery(void *state, int side, int64_t slice, const str
   if (is_sent_in_place(buffers, side, (struct delivery){slice, part->elements}))
     return (const char *)buffers->side[side].in_place +
            buffers->job->load->side[side].panels[slice].sources[0].offset;
-  pack(buffers->job, side, part, host_delivery_buffer(buffers, side));
+  job_pack(buffers->job, side, part, NULL, host_memory_at(host_delivery_buffer(buffers, side)));
   return host_delivery_buffer(buffers, side);
 }
 

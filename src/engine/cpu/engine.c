@@ -53,12 +53,9 @@ static salvo_status log_norms(struct multiplication *base, int side, int16_t *fo
 static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
   struct cpu_multiplication *m = own(base);
   struct job *job = &m->job;
-  job->load = load;
   job->sweeps = prefers_sweeps(m->resources.cpu, job->problem, load);
   job->lacks_blocks = job->problem->retain_sparsity;
-  TRY(pattern_build(job, &m->result.new_c));
-  TRY(result_begin(&m->result, job->problem, load, m->scope));
-  job->result = m->result.storage;
+  TRY(pattern_find(job, load, &m->result, m->scope));
   return coarsening_plan(&m->coarsening, job, m->scope);
 }
 
@@ -66,8 +63,7 @@ static salvo_status find_pattern(struct multiplication *base, const struct workl
 static salvo_status plan_packing(struct cpu_multiplication *m) {
   const struct problem *problem = m->job.problem;
   const bool is_coarse = m->coarsening.is_used;
-  /* Packing B in the order of its log-norms brings together the blocks that a filtered sweep reads.
-   */
+  /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
   const bool packs_b = problem->eps > 0 && m->job.sweeps && !is_coarse;
   for (int side = 0; side < SIDES; side++) {
     if (side == SIDE_A || !packs_b) TRY(host_buffers_try_in_place(&m->buffers, side, m->scope));

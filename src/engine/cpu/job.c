@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/common/pack.h"
 
 bool prefers_sweeps(const struct cpu *cpu, const struct problem *problem,
                     const struct workload *load) {
@@ -32,4 +33,10 @@ double workload_cost(const struct workload *load) {
   double cost = 0;
   for (int64_t slice = 0; slice < load->slices; slice++) cost += cost_of_slice(load, slice, stride);
   return cost * (double)stride / PRODUCT_VOLUME_PER_CYCLE;
+}
+
+void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
+              struct acc_memory to) {
+  TIMED(job->resources->timers, TIMER_PACK,
+        panel_pack(job->problem, side, job->load->side[side].sources, panel, place, to));
 }

@@ -24,6 +24,10 @@ bool prefers_sweeps(const struct cpu *cpu, const struct problem *problem,
 /* About how long a workload's products take, in cycles, from a sample of A's blocks. */
 double workload_cost(const struct workload *load);
 
+/* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
+void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
+              struct acc_memory to);
+
 /* Whether C's symmetry treats these two local columns of a local row, and all between them, alike.
  */
 static inline bool columns_are_stored_alike(const struct job *job, int64_t row, int64_t first,

@@ -262,9 +262,14 @@ static salvo_status build(const struct job *job, struct scope *scope, struct sto
   return SALVO_SUCCESS;
 }
 
-salvo_status pattern_build(const struct job *job, struct storage *pattern) {
-  struct scope scope = scope_open(job->resources->host, LABEL_WORK);
-  const salvo_status status = build(job, &scope, pattern);
-  scope_close(&scope);
-  return status;
+salvo_status pattern_find(struct job *job, const struct workload *load, struct result *result,
+                          struct scope *scope) {
+  job->load = load;
+  struct scope scratch = scope_open(job->resources->host, LABEL_WORK);
+  const salvo_status status = build(job, &scratch, &result->new_c);
+  scope_close(&scratch);
+  TRY(status);
+  TRY(result_begin(result, job->problem, load, scope));
+  job->result = result->storage;
+  return SALVO_SUCCESS;
 }

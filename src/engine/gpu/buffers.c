@@ -3,7 +3,6 @@
 
 #include "device/steps.h"
 #include "device/transfer.h"
-#include "engine/common/pack.h"
 
 /* ---- Memory ---- */
 
@@ -49,14 +48,6 @@ struct acc_memory gpu_panel_values(const struct gpu_buffers *buffers, int side, 
 
 /* ---- Values, for panels that are multiplied on the device ---- */
 
-static void pack(const struct gpu_buffers *buffers, int side, const struct panel *panel,
-                 struct acc_memory to) {
-  const struct job *job = buffers->host.job;
-  TIMED(
-      job->resources->timers, TIMER_PACK,
-      panel_pack(job->problem, side, job->load->side[side].sources, panel, buffers->packs_on, to));
-}
-
 static const void *pack_delivery(void *state, int side, int64_t slice, const struct panel *part) {
   const struct gpu_buffers *buffers = state;
   struct device *device = buffers->packs_on;
@@ -65,7 +56,7 @@ static const void *pack_delivery(void *state, int side, int64_t slice, const str
       device ? region_memory(device->panels[side][PANEL_OUTGOING]) : host_memory_at(on_host);
   (void)slice;
   batch_finish(buffers->first_batch);
-  pack(buffers, side, part, packed);
+  job_pack(buffers->host.job, side, part, device, packed);
   if (!device) return on_host;
   if (buffers->sends_from) {
     device_wait(device);
@@ -91,11 +82,12 @@ static void make_ready(void *state, int side, struct panel_pair pair) {
   const struct job *job = buffers->host.job;
   const struct panel *panel = &job->load->side[side].panels[pair.slice];
   struct device *device = buffers->multiplies_on;
-  const struct device *place = panel->is_local ? buffers->packs_on : buffers->sends_from;
+  struct device *place = panel->is_local ? buffers->packs_on : buffers->sends_from;
   if (place && !panel->is_local) return;
   batch_finish(buffers->first_batch);
   device_follow_step(device, (int)(pair.step % 2));
-  if (panel->is_local) pack(buffers, side, panel, step_memory(buffers, side, pair.step, place));
+  if (panel->is_local)
+    job_pack(job, side, panel, place, step_memory(buffers, side, pair.step, place));
   if (!place)
     device_upload(device, LABEL_PANELS, step_memory(buffers, side, pair.step, device),
                   host_step_buffer(&buffers->host, side, pair.step),

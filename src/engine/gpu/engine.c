@@ -66,11 +66,7 @@ static salvo_status log_norms(struct multiplication *base, int side, int16_t *fo
 
 static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
   struct gpu_multiplication *m = own(base);
-  m->job.load = load;
-  TRY(pattern_build(&m->job, &m->result.new_c));
-  TRY(result_begin(&m->result, m->job.problem, load, m->scope));
-  m->job.result = m->result.storage;
-  return SALVO_SUCCESS;
+  return pattern_find(&m->job, load, &m->result, m->scope);
 }
 
 /* The host cannot see the arithmetic, only how long it takes the device to accept a stack. */

@@ -86,9 +86,8 @@ void flop_counter_add(const struct flop_counter *counter, int64_t slice, struct 
   const struct workload *load = counter->job->load;
   const struct panel *a = &load->side[SIDE_A].panels[slice];
   const struct panel *b = &load->side[SIDE_B].panels[slice];
-  const struct dimension *rows = &load->dimension[ROWS], *inner = &load->dimension[INNER];
-  const int32_t *depth = inner->size + load->slice_first[slice];
-  const uint8_t *depth_class = inner->size_class + load->slice_first[slice];
+  const struct dimension *rows = &load->dimension[ROWS];
+  const struct dimension inner = slice_dimension(load, slice);
   for (int64_t k = 0; counter->b_rows && k < b->rows; k++) {
     counter->b_rows[k] = (struct b_run){{0}, 0};
     for (uint32_t i = b->row_start[k]; i < b->row_start[k + 1]; i++)
@@ -100,12 +99,12 @@ void flop_counter_add(const struct flop_counter *counter, int64_t slice, struct 
     const struct panel_block *row_end = a->blocks + a->row_start[row + 1];
     for (const struct panel_block *run = a->blocks + a->row_start[row], *end = run; run < row_end;
          run = end) {
-      while (end < row_end && depth[end->col] == depth[run->col]) end++;
+      while (end < row_end && inner.size[end->col] == inner.size[run->col]) end++;
       const struct b_run met = counter->b_rows ? count_whole_rows(counter, run, end)
                                                : count_one_by_one(counter, b, row, run, end);
       for (int n = 0; n < SIZE_CLASSES; n++)
-        tally->products[rows->size_class[row]][depth_class[run->col]][n] += met.blocks[n];
-      flop += 2 * met.columns * rows->size[row] * depth[run->col];
+        tally->products[rows->size_class[row]][inner.size_class[run->col]][n] += met.blocks[n];
+      flop += 2 * met.columns * rows->size[row] * inner.size[run->col];
     }
   }
   tally->flop[counter->job->resources->cpu->own] += flop;
