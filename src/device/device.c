@@ -17,6 +17,7 @@ void device_give_up(struct device *device, const char *reason) {
 void device_finish(struct device *device) {
   timer_start_quietly(device->timers, TIMER_DEVICE_WAIT);
   device->acc->call->finish(device->acc, device->main);
+  device->waits++;
   timer_stop(device->timers);
 }
 

@@ -49,6 +49,8 @@ struct device {
   enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
   bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
+  atomic_int_least64_t waits; /* of the host, for the device */
+  double kernel_seconds;      /* in multiplications, by the device's own clock */
 };
 
 static inline bool device_is_usable(const struct device *device) {

@@ -10,6 +10,7 @@ enum { SLOT_ALIGNMENT = 256 };
 static void reclaim(struct device *device, struct slot *slot) {
   if (!slot->is_in_flight) return;
   device->acc->call->host_await(device->acc, slot->done);
+  device->waits++;
   if (slot->collect && !acc_has_failed(device->acc)) slot->collect(slot);
   slot->collect = NULL;
   slot->is_in_flight = false;
