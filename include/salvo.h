@@ -704,6 +704,8 @@ typedef struct salvo_counters {
   int timers;             /* the number of entries for salvo_context_get_timer() */
   int providers;          /* ... for salvo_context_get_provider() */
   int64_t shapes;         /* ... for salvo_context_get_shape() */
+  int64_t device_waits;   /* the times that the host waited for the device, in any call */
+  double kernel_seconds;  /* of the device's kernels inside multiplications, by its own clock */
 } salvo_counters;
 
 SALVO_API salvo_status salvo_context_get_counters(const salvo_context *context,

@@ -74,14 +74,21 @@ void timer_start_quietly(struct timers *timers, enum timer timer) {
   start(timers, timer, timers->depth > 0);
 }
 
+/* Counts one call of a region at that depth. */
+static void record(struct timers *timers, enum timer timer, int depth, double seconds,
+                   double self_seconds) {
+  struct timer_totals *totals = &timers->totals[timer];
+  totals->calls++;
+  totals->depth_sum += depth;
+  totals->total_seconds += seconds;
+  totals->self_seconds += self_seconds;
+  if (timer_is_open(timers, TIMER_MULTIPLY)) totals->self_in_multiplications += self_seconds;
+}
+
 double timer_stop(struct timers *timers) {
   const struct open_region *region = &timers->open[timers->depth - 1];
   const double seconds = timer_now() - region->start;
-  struct timer_totals *totals = &timers->totals[region->timer];
-  totals->calls++;
-  totals->depth_sum += timers->depth;
-  totals->total_seconds += seconds;
-  totals->self_seconds += seconds - region->nested_seconds;
+  record(timers, region->timer, timers->depth, seconds, seconds - region->nested_seconds);
   if (--timers->depth > 0) timers->open[timers->depth - 1].nested_seconds += seconds;
   if (timers->stop_range) timers->stop_range();
   if (region->announced && timers->on_stop) timers->on_stop(names[region->timer], timers->user);
@@ -92,11 +99,7 @@ void timer_add_nested(struct timers *timers, enum timer timer, double seconds) {
   struct open_region *outer = &timers->open[timers->depth - 1];
   seconds = fmin(seconds, timer_now() - outer->start - outer->nested_seconds);
   outer->nested_seconds += seconds;
-  struct timer_totals *totals = &timers->totals[timer];
-  totals->calls++;
-  totals->depth_sum += timers->depth + 1;
-  totals->total_seconds += seconds;
-  totals->self_seconds += seconds;
+  record(timers, timer, timers->depth + 1, seconds, seconds);
 }
 
 bool timer_is_open(const struct timers *timers, enum timer timer) {

@@ -54,6 +54,7 @@ enum timer {
 struct timer_totals {
   int64_t calls, depth_sum;
   double self_seconds, total_seconds;
+  double self_in_multiplications; /* of self_seconds, the part within TIMER_MULTIPLY */
 };
 
 struct timers {

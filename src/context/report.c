@@ -65,6 +65,30 @@ static void print_flops(FILE *out, struct summary *summary) {
   share_row(out, "flops max/rank", summary->max.flop, total);
 }
 
+static void seconds_row(FILE *out, const char *label, double seconds, double total) {
+  fprintf(out, " %-44s %24.6f %8.1f%%\n", label, seconds, total > 0 ? 100 * seconds / total : 0);
+}
+
+/* The host's parts are self times, so a wait within a transfer counts only as a wait. */
+static void print_device_times(FILE *out, const struct figures *sum) {
+  static const enum timer allocators[] = {TIMER_HOST_ALLOC,  TIMER_HOST_FREE,    TIMER_PINNED_ALLOC,
+                                          TIMER_PINNED_FREE, TIMER_DEVICE_ALLOC, TIMER_DEVICE_FREE};
+  const struct timer_figures *timers = sum->timers;
+  const double total = timers[TIMER_MULTIPLY].total_seconds;
+  const double transferring =
+      timers[TIMER_UPLOAD].self_in_multiplications + timers[TIMER_DOWNLOAD].self_in_multiplications;
+  double allocating = 0;
+  for (int i = 0; i < COUNT_OF(allocators); i++)
+    allocating += timers[allocators[i]].self_in_multiplications;
+  seconds_row(out, "seconds in multiplications", total, total);
+  seconds_row(out, "  kernels, by the device's clock", sum->kernel_seconds, total);
+  seconds_row(out, "  transfers", transferring, total);
+  seconds_row(out, "  waits for the device", timers[TIMER_DEVICE_WAIT].self_in_multiplications,
+              total);
+  seconds_row(out, "  allocation", allocating, total);
+  count_row(out, "# waits for the device", sum->device_waits);
+}
+
 static void print_back_ends(FILE *out, const struct summary *summary) {
   const struct figures *sum = &summary->sum;
   if (sum->has_device > 0) {
@@ -73,6 +97,7 @@ static void print_back_ends(FILE *out, const struct summary *summary) {
     count_row(out, "bytes from device", sum->bus_bytes[FROM_DEVICE]);
     share_row(out, "  matrix values", sum->bus_value_bytes[FROM_DEVICE],
               sum->bus_bytes[FROM_DEVICE]);
+    print_device_times(out, sum);
     count_row(out, "# multiplications streamed max/rank", summary->max.streamed);
     count_row(out, "# matrices evicted max/rank", summary->max.evictions);
     count_row(out, "# ranks max/device", summary->max.sharers);

@@ -80,7 +80,9 @@ salvo_status salvo_context_get_counters(const salvo_context *context, salvo_coun
                                .profiler_bytes = context_profiler_bytes(context),
                                .timers = TIMER_COUNT,
                                .providers = PROVIDERS - 1,
-                               .shapes = statistics->shapes.count};
+                               .shapes = statistics->shapes.count,
+                               .device_waits = context->device.waits,
+                               .kernel_seconds = context->device.kernel_seconds};
   return sized_export(counters, SIZE_THROUGH(salvo_counters, shapes), &ours, sizeof ours);
 }
 

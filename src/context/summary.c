@@ -30,6 +30,8 @@ static struct figures local_figures(const salvo_context *context) {
                             .feeds_mpi = device->feeds_mpi,
                             .sharers = device->acc ? device->sharers : 0,
                             .device_limit = (double)device->pool.limit,
+                            .device_waits = (double)device->waits,
+                            .kernel_seconds = device->kernel_seconds,
                             .streamed = (double)statistics->streamed,
                             .evictions = (double)statistics->evictions,
                             .flop = statistics_flop(statistics),
@@ -51,7 +53,8 @@ static struct figures local_figures(const salvo_context *context) {
   for (int i = 0; i < TIMER_COUNT; i++) {
     const struct timer_totals *totals = &context->timers.totals[i];
     figures.timers[i] = (struct timer_figures){(double)totals->calls, (double)totals->depth_sum,
-                                               totals->self_seconds, totals->total_seconds};
+                                               totals->self_seconds, totals->total_seconds,
+                                               totals->self_in_multiplications};
   }
   return figures;
 }

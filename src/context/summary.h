@@ -7,7 +7,7 @@
 /* Nothing but doubles, so that one reduction serves them all. */
 struct figures {
   struct timer_figures {
-    double calls, depth_sum, self_seconds, total_seconds;
+    double calls, depth_sum, self_seconds, total_seconds, self_in_multiplications;
   } timers[TIMER_COUNT];
   struct pool_figures {
     double requests, system_allocations, system_frees, system_seconds, seconds_in_multiplications;
@@ -16,7 +16,7 @@ struct figures {
   } pools[MEMORY_SPACES];
   double provider_flop[PROVIDERS];
   double has_device, uses_device, feeds_mpi, sharers, device_limit, streamed, evictions;
-  double bus_bytes[DIRECTIONS], bus_value_bytes[DIRECTIONS];
+  double bus_bytes[DIRECTIONS], bus_value_bytes[DIRECTIONS], device_waits, kernel_seconds;
   double flop, products, multiplies, bytes_sent, messages_sent;
   double threads, is_short_of_cores, peak_resident, profiler_bytes;
 };

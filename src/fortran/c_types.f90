@@ -116,7 +116,8 @@ module salvo_c_types
     integer(c_int64_t) :: bytes_sent, messages_sent, bytes_to_device, bytes_from_device
     integer(c_int64_t) :: value_bytes_to_device, value_bytes_from_device, profiler_bytes
     integer(c_int) :: timers, providers
-    integer(c_int64_t) :: shapes
+    integer(c_int64_t) :: shapes, device_waits
+    real(c_double) :: kernel_seconds
   end type
 
   type, bind(C) :: c_timer_stats

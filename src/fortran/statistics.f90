@@ -18,6 +18,8 @@ module salvo_statistics
     integer(c_int64_t) :: value_bytes_to_device, value_bytes_from_device, profiler_bytes
     integer :: timers, providers, shapes
     character(:), allocatable :: backend
+    integer(c_int64_t) :: device_waits = 0
+    real(c_double) :: kernel_seconds = 0
   end type
 
   type :: salvo_timer_stats
@@ -55,6 +57,8 @@ contains
                               c%value_bytes_from_device, c%profiler_bytes, c%timers, c%providers, &
                               int(c%shapes))
     counters%backend = from_c(c%backend)
+    counters%device_waits = c%device_waits
+    counters%kernel_seconds = c%kernel_seconds
   end subroutine
 
   subroutine salvo_context_get_timer(context, index, stats, stat)

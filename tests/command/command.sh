@@ -35,6 +35,7 @@ for key in seconds timers bytes_sent bytes_to_device bytes_from_device profiler_
   device peak_used peak_reserved system_allocations system_seconds last_growth; do
   [[ -n $(value json $key) ]] || fail "the JSON has no $key"
 done
+[[ $(value json device_waits) == 0 && $(value json kernel_seconds) == 0 ]] || fail "the CPU has a device's figures"
 [[ $(grep -c 'T I M I N G' out) == 1 ]] || fail "not one report"
 
 # The product reads back, here in default blocks and times i, which makes it complex.

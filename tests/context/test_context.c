@@ -84,6 +84,17 @@ static void structs_of_other_sizes_are_understood(void **state) {
   } longer = {.counters.size = sizeof longer, .future = 5};
   OK(salvo_context_get_counters(context, &longer.counters));
   CHECK(longer.future == 0 && longer.counters.size == sizeof longer && longer.counters.timers > 0);
+
+  context->device.waits = 7;
+  context->device.kernel_seconds = 0.25;
+  const size_t sizes[] = {0, offsetof(salvo_counters, device_waits), sizeof(salvo_counters)};
+  for (int i = 0; i < COUNT_OF(sizes); i++) {
+    salvo_counters counters = {.size = sizes[i], .device_waits = -1, .kernel_seconds = -1};
+    OK(salvo_context_get_counters(context, &counters));
+    const bool has_room = sizes[i] == sizeof counters;
+    CHECK(counters.timers > 0 && counters.device_waits == (has_room ? 7 : -1));
+    CHECK(counters.kernel_seconds == (has_room ? 0.25 : -1));
+  }
   OK(salvo_context_destroy(context));
 }
 

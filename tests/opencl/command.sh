@@ -46,6 +46,9 @@ for repeat in 1 3; do
     --occupied 16 --eps 1e-10 --repeat $repeat --json json
   stayed_on_backend
   near "$(value json trace_ph)" -7.86640838279578 1e-7
+  waits=$(value json device_waits)
+  ((waits > 0)) || fail "no waits were counted"
+  grep -qE "^ # waits for the device +$waits\$" out || fail "the report does not have $waits waits"
   costs[repeat]="$(value json value_bytes_to_device) $(value json value_bytes_from_device) $(device_value system_allocations)"
 done
 [[ ${costs[1]} =~ ^[1-9][0-9]*\ 0\ [1-9] && ${costs[1]} == "${costs[3]}" ]] ||

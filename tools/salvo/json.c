@@ -130,6 +130,8 @@ static void add_run(struct json *json, const struct run *run) {
   add_sum(json, "bytes_from_device", (double)counters.bytes_from_device);
   add_sum(json, "value_bytes_to_device", (double)counters.value_bytes_to_device);
   add_sum(json, "value_bytes_from_device", (double)counters.value_bytes_from_device);
+  add_sum(json, "device_waits", (double)counters.device_waits);
+  add_max(json, "kernel_seconds", counters.kernel_seconds);
   add_max(json, "profiler_bytes", (double)counters.profiler_bytes);
   add_providers(json, run->context, counters.providers);
   add_memory(json, run->context);
