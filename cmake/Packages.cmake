@@ -25,5 +25,6 @@ string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" folders "${PROJECT_SOURCE_DIR};${
 list(GET folders 0 source)
 list(GET folders 1 binary)
 set(CPACK_SOURCE_IGNORE_FILES "^${binary}/" "^${source}/(\\.git|build(-[^/]*)?)(/|$)"
-    "^${source}/CMakeUserPresets\\.json$" "/(__pycache__|\\.mypy_cache|\\.ruff_cache)/")
+    "^${source}/CMakeUserPresets\\.json$" "/(__pycache__|\\.mypy_cache|\\.ruff_cache)/"
+    "^${source}/perf/water/cell\\.tar\\.xz$")
 include(CPack)

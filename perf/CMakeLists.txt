@@ -12,7 +12,16 @@ target_link_libraries(salvo-full-size PRIVATE salvo_static salvo_openmp m
                       $<${SALVO_WITH_MPI}:MPI::MPI_C>)
 target_compile_definitions(salvo-full-size PRIVATE USE_MPI=${SALVO_WITH_MPI})
 
-if(SALVO_WITH_CUDA)
-  add_executable(salvo-gpu-kernel-bench gpu_kernel_bench.c)
-  target_link_libraries(salvo-gpu-kernel-bench PRIVATE salvo_internals)
+# The source archive leaves out the data.
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/water/cell.tar.xz)
+  file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/water/cell.tar.xz
+       DESTINATION ${CMAKE_CURRENT_BINARY_DIR})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS water/cell.tar.xz)
 endif()
+add_library(water_matrices OBJECT water_matrices.c)
+target_include_directories(water_matrices PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(water_matrices
+                           INTERFACE WATER_DATA="${CMAKE_CURRENT_BINARY_DIR}/water.cell")
+target_link_libraries(water_matrices PUBLIC m)
+add_executable(salvo-water water.c)
+target_link_libraries(salvo-water PRIVATE water_matrices salvo_static)

@@ -31,9 +31,10 @@ target_link_options(salvo_simulated INTERFACE LINKER:--wrap=dlopen,--wrap=dlsym)
 # The command and the programs of tools/gpu-check, on the simulated device.
 add_executable(salvo-sim)
 target_link_libraries(salvo-sim PRIVATE salvo_command_objects salvo_simulated)
-foreach(source tests/device/check_kernels.c perf/fill_in.c perf/gpu_kernel_bench.c)
+foreach(source tests/device/check_kernels.c perf/fill_in.c perf/water.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(sim_${name} ${PROJECT_SOURCE_DIR}/${source})
   target_link_libraries(sim_${name} PRIVATE salvo_simulated)
   set_target_properties(sim_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy has seen it
 endforeach()
+target_link_libraries(sim_water PRIVATE water_matrices)
