@@ -7,8 +7,7 @@ if(NOT SALVO_WITH_CUDA)
   return()
 endif()
 
-set(SALVO_CUDA_KERNELS cuda/reductions.cu cuda/axpys.cu cuda/tiles_complex_double.cu
-    cuda/tiles_complex_float.cu cuda/tiles_double.cu cuda/tiles_float.cu)
+set(SALVO_CUDA_KERNELS cuda/index.cu cuda/values.cu cuda/tensor.cu)
 list(TRANSFORM SALVO_CUDA_KERNELS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(SALVO_CUDA_KERNELS ${SALVO_CUDA_KERNELS} PARENT_SCOPE)
 

@@ -7,7 +7,6 @@
 #define SALVO_ACC_ACC_H
 
 #include "base/element.h"
-#include "tiles.h"
 
 #include <stdatomic.h>
 
@@ -35,56 +34,55 @@ static inline void *host_address(struct acc_memory memory, int64_t offset) {
   return (void *)((uintptr_t)memory.handle + (uintptr_t)(memory.offset + offset));
 }
 
+#define ARRAY(type) struct acc_memory
+#include "arguments.h"
+
 enum { ACC_NAME_BYTES = 128, ACC_KEY_BYTES = 2048 };
 
 struct acc_info {
   char name[ACC_NAME_BYTES];
   uint64_t identity; /* equal for one device in all processes of a node */
   bool is_gpu;
-  int64_t memory_bytes, cache_bytes;
+  int64_t memory_bytes;
   int64_t largest_allocation, alignment; /* of device and of pinned memory, in bytes */
-  int64_t large_edge;    /* from which a block of C is better left to FAMILY_LARGE */
-  bool has_windows;      /* see struct acc_tiles */
-  bool has_tensor_cores; /* for double precision */
+  bool has_tensor_cores;                 /* for double precision */
   bool has_ordered_allocator;
 };
 
-/* The kernels that multiply blocks. FAMILY_LARGE takes large blocks whole, with a vendor's BLAS or
- * a tiled kernel. */
+/* What multiplies blocks: the kernel that all back ends have, tensor cores, or a vendor's BLAS. */
 enum kernel_family { FAMILY_FMA, FAMILY_TENSOR, FAMILY_LARGE, FAMILIES };
 
-static inline int32_t widest_tile(salvo_type type) {
-  return type_is_complex(type) ? COMPLEX_TILE_COLS : REAL_TILE_COLS;
-}
+#define KERNEL_NAME(name) KERNEL_##name,
+enum kernel {
+  INDEX_KERNELS(KERNEL_NAME) FIRST_VALUE_KERNEL,
+  LAST_INDEX_KERNEL = FIRST_VALUE_KERNEL - 1,
+  VALUE_KERNELS(KERNEL_NAME) KERNELS,
+  /* Takes the arguments of KERNEL_multiply. An item is a layer of a group. */
+  KERNEL_tensor = KERNELS
+};
+#undef KERNEL_NAME
 
-/* Tiles with the same numbers of fragments, or whole blocks for FAMILY_LARGE. No two overlap. */
-struct acc_tiles {
-  salvo_type type;
-  enum kernel_family family;
-  int row_fragments, col_fragments;
-  /* Each TILE_GROUP tiles read A through a window. Then `count` is a multiple of that, each tile's
-   * offsets of A ascend, and each block of A fits the window. */
-  bool windowed;
-  int64_t count;
-  struct acc_memory tiles, products, panel[SIDES], c;
-  /* For FAMILY_LARGE: the host's copies of the first two. */
-  const struct tile *host_tiles;
-  const struct product *host_products;
+struct acc_launch {
+  enum kernel kernel;
+  salvo_type type; /* for those that have one */
+  const void *arguments;
 };
 
-/* No axpy writes what another reads or writes. */
-struct acc_axpys {
-  salvo_type type;
-  salvo_scalar scale;
-  int64_t count, team; /* threads for each axpy */
-  struct acc_memory axpys, to, from;
+/* A launch's arguments as a device takes them. The words of the arrays hold their offsets. */
+struct acc_words {
+  int arrays;
+  void *handles[MOST_ARRAYS];
+  int64_t words[MOST_WORDS];
+  int64_t threads;
 };
 
-struct acc_reductions {
+struct acc_words acc_words_of(const struct acc_launch *launch);
+
+/* c += a b^T, all column-major. */
+struct acc_gemm {
   salvo_type type;
-  enum reduction_kind kind;
-  int64_t count;
-  struct acc_memory reductions, results, x, y;
+  int32_t m, n, k, lda, ldb, ldc;
+  struct acc_memory a, b, c;
 };
 
 /* An open device. A back end's own struct starts with this one. */
@@ -100,10 +98,10 @@ static inline bool acc_has_failed(const struct acc *acc) {
   return atomic_load(&acc->failures) > 0;
 }
 
-/* A family's kernels for one type. That of FAMILY_FMA also has the axpys and reductions. */
+/* The kernels of one type, or those that have none. */
 struct acc_program {
+  bool has_type;
   salvo_type type;
-  enum kernel_family family;
 };
 
 /* A compiled program. Its bytes come from malloc(). */
@@ -155,29 +153,31 @@ struct acc_backend {
   int64_t (*ordered_bytes)(struct acc *acc); /* that it holds now, in use or not */
 
   /* An event that was never recorded counts as reached. Creating gives NULL for lack of memory,
-   * which is not the device's failure. The destroyers ignore NULL. */
-  acc_stream *(*create_stream)(struct acc *acc);
+   * which is not the device's failure. The destroyers ignore NULL. An urgent stream's kernels may
+   * overtake the others'. */
+  acc_stream *(*create_stream)(struct acc *acc, bool is_urgent);
   void (*destroy_stream)(struct acc *acc, acc_stream *stream);
-  acc_event *(*create_event)(struct acc *acc);
+  acc_event *(*create_event)(struct acc *acc, bool is_timed);
   void (*destroy_event)(struct acc *acc, acc_event *event);
   void (*record)(struct acc *acc, acc_stream *stream, acc_event *event);
   void (*stream_await)(struct acc *acc, acc_stream *stream, acc_event *event);
   void (*host_await)(struct acc *acc, acc_event *event);
   void (*finish)(struct acc *acc, acc_stream *stream);
+  /* Of the one kernel between two timed events, which have been reached. */
+  double (*kernel_seconds)(struct acc *acc, acc_event *before, acc_event *after);
 
   /* All that follows is queued. Host memory, pinned or not, is busy until the stream gets there. */
   void (*upload)(struct acc *acc, acc_stream *stream, struct acc_memory to, const void *from,
                  int64_t bytes);
   void (*download)(struct acc *acc, acc_stream *stream, void *to, struct acc_memory from,
                    int64_t bytes);
-  void (*run_tiles)(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-  void (*run_axpys)(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
-  void (*run_reductions)(struct acc *acc, acc_stream *stream,
-                         const struct acc_reductions *reductions);
+  void (*launch)(struct acc *acc, acc_stream *stream, const struct acc_launch *launch);
 
-  /* Both optional. The second readies a library on which FAMILY_LARGE relies. */
-  const struct acc_compiler *compiler;
-  salvo_status (*load_blas)(struct acc *acc);
+  const struct acc_compiler *compiler; /* optional */
+
+  /* Optional. A vendor's BLAS, which is loaded before its first use and stays with one stream. */
+  salvo_status (*load_blas)(struct acc *acc, acc_stream *stream);
+  void (*gemm)(struct acc *acc, const struct acc_gemm *gemm);
 
   /* Optional. For a CUDA-aware MPI: it takes this pointer, and needs the device to be the calling
    * thread's current one. Leaving takes what entering returned. */

@@ -4,9 +4,9 @@ add_library(salvo_core OBJECT
   base/device_nodes.c base/launcher.c base/system.c base/text.c base/version.c
   comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
-  device/batch.c device/blocks.c device/cache.c device/check.c device/device.c device/find.c
+  device/arrays.c device/axpys.c device/cache.c device/launch.c device/device.c device/find.c
   device/life_cycle.c device/list.c device/memory.c device/programs.c device/staging.c device/steps.c
-  device/claims.c device/presence.c device/transfer.c
+  device/claims.c device/presence.c device/scratch.c device/tables.c device/transfer.c
   storage/blockwise.c storage/dual_buffer.c storage/refs.c storage/storage.c
   context/context.c context/devices.c context/report.c context/statistics.c context/summary.c
   context/team_guard.c

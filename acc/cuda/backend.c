@@ -86,11 +86,13 @@ static int64_t ordered_bytes(struct acc *acc) {
   return (int64_t)bytes;
 }
 
-/* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up. */
-static acc_stream *create_stream(struct acc *acc) {
+/* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up.
+ * A lower number is a higher priority, and one out of range is clamped. */
+static acc_stream *create_stream(struct acc *acc, bool is_urgent) {
   cudaStream_t stream = NULL;
   void *const previous = cuda_enter(acc);
-  if (!granted(cuda_of(acc), cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)))
+  if (!granted(cuda_of(acc),
+               cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, is_urgent ? -1 : 0)))
     stream = NULL;
   cuda_leave(acc, previous);
   return (acc_stream *)stream;
@@ -100,10 +102,11 @@ static void destroy_stream(struct acc *acc, acc_stream *stream) {
   if (stream) CUDA_CALL(acc, "destroy a stream", cudaStreamDestroy((cudaStream_t)stream));
 }
 
-static acc_event *create_event(struct acc *acc) {
+static acc_event *create_event(struct acc *acc, bool is_timed) {
   cudaEvent_t event = NULL;
   void *const previous = cuda_enter(acc);
-  if (!granted(cuda_of(acc), cudaEventCreateWithFlags(&event, cudaEventDisableTiming)))
+  if (!granted(cuda_of(acc), cudaEventCreateWithFlags(&event, is_timed ? cudaEventDefault
+                                                                       : cudaEventDisableTiming)))
     event = NULL;
   cuda_leave(acc, previous);
   return (acc_event *)event;
@@ -128,6 +131,13 @@ static void host_await(struct acc *acc, acc_event *event) {
 
 static void finish(struct acc *acc, acc_stream *stream) {
   CUDA_CALL(acc, "finish its work", cudaStreamSynchronize((cudaStream_t)stream));
+}
+
+static double kernel_seconds(struct acc *acc, acc_event *before, acc_event *after) {
+  float milliseconds = 0;
+  CUDA_CALL(acc, "time a kernel",
+            cudaEventElapsedTime(&milliseconds, (cudaEvent_t)before, (cudaEvent_t)after));
+  return 1e-3 * (double)milliseconds;
 }
 
 static void upload(struct acc *acc, acc_stream *stream, struct acc_memory to, const void *from,
@@ -178,12 +188,12 @@ const struct acc_backend acc_cuda = {.id = SALVO_BACKEND_CUDA,
                                      .stream_await = stream_await,
                                      .host_await = host_await,
                                      .finish = finish,
+                                     .kernel_seconds = kernel_seconds,
                                      .upload = upload,
                                      .download = download,
-                                     .run_tiles = cuda_run_tiles,
-                                     .run_axpys = cuda_run_axpys,
-                                     .run_reductions = cuda_run_reductions,
+                                     .launch = cuda_launch,
                                      .load_blas = cuda_load_blas,
+                                     .gemm = cuda_gemm,
                                      .address = cuda_address,
                                      .enter = cuda_enter,
                                      .leave = cuda_leave,

@@ -54,14 +54,11 @@ salvo_status cuda_open(int number, struct acc **acc);
 void cuda_close(struct acc *acc);
 
 /* launch.c */
-void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-void cuda_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
-void cuda_run_reductions(struct acc *acc, acc_stream *stream,
-                         const struct acc_reductions *reductions);
+void cuda_launch(struct acc *acc, acc_stream *stream, const struct acc_launch *launch);
 
 /* blas.c */
-salvo_status cuda_load_blas(struct acc *acc);
-void cuda_run_large(struct acc *acc, acc_stream *stream, const struct acc_tiles *blocks);
+salvo_status cuda_load_blas(struct acc *acc, acc_stream *stream);
+void cuda_gemm(struct acc *acc, const struct acc_gemm *gemm);
 void cuda_unload_blas(struct cuda *cuda);
 
 #endif

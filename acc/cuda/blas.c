@@ -3,7 +3,6 @@
 #include "cuda/backend.h"
 #include "library.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,9 +20,6 @@ struct blas {
   int (*set_stream)(void *handle, cudaStream_t stream);
   gemm_function *gemm[SALVO_COMPLEX_DOUBLE + 1];
   void *handle;
-  acc_stream *stream;
-  acc_event *event;
-  pthread_mutex_t lock;
 };
 
 static salvo_status find(void *library, const char *name, void *function) {
@@ -48,28 +44,24 @@ static salvo_status find_functions(struct blas *blas) {
   return find(library, "cublasZgemm_v2", &blas->gemm[SALVO_COMPLEX_DOUBLE]);
 }
 
-static salvo_status start(struct acc *acc, struct blas *blas) {
+static salvo_status start(struct acc *acc, struct blas *blas, acc_stream *stream) {
   TRY(find_functions(blas));
-  blas->stream = acc->call->create_stream(acc);
-  blas->event = acc->call->create_event(acc);
-  if (!blas->stream || !blas->event) return FAIL(SALVO_ERROR_MEMORY, "no memory to load cuBLAS");
   void *const previous = cuda_enter(acc);
   void *handle = NULL;
   int code = blas->create(&handle);
   if (code == 0) blas->handle = handle;
-  if (code == 0) code = blas->set_stream(handle, (cudaStream_t)blas->stream);
+  if (code == 0) code = blas->set_stream(handle, (cudaStream_t)stream);
   cuda_leave(acc, previous);
   if (code != 0) return FAIL(SALVO_ERROR_UNAVAILABLE, "cuBLAS did not start (status %d)", code);
   return SALVO_SUCCESS;
 }
 
-salvo_status cuda_load_blas(struct acc *acc) {
+salvo_status cuda_load_blas(struct acc *acc, acc_stream *stream) {
   struct cuda *cuda = cuda_of(acc);
   if (cuda->blas) return SALVO_SUCCESS;
   cuda->blas = calloc(1, sizeof *cuda->blas);
   if (!cuda->blas) return FAIL(SALVO_ERROR_MEMORY, "no memory to load cuBLAS");
-  pthread_mutex_init(&cuda->blas->lock, NULL);
-  const salvo_status status = start(acc, cuda->blas);
+  const salvo_status status = start(acc, cuda->blas, stream);
   if (status != SALVO_SUCCESS) cuda_unload_blas(cuda);
   return status;
 }
@@ -80,49 +72,22 @@ void cuda_unload_blas(struct cuda *cuda) {
   void *const previous = cuda_enter(&cuda->acc);
   if (blas->handle) blas->destroy(blas->handle);
   cuda_leave(&cuda->acc, previous);
-  cuda->acc.call->destroy_event(&cuda->acc, blas->event);
-  cuda->acc.call->destroy_stream(&cuda->acc, blas->stream);
-  pthread_mutex_destroy(&blas->lock);
   free(blas);
   cuda->blas = NULL;
 }
 
-static void hand_over(struct acc *acc, acc_stream *from, acc_stream *to) {
-  acc->call->record(acc, from, cuda_of(acc)->blas->event);
-  acc->call->stream_await(acc, to, cuda_of(acc)->blas->event);
-}
-
-static void *element_address(salvo_type type, struct acc_memory memory, int64_t offset) {
-  return cuda_address(acc_at(memory, offset * type_bytes(type)));
-}
-
-static void multiply(struct acc *acc, const struct acc_tiles *blocks, const struct tile *block) {
+void cuda_gemm(struct acc *acc, const struct acc_gemm *gemm) {
   const struct blas *blas = cuda_of(acc)->blas;
-  const salvo_type type = blocks->type;
-  for (uint32_t i = 0; i < block->count && !acc_has_failed(acc); i++) {
-    const struct product *product = &blocks->host_products[block->first + i];
-    _Alignas(16) double one[2], beta[2];
-    element_set(type, one, 0, salvo_real(1));
-    element_set(type, beta, 0, salvo_real(block->overwrite && i == 0 ? 0 : 1));
-    const int code = blas->gemm[type](
-        blas->handle, CUBLAS_AS_STORED, CUBLAS_TRANSPOSED, block->m, block->n, (int)product->k, one,
-        element_address(type, blocks->panel[SIDE_A], product->offset[SIDE_A]), block->m,
-        element_address(type, blocks->panel[SIDE_B], product->offset[SIDE_B]), block->n, beta,
-        element_address(type, blocks->c, block->offset), block->m);
-    if (code != 0)
-      acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", block->m, block->n,
-               (int)product->k, code);
-  }
-}
-
-void cuda_run_large(struct acc *acc, acc_stream *stream, const struct acc_tiles *blocks) {
-  struct blas *blas = cuda_of(acc)->blas;
   if (acc_has_failed(acc)) return;
+  _Alignas(16) double one[2];
+  element_set(gemm->type, one, 0, salvo_real(1));
   void *const previous = cuda_enter(acc);
-  pthread_mutex_lock(&blas->lock);
-  hand_over(acc, stream, blas->stream);
-  for (int64_t i = 0; i < blocks->count; i++) multiply(acc, blocks, &blocks->host_tiles[i]);
-  hand_over(acc, blas->stream, stream);
-  pthread_mutex_unlock(&blas->lock);
+  const int code =
+      blas->gemm[gemm->type](blas->handle, CUBLAS_AS_STORED, CUBLAS_TRANSPOSED, gemm->m, gemm->n,
+                             gemm->k, one, cuda_address(gemm->a), gemm->lda, cuda_address(gemm->b),
+                             gemm->ldb, one, cuda_address(gemm->c), gemm->ldc);
   cuda_leave(acc, previous);
+  if (code != 0)
+    acc_fail(acc, "cuBLAS failed on a product of %d x %d x %d (status %d)", gemm->m, gemm->n,
+             gemm->k, code);
 }

@@ -1,5 +1,4 @@
 /* Finding, opening and visiting devices. */
-#include "base/tuning.h"
 #include "cuda/backend.h"
 #include "library.h"
 
@@ -122,16 +121,12 @@ static uint64_t identity_of(int number, cudaUUID_t uuid) {
 
 salvo_status cuda_describe(int number, struct acc_info *info) {
   struct cudaDeviceProp properties;
-  *info = (struct acc_info){.is_gpu = true,
-                            .largest_allocation = INT64_MAX,
-                            .alignment = CUDA_ALIGNMENT,
-                            .large_edge = CUBLAS_EDGE,
-                            .has_windows = true};
+  *info = (struct acc_info){
+      .is_gpu = true, .largest_allocation = INT64_MAX, .alignment = CUDA_ALIGNMENT};
   if (!cuda_try(cudaGetDeviceProperties(&properties, number))) return SALVO_ERROR_UNAVAILABLE;
   snprintf(info->name, sizeof info->name, "%.*s", ACC_NAME_BYTES - 1, properties.name);
   info->identity = identity_of(number, properties.uuid);
   info->memory_bytes = (int64_t)properties.totalGlobalMem;
-  info->cache_bytes = properties.l2CacheSize;
   info->has_tensor_cores = properties.major >= 8;
   info->has_ordered_allocator = properties.memoryPoolsSupported;
   if (10 * properties.major + properties.minor < SALVO_OLDEST_ARCHITECTURE)

@@ -9,8 +9,11 @@
 #define UNROLL _Pragma("unroll")
 #define DEVICE static INLINE
 #define GLOBAL
-#define LOCAL
-#define BARRIER __syncthreads
+#define ATOMIC_ADD atomicAdd
+#define ATOMIC_MAX atomicMax
+#define ATOMIC_OR atomicOr
+#define ATOMIC_CAS atomicCAS
+#define count_ones __popc
 #define as_long __double_as_longlong
 #define as_double __longlong_as_double
 
@@ -18,8 +21,14 @@ template <typename Arguments, void (*KERNEL)(Arguments)> const void *kernel_hand
   return (const void *)KERNEL;
 }
 
-INLINE void prefetch_to_l2(const void *address) {
-  asm volatile("prefetch.L2 [%0];" ::"l"(address));
+INLINE void *dynamic_shared_memory() {
+  extern __shared__ int64_t words[];
+  return words;
+}
+
+/* Two doubles in one load, from memory that the kernel does not write. */
+INLINE double2 load_pair(const double2 *address) {
+  return __ldg(address);
 }
 
 /* c += a b, by a whole warp. With g = lane / 4 and t = lane % 4, a lane holds a(g, t), b(t, g),

@@ -1,60 +1,26 @@
-#include "base/element.h"
 #include "cuda/backend.h"
 #include "cuda/kernels.h"
 
-static void launch(struct acc *acc, acc_stream *stream, const void *kernel, int64_t blocks,
-                   int threads, void *argument) {
-  if (blocks == 0 || acc_has_failed(acc)) return;
-  const dim3 grid = {(unsigned)blocks, 1, 1}, block = {(unsigned)threads, 1, 1};
-  CUDA_CALL(acc, "launch a kernel",
-            cudaLaunchKernel(kernel, grid, block, &argument, 0, (cudaStream_t)stream));
-}
-
-void cuda_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles) {
-  static const void *(*const kernels[])(struct tile_variant) = {
-      [SALVO_FLOAT] = cuda_tile_kernel_float,
-      [SALVO_DOUBLE] = cuda_tile_kernel_double,
-      [SALVO_COMPLEX_FLOAT] = cuda_tile_kernel_complex_float,
-      [SALVO_COMPLEX_DOUBLE] = cuda_tile_kernel_complex_double};
-  if (tiles->family == FAMILY_LARGE) {
-    cuda_run_large(acc, stream, tiles);
-    return;
+void cuda_launch(struct acc *acc, acc_stream *stream, const struct acc_launch *launch) {
+  struct acc_words words = acc_words_of(launch);
+  if (words.threads == 0 || acc_has_failed(acc)) return;
+  for (int i = 0; i < words.arrays; i++) words.words[i] += (intptr_t)words.handles[i];
+  const bool is_complex = type_is_complex(launch->type);
+  struct tensor_kernel kernel = {.threads = BLOCK_THREADS};
+  int64_t blocks = ceil_div(words.threads, BLOCK_THREADS);
+  if (launch->kernel == KERNEL_tensor) {
+    const struct multiply_arguments *m = launch->arguments;
+    kernel = cuda_tensor_kernel(is_complex, m->shape.edge, cells_per_group(m->shape));
+    blocks = m->count;
+  } else {
+    kernel.handle = launch->kernel < FIRST_VALUE_KERNEL
+                        ? cuda_index_kernel((int)launch->kernel)
+                        : cuda_value_kernel((int)launch->kernel - FIRST_VALUE_KERNEL,
+                                            type_is_double(launch->type), is_complex);
   }
-  const struct tile_variant variant = {.tensor = tiles->family == FAMILY_TENSOR,
-                                       .windowed = tiles->windowed,
-                                       .row_fragments = tiles->row_fragments,
-                                       .col_fragments = tiles->col_fragments};
-  struct tile_arguments arguments = {.tiles = cuda_address(tiles->tiles),
-                                     .products = cuda_address(tiles->products),
-                                     .a = cuda_address(tiles->panel[SIDE_A]),
-                                     .b = cuda_address(tiles->panel[SIDE_B]),
-                                     .c = cuda_address(tiles->c),
-                                     .count = tiles->count};
-  launch(acc, stream, kernels[tiles->type](variant), ceil_div(tiles->count, TILE_GROUP),
-         TILE_THREADS, &arguments);
-}
-
-void cuda_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys) {
-  struct axpy_arguments arguments = {.axpys = cuda_address(axpys->axpys),
-                                     .to = cuda_address(axpys->to),
-                                     .from = cuda_address(axpys->from),
-                                     .count = axpys->count,
-                                     .scale = {axpys->scale.re, axpys->scale.im},
-                                     .team = axpys->team};
-  launch(acc, stream, cuda_axpy_kernel(type_is_double(axpys->type), type_is_complex(axpys->type)),
-         ceil_div(axpys->count * arguments.team, AXPY_THREADS), AXPY_THREADS, &arguments);
-}
-
-void cuda_run_reductions(struct acc *acc, acc_stream *stream,
-                         const struct acc_reductions *reductions) {
-  struct reduction_arguments arguments = {.reductions = cuda_address(reductions->reductions),
-                                          .results = cuda_address(reductions->results),
-                                          .x = cuda_address(reductions->x),
-                                          .y = cuda_address(reductions->y),
-                                          .count = reductions->count,
-                                          .kind = reductions->kind};
-  launch(acc, stream,
-         cuda_reduction_kernel(type_is_double(reductions->type), type_is_complex(reductions->type)),
-         ceil_div(reductions->count * REDUCTION_CHAINS, REDUCTION_THREADS), REDUCTION_THREADS,
-         &arguments);
+  const dim3 grid = {(unsigned)blocks, 1, 1}, block = {(unsigned)kernel.threads, 1, 1};
+  void *argument = words.words;
+  CUDA_CALL(acc, "launch a kernel",
+            cudaLaunchKernel(kernel.handle, grid, block, &argument, (size_t)kernel.shared_bytes,
+                             (cudaStream_t)stream));
 }

@@ -18,7 +18,7 @@
   X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(ReleaseProgram) \
   X(GetProgramInfo) X(GetProgramBuildInfo) \
   X(CreateKernel) X(ReleaseKernel) X(GetKernelWorkGroupInfo) X(SetKernelArg) \
-  X(EnqueueNDRangeKernel)
+  X(EnqueueNDRangeKernel) X(GetEventProfilingInfo)
 // clang-format on
 
 /* So clFlush() is cl.Flush(). Filled once for the process, by the first opencl_load(). */

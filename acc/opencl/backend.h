@@ -7,21 +7,16 @@
 
 #include <pthread.h>
 
-/* Work-groups have at most this many threads, but for those of large.cl. There each thread holds a
- * square of sums, and a slice of k lies in local memory. */
-enum { LARGEST_GROUP = 128, SUMS_EDGE = 4, SLICE_DEPTH = 8 };
+enum { LARGEST_GROUP = 128 }; /* threads in a work-group */
 
-/* A program's kernels. Those for tiles come first, by their fragments, rows fastest. */
-enum { KERNEL_AXPYS = TILE_SIZES, KERNEL_REDUCTIONS, KERNEL_LARGE, KERNEL_KINDS };
-
-struct kernel {
+struct built_kernel {
   cl_kernel handle;
   int64_t group; /* threads in a work-group */
 };
 
 struct program {
   cl_program handle;
-  struct kernel kernels[KERNEL_KINDS];
+  struct built_kernel kernels[KERNELS];
 };
 
 struct opencl {
@@ -29,17 +24,21 @@ struct opencl {
   int number;
   cl_platform_id platform;
   cl_device_id device;
-  int64_t largest_group, squad_edge;
+  int64_t largest_group;
   cl_context context;
   cl_command_queue queue;      /* for all streams; see streams.c */
   cl_command_queue side_queue; /* for taking memory, which must not wait for queued work */
   pthread_mutex_t lock;        /* over streams, events, the kernels' arguments and `pinned` */
   struct pinned *pinned;
-  struct program programs[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
+  struct program index_program, value_programs[SALVO_COMPLEX_DOUBLE + 1];
 };
 
 static inline struct opencl *opencl_of(struct acc *acc) {
   return (struct opencl *)acc;
+}
+
+static inline struct program *opencl_program(struct opencl *opencl, struct acc_program which) {
+  return which.has_type ? &opencl->value_programs[which.type] : &opencl->index_program;
 }
 
 /* backend.c: notes an error as the device's failure, and returns whether there was none. */
@@ -66,14 +65,15 @@ void opencl_download(struct acc *acc, acc_stream *stream, void *to, struct acc_m
                      int64_t bytes);
 
 /* streams.c */
-acc_stream *opencl_create_stream(struct acc *acc);
+acc_stream *opencl_create_stream(struct acc *acc, bool is_urgent);
 void opencl_destroy_stream(struct acc *acc, acc_stream *stream);
-acc_event *opencl_create_event(struct acc *acc);
+acc_event *opencl_create_event(struct acc *acc, bool is_timed);
 void opencl_destroy_event(struct acc *acc, acc_event *event);
 void opencl_record(struct acc *acc, acc_stream *stream, acc_event *event);
 void opencl_stream_await(struct acc *acc, acc_stream *stream, acc_event *event);
 void opencl_host_await(struct acc *acc, acc_event *event);
 void opencl_finish(struct acc *acc, acc_stream *stream);
+double opencl_kernel_seconds(struct acc *acc, acc_event *before, acc_event *after);
 
 /* The last three arguments of a call that queues a command on a stream. */
 struct command {
@@ -92,9 +92,6 @@ extern const struct acc_compiler opencl_compiler;
 void opencl_release_program(struct program *program);
 
 /* launch.c */
-void opencl_run_tiles(struct acc *acc, acc_stream *stream, const struct acc_tiles *tiles);
-void opencl_run_axpys(struct acc *acc, acc_stream *stream, const struct acc_axpys *axpys);
-void opencl_run_reductions(struct acc *acc, acc_stream *stream,
-                           const struct acc_reductions *reductions);
+void opencl_launch(struct acc *acc, acc_stream *stream, const struct acc_launch *launch);
 
 #endif

@@ -1,13 +1,12 @@
 /* Finding, judging and opening devices. They are numbered through all platforms, GPUs first. */
 #include "base/device_nodes.h"
-#include "base/tuning.h"
 #include "opencl/backend.h"
 
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, LEAST_ALIGNMENT = 256, LARGEST_SQUAD_EDGE = 16 };
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 256, LEAST_ALIGNMENT = 256 };
 
 /* Merely asking for GPUs starts every driver, also those for CPUs. PoCL then maps LLVM, starts
  * threads and replaces the process's signal handlers. */
@@ -171,7 +170,7 @@ static bool has_language(cl_device_id device) {
   return strncmp(text, "OpenCL C ", 9) == 0 && strncmp(text + 9, "1.2", 3) >= 0;
 }
 
-/* The full profile promises 64-bit integers, IEEE rounding and 32 KiB of local memory. */
+/* The full profile promises 64-bit integers, IEEE rounding and 1 KiB of arguments. */
 static const char *flaw_of(cl_device_id device) {
   char profile[32];
   opencl_device_text(device, CL_DEVICE_PROFILE, profile, sizeof profile);
@@ -181,13 +180,13 @@ static const char *flaw_of(cl_device_id device) {
   if (!number_of(device, CL_DEVICE_DOUBLE_FP_CONFIG)) return "has no double precision";
   if (strcmp(profile, "FULL_PROFILE") != 0) return "has only the embedded profile";
   if (!number_of(device, CL_DEVICE_ENDIAN_LITTLE)) return "is big-endian";
-  if (largest_group(device) < REDUCTION_CHAINS) return "has work-groups of under 8 threads";
+  if (number_of(device, CL_DEVICE_ADDRESS_BITS) != 64) return "has addresses of under 64 bits";
   return NULL;
 }
 
 salvo_status opencl_describe(int number, struct acc_info *info) {
   cl_device_id device = NULL;
-  *info = (struct acc_info){.large_edge = OPENCL_LARGE_EDGE};
+  *info = (struct acc_info){0};
   int place = 0;
   TRY(find(number, &device, &place));
   opencl_device_text(device, CL_DEVICE_NAME, info->name, sizeof info->name);
@@ -195,7 +194,6 @@ salvo_status opencl_describe(int number, struct acc_info *info) {
       fingerprint_bytes(identity_of(device, place), info->name, (int64_t)strlen(info->name));
   info->is_gpu = is_gpu(device);
   info->memory_bytes = number_of(device, CL_DEVICE_GLOBAL_MEM_SIZE);
-  info->cache_bytes = number_of(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
   info->largest_allocation = number_of(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info->alignment = max64(number_of(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, LEAST_ALIGNMENT);
   const char *flaw = flaw_of(device);
@@ -209,8 +207,6 @@ static salvo_status start(struct opencl *opencl) {
   TRY(find(opencl->number, &opencl->device, &place));
   cl_device_id device = opencl->device;
   opencl->largest_group = largest_group(device);
-  opencl->squad_edge = LARGEST_SQUAD_EDGE;
-  while (opencl->squad_edge * opencl->squad_edge > opencl->largest_group) opencl->squad_edge /= 2;
 
   cl_int error =
       cl.GetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &opencl->platform, NULL);
@@ -221,7 +217,8 @@ static salvo_status start(struct opencl *opencl) {
   if (error == CL_SUCCESS)
     opencl->context = cl.CreateContext(platform, 1, &device, NULL, NULL, &error);
   if (error == CL_SUCCESS)
-    opencl->queue = cl.CreateCommandQueue(opencl->context, device, order, &error);
+    opencl->queue =
+        cl.CreateCommandQueue(opencl->context, device, order | CL_QUEUE_PROFILING_ENABLE, &error);
   if (error == CL_SUCCESS)
     opencl->side_queue = cl.CreateCommandQueue(opencl->context, device, 0, &error);
   if (error != CL_SUCCESS)
@@ -247,9 +244,9 @@ salvo_status opencl_open(int number, struct acc **acc) {
 void opencl_close(struct acc *acc) {
   struct opencl *opencl = opencl_of(acc);
   if (opencl->queue) cl.Finish(opencl->queue);
-  for (int type = 0; type < COUNT_OF(opencl->programs); type++)
-    for (int family = 0; family < FAMILIES; family++)
-      opencl_release_program(&opencl->programs[type][family]);
+  opencl_release_program(&opencl->index_program);
+  for (int type = 0; type < COUNT_OF(opencl->value_programs); type++)
+    opencl_release_program(&opencl->value_programs[type]);
   if (opencl->side_queue) cl.ReleaseCommandQueue(opencl->side_queue);
   if (opencl->queue) cl.ReleaseCommandQueue(opencl->queue);
   if (opencl->context) cl.ReleaseContext(opencl->context);

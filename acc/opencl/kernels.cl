@@ -1,51 +1,33 @@
-/* The program of FAMILY_FMA. Its kernels take work-groups of any size; that for reductions, of any
- * multiple of REDUCTION_CHAINS. */
-#ifndef SQUAD_EDGE
+/* The kernels that run a function over its items. OpenCL C 1.2 takes no pointers inside an
+ * argument. So each kernel takes MOST_ARRAYS buffers and a struct of words, and puts its arguments
+ * together. */
 
-__kernel void axpys(MEMORY(axpys), MEMORY(to), MEMORY(from), int64_t count, int64_t team,
-                    double scale_re, double scale_im) {
-  const int64_t thread = get_global_id(0), number = thread / team;
-  if (number >= count) return;
-  run_axpy(AT(struct axpy, axpys)[number], (uint32_t)(thread % team), (uint32_t)team, AT(char, to),
-           AT(char, from), scale_re, scale_im);
-}
+struct words {
+  int64_t at[MOST_WORDS];
+};
 
-__kernel void reductions(MEMORY(reductions), MEMORY(results), MEMORY(x), MEMORY(y), int64_t count,
-                         int64_t kind) {
-  LOCAL struct chain chains[LARGEST_GROUP];
-  run_reduction(get_global_id(0), &chains[get_local_id(0)], kind, count,
-                AT(struct reduction, reductions), AT(struct reduction_result, results), AT(char, x),
-                AT(char, y));
-}
+// clang-format off
+#define SIX(X, n) X(n, 0) X(n, 1) X(n, 2) X(n, 3) X(n, 4) X(n, 5)
+#define EACH_ARRAY(X) SIX(X, 0) SIX(X, 1) SIX(X, 2) SIX(X, 3) SIX(X, 4) SIX(X, 5)
+// clang-format on
+#define BUFFER(high, low) GLOBAL char *buffer_##high##low,
+#define POINTER(high, low)                                                                         \
+  if (6 * high + low < arrays)                                                                     \
+    all.pointers[6 * high + low] = buffer_##high##low + words.at[6 * high + low];
 
-DEVICE void run_tile(struct fragment *sums, int rows, int cols, GLOBAL const struct tile *tiles,
-                     int64_t count, GLOBAL const struct product *products, GLOBAL const Real *a,
-                     GLOBAL const Real *b, GLOBAL Real *c) {
-  const int64_t number = get_global_id(0) / WARP;
-  if (number >= count) return;
-  const struct operands operands = operands_of(tiles[number], get_global_id(0) % WARP, a, b);
-  GLOBAL const struct product *first = products + operands.work.first;
-  transfer_c(false, sums, rows, cols, &operands, c);
-  add_products(sums, rows, cols, &operands, first, first + operands.work.count);
-  transfer_c(true, sums, rows, cols, &operands, c);
-}
-
-#define TILE_KERNEL(rows, cols)                                                                    \
-  __kernel void tiles_##rows##x##cols(MEMORY(tiles), MEMORY(products), MEMORY(a), MEMORY(b),       \
-                                      MEMORY(c), int64_t count) {                                  \
-    struct fragment sums[rows * cols];                                                             \
-    run_tile(sums, rows, cols, AT(struct tile, tiles), count, AT(struct product, products),        \
-             AT(Real, a), AT(Real, b), AT(Real, c));                                               \
+#define KERNEL(name)                                                                               \
+  __kernel void run_##name(EACH_ARRAY(BUFFER) struct words words) {                                \
+    union {                                                                                        \
+      struct name##_arguments arguments;                                                           \
+      GLOBAL char *pointers[MOST_ARRAYS];                                                          \
+      int64_t words[MOST_WORDS];                                                                   \
+    } all;                                                                                         \
+    const int arrays = __builtin_offsetof(struct name##_arguments, count) / sizeof(int64_t);       \
+    EACH_ARRAY(POINTER)                                                                            \
+    UNROLL for (int i = arrays; i < (int)(sizeof all.arguments / sizeof(int64_t)); i++)            \
+        all.words[i] = words.at[i];                                                                \
+    for (int64_t item = get_global_id(0); item < all.arguments.count; item += get_global_size(0))  \
+      name(&all.arguments, item);                                                                  \
   }
 
-#define TILE_KERNELS(cols)                                                                         \
-  TILE_KERNEL(1, cols) TILE_KERNEL(2, cols) TILE_KERNEL(3, cols) TILE_KERNEL(4, cols)
-
-TILE_KERNELS(1)
-TILE_KERNELS(2)
-#if PARTS == 1
-TILE_KERNELS(3)
-TILE_KERNELS(4)
-#endif
-
-#endif
+KERNELS(KERNEL)

@@ -11,15 +11,12 @@ struct options {
   char text[160];
 };
 
-static struct options options_for(const struct opencl *opencl, struct acc_program which) {
+static struct options options_for(struct acc_program which) {
+  const salvo_type type = which.has_type ? which.type : SALVO_DOUBLE;
   struct options options;
-  const int length = snprintf(
-      options.text, sizeof options.text, "-cl-std=CL1.2 -w -DReal=%s -DPARTS=%d -DLARGEST_GROUP=%d",
-      type_is_double(which.type) ? "double" : "float", type_parts(which.type), LARGEST_GROUP);
-  if (which.family == FAMILY_LARGE)
-    snprintf(options.text + length, sizeof options.text - (size_t)length,
-             " -DSQUAD_EDGE=%d -DSUMS_EDGE=%d -DSLICE_DEPTH=%d", (int)opencl->squad_edge, SUMS_EDGE,
-             SLICE_DEPTH);
+  snprintf(options.text, sizeof options.text, "-cl-std=CL1.2 -w -DReal=%s -DPARTS=%d -DKERNELS=%s",
+           type_is_double(type) ? "double" : "float", type_parts(type),
+           which.has_type ? "VALUE_KERNELS" : "INDEX_KERNELS");
   return options;
 }
 
@@ -33,52 +30,39 @@ static void identify(struct acc *acc, struct acc_program which, char key[ACC_KEY
   opencl_device_text(opencl->device, CL_DRIVER_VERSION, driver, sizeof driver);
   snprintf(key, ACC_KEY_BYTES,
            "platform %s\ndevice %s, %s, %s\ndriver %s\noptions %s\nsource %016" PRIx64 "\n",
-           platform, vendor, name, version, driver, options_for(opencl, which).text,
+           platform, vendor, name, version, driver, options_for(which).text,
            fingerprint_bytes(0, opencl_source, (int64_t)strlen((const char *)opencl_source)));
 }
 
 /* ---- Kernels ---- */
 
-/* Its groups are as large as `most`, the device and the kernel's registers allow: a power of two,
- * and at least `least`. */
-static salvo_status make_kernel(const struct opencl *opencl, struct program *program, int kind,
-                                const char *name, int64_t least, int64_t most) {
-  struct kernel *kernel = &program->kernels[kind];
+/* Its groups are the largest power of two that the device and the kernel's registers allow. */
+static salvo_status make_kernel(const struct opencl *opencl, struct program *program, int number) {
+#define NAME(name) "run_" #name,
+  static const char *const names[] = {INDEX_KERNELS(NAME) VALUE_KERNELS(NAME)};
+  struct built_kernel *kernel = &program->kernels[number];
   cl_int error = CL_SUCCESS;
   size_t limit = 0;
-  kernel->handle = cl.CreateKernel(program->handle, name, &error);
+  kernel->handle = cl.CreateKernel(program->handle, names[number], &error);
   if (error == CL_SUCCESS)
     error = cl.GetKernelWorkGroupInfo(kernel->handle, opencl->device, CL_KERNEL_WORK_GROUP_SIZE,
                                       sizeof limit, &limit, NULL);
   TRY(opencl_try(error, "create a kernel"));
-  const int64_t allowed = min64((int64_t)limit, opencl->largest_group);
-  if (allowed < least)
-    return FAIL(SALVO_ERROR_UNAVAILABLE,
-                "the kernel \"%s\" needs work-groups of %" PRId64 ", and may have %" PRId64, name,
-                least, allowed);
-  for (kernel->group = most; kernel->group > allowed;) kernel->group /= 2;
+  const int64_t allowed = max64(min64((int64_t)limit, opencl->largest_group), 1);
+  for (kernel->group = LARGEST_GROUP; kernel->group > allowed;) kernel->group /= 2;
   return SALVO_SUCCESS;
 }
 
 static salvo_status make_kernels(const struct opencl *opencl, struct acc_program which,
                                  struct program *program) {
-  const int64_t squad = opencl->squad_edge * opencl->squad_edge;
-  if (which.family == FAMILY_LARGE)
-    return make_kernel(opencl, program, KERNEL_LARGE, "large", squad, squad);
-  for (int size = 0; size < MOST_ROW_FRAGMENTS * widest_tile(which.type) / FRAGMENT; size++) {
-    char name[32];
-    snprintf(name, sizeof name, "tiles_%dx%d", 1 + size % MOST_ROW_FRAGMENTS,
-             1 + size / MOST_ROW_FRAGMENTS);
-    TRY(make_kernel(opencl, program, size, name, 1, LARGEST_GROUP));
-  }
-  TRY(make_kernel(opencl, program, KERNEL_AXPYS, "axpys", 1, LARGEST_GROUP));
-  return make_kernel(opencl, program, KERNEL_REDUCTIONS, "reductions", REDUCTION_CHAINS,
-                     LARGEST_GROUP);
+  for (int number = 0; number < KERNELS; number++)
+    if ((number >= FIRST_VALUE_KERNEL) == which.has_type) TRY(make_kernel(opencl, program, number));
+  return SALVO_SUCCESS;
 }
 
 void opencl_release_program(struct program *program) {
-  for (int kind = 0; kind < KERNEL_KINDS; kind++)
-    if (program->kernels[kind].handle) cl.ReleaseKernel(program->kernels[kind].handle);
+  for (int number = 0; number < KERNELS; number++)
+    if (program->kernels[number].handle) cl.ReleaseKernel(program->kernels[number].handle);
   if (program->handle) cl.ReleaseProgram(program->handle);
   *program = (struct program){0};
 }
@@ -100,8 +84,8 @@ static void quote_log(const struct opencl *opencl, cl_program handle) {
 /* Takes over `handle`, which was created with that result. */
 static salvo_status build(struct opencl *opencl, struct acc_program which, cl_program handle,
                           cl_int error) {
-  struct program *program = &opencl->programs[which.type][which.family];
-  const struct options options = options_for(opencl, which);
+  struct program *program = opencl_program(opencl, which);
+  const struct options options = options_for(which);
   opencl_release_program(program);
   program->handle = handle;
   if (error == CL_SUCCESS)
@@ -132,7 +116,7 @@ static salvo_status restore(struct acc *acc, struct acc_program which, struct ac
 }
 
 static salvo_status save(struct acc *acc, struct acc_program which, struct acc_binary *binary) {
-  cl_program handle = opencl_of(acc)->programs[which.type][which.family].handle;
+  cl_program handle = opencl_program(opencl_of(acc), which)->handle;
   size_t count = 0;
   cl_int error = cl.GetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, sizeof count, &count, NULL);
   if (error == CL_SUCCESS && count == 0) error = CL_INVALID_BINARY;

@@ -25,13 +25,13 @@ static void replace(cl_event *holder, cl_event event) {
   *holder = event;
 }
 
-acc_stream *opencl_create_stream(struct acc *acc) {
-  (void)acc;
+acc_stream *opencl_create_stream(struct acc *acc, bool is_urgent) {
+  (void)acc, (void)is_urgent;
   return calloc(1, sizeof(acc_stream));
 }
 
-acc_event *opencl_create_event(struct acc *acc) {
-  (void)acc;
+acc_event *opencl_create_event(struct acc *acc, bool is_timed) {
+  (void)acc, (void)is_timed;
   return calloc(1, sizeof(acc_event));
 }
 
@@ -58,7 +58,7 @@ void opencl_end_command(struct opencl *opencl, acc_stream *stream, const struct 
   pthread_mutex_unlock(&opencl->lock);
 }
 
-/* Every batch of work ends with this. Until the flush, a driver need not start on it. */
+/* Until the flush, a driver need not start on it. */
 void opencl_record(struct acc *acc, acc_stream *stream, acc_event *event) {
   struct opencl *opencl = opencl_of(acc);
   if (!stream || !event) return;
@@ -104,4 +104,13 @@ void opencl_finish(struct acc *acc, acc_stream *stream) {
   if (stream) await(opencl, &stream->latest);
   /* A failure may have cut a chain, and what lies before the cut still uses memory. */
   if (acc_has_failed(acc)) cl.Finish(opencl->queue);
+}
+
+/* The later event is the kernel's own, and has both times. */
+double opencl_kernel_seconds(struct acc *acc, acc_event *before, acc_event *after) {
+  (void)acc, (void)before;
+  cl_ulong start = 0, end = 0;
+  cl.GetEventProfilingInfo(after->latest, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+  cl.GetEventProfilingInfo(after->latest, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+  return start > 0 && end > start ? 1e-9 * (double)(end - start) : 0;
 }

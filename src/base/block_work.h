@@ -4,7 +4,12 @@
 #ifndef SALVO_BASE_BLOCK_WORK_H
 #define SALVO_BASE_BLOCK_WORK_H
 
-#include <stdint.h>
+#include "base/integers.h"
+
+enum side { SIDE_A, SIDE_B, SIDES };
+
+/* A dimension's commonest block sizes have a class each, and the last class holds all others. */
+enum { SIZE_CLASSES = 8, RARE_SIZES = SIZE_CLASSES - 1 };
 
 /* A form says how stored values give a block: a salvo_op, and perhaps a change of sign. Forms
  * compose by exclusive or. */
@@ -26,20 +31,11 @@ struct axpy {
   uint8_t form, action;
 };
 
-/* A device carries out each axpy with a power of two of threads, up to this. */
-enum { LARGEST_TEAM = 256 };
-
 enum reduction_kind {
   REDUCTION_NORM, /* the largest |real| in x, and the sum of the squares, scaled as reduction.h says
                    */
   REDUCTION_DOT,  /* the sum of conj(x) y, as its real and imaginary parts */
   REDUCTION_SUM   /* the sum of x, likewise */
-};
-
-/* Over `count` elements, `stride` elements apart. A norm's are always adjacent. */
-struct reduction {
-  int64_t x, y;
-  int32_t count, stride;
 };
 
 /* A reduction takes its terms in turn into this many partial sums, and then adds those up in order.
@@ -49,8 +45,22 @@ enum { REDUCTION_CHAINS = 8 };
 /* Larger blocks are reduced in segments of this many elements, which a device takes in parallel. */
 enum { REDUCTION_SEGMENT = 2048 };
 
+/* The results of many blocks are combined in a tree, in which each node takes this many in order.
+ */
+enum { REDUCTION_FAN_IN = 64 };
+
+/* A vector is reduced as if it consisted of blocks of this many elements. */
+enum { REDUCTION_RUN = 256 };
+
 struct reduction_result {
   double first, second;
 };
+
+/* An element of a solver's start vector. None is near 0, so a state that lies on one orbital is
+ * never overlooked. */
+DEVICE double start_element(int64_t i, int64_t seed) {
+  const double uniform = (double)(random_bits(i, seed) >> 11) * 0x1p-52 - 1;
+  return uniform + (uniform < 0 ? -0.5 : 0.5);
+}
 
 #endif

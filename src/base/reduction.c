@@ -2,15 +2,6 @@
 
 #include "base/squares.h"
 
-/* The power of two that brings a finite magnitude near 1, and its exponent. */
-static inline int normaliser_exponent(uint64_t magnitude) {
-  return (int)max64(EXPONENT_BIAS - (int64_t)(magnitude >> MANTISSA_BITS), 1 - EXPONENT_BIAS);
-}
-
-static inline double normaliser(uint64_t magnitude) {
-  return from_bits((uint64_t)(normaliser_exponent(magnitude) + EXPONENT_BIAS) << MANTISSA_BITS);
-}
-
 #define REAL float
 #define NAME(x) x##_floats
 #include "base/reduction_template.h"
@@ -19,24 +10,12 @@ static inline double normaliser(uint64_t magnitude) {
 #define NAME(x) x##_doubles
 #include "base/reduction_template.h"
 
-/* A finite norm's squares, scaled for a magnitude that is no smaller than its own. */
-static double squares_for(struct reduction_result norm, uint64_t magnitude) {
-  const double ratio = normaliser(magnitude) / normaliser(magnitude_bits(norm.first));
-  return norm.second * ratio * ratio;
-}
-
-void reduction_combine(enum reduction_kind kind, struct reduction_result *total,
-                       struct reduction_result part) {
-  if (kind != REDUCTION_NORM) {
-    *total = (struct reduction_result){total->first + part.first, total->second + part.second};
-    return;
-  }
-  const uint64_t ours = magnitude_bits(total->first), theirs = magnitude_bits(part.first);
-  const uint64_t largest = ours > theirs ? ours : theirs;
-  const double squares = largest >= INFINITE_BITS ? 0
-                         : ours == 0              ? part.second
-                                     : squares_for(*total, largest) + squares_for(part, largest);
-  *total = (struct reduction_result){from_bits(largest), squares};
+struct reduction_result reduction_total(enum reduction_kind kind, struct reduction_result *results,
+                                        int64_t count) {
+  for (; count > REDUCTION_FAN_IN; count = ceil_div(count, REDUCTION_FAN_IN))
+    for (int64_t node = 0; node * REDUCTION_FAN_IN < count; node++)
+      results[node] = reduction_node(kind, results, count, node);
+  return reduction_node(kind, results, count, 0);
 }
 
 static struct reduction_result reduction_segment(salvo_type type, enum reduction_kind kind,
@@ -67,22 +46,6 @@ salvo_status threshold_check(double eps) {
     return FAIL(SALVO_ERROR_ARGUMENT, "the filter threshold is %g; it must be finite and 0 or more",
                 eps);
   return SALVO_SUCCESS;
-}
-
-double norm_value(struct reduction_result norm) {
-  const uint64_t largest = magnitude_bits(norm.first);
-  return largest >= INFINITE_BITS ? norm.first : sqrt(norm.second) / normaliser(largest);
-}
-
-int norm_octaves(struct reduction_result norm) {
-  return -normaliser_exponent(magnitude_bits(norm.first));
-}
-
-bool norm_is_below(struct reduction_result norm, double threshold) {
-  const uint64_t limit = magnitude_bits(threshold);
-  if (magnitude_bits(norm.first) >= limit) return false;
-  const double scaled = normaliser(limit) * threshold;
-  return squares_for(norm, limit) < scaled * scaled;
 }
 
 bool block_is_below(salvo_type type, const void *values, int64_t count, double threshold) {

@@ -229,7 +229,8 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
     ours->device = &settings->device;
   }
   settings->slot_bytes = SLOT_BYTES;
-  settings->window_reuse = WINDOW_REUSE;
+  settings->device_large_edge = CUBLAS_EDGE;
+  settings->spans_per_layer = SPANS_PER_LAYER;
   settings->panel_bytes = PANEL_BYTES;
   settings->strip_bytes = STRIP_BYTES;
   settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;

@@ -13,8 +13,8 @@ struct settings {
   int device;
   /* Not options: tests lower them to reach the paths that large matrices take. */
   int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products;
-  int64_t slot_bytes, window_reuse;
-  int64_t device_large_edge; /* the device's own to start with */
+  int64_t slot_bytes, device_large_edge, spans_per_layer;
+  int64_t tile_edge; /* on a device; 0 leaves the choice to each product */
 };
 
 salvo_status settings_load(struct settings *settings, const salvo_context_options *options);

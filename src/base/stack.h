@@ -1,16 +1,12 @@
-/* A stack: the form in which the CPU's or a device's kernels receive block products.
+/* A stack: the form in which the CPU's kernels receive block products.
  *
  * It lists blocks of C, each with its products. A block appears once, so whoever takes it can sum
- * in registers and write once, without atomics. Blocks of A and C are column-major. For a device
- * those of B are row-major, so that each step of k reads consecutive elements of both operands. The
- * CPU takes either. */
+ * in registers and write once, without atomics. Blocks of A and C are column-major. Those of B are
+ * column-major or row-major. */
 #ifndef SALVO_BASE_STACK_H
 #define SALVO_BASE_STACK_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum side { SIDE_A, SIDE_B, SIDES };
+#include "base/block_work.h"
 
 struct product {
   uint32_t offset[SIDES]; /* in elements, from the start of each panel */

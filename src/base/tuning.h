@@ -128,13 +128,11 @@
 #define DEFAULT_PINNED_LIMIT (256 * MIB)
 #define LARGEST_PINNED_LIMIT (1024 * MIB)
 
-/* A thread fills one staging slot while its other is in flight. Tight limits shrink them. With few
- * threads, a batch must be large to fill a GPU, so slots grow fourfold while all together stay
- * within STAGING_BYTES, and within the operands' size over DATA_PER_STAGING. */
+/* A thread fills one staging slot while its other is in flight. They shrink if all together would
+ * take more than the device limit over STAGING_PER_LIMIT. */
 #define SLOT_BYTES (512 * KIB)
 #define SMALLEST_SLOT_BYTES (4 * KIB)
-#define STAGING_BYTES (32 * MIB)
-#define DATA_PER_STAGING 16
+#define STAGING_PER_LIMIT 8
 
 /* A panel averages at most the device limit over DEVICE_PANELS_PER_LIMIT, and the largest
  * allocation over DEVICE_PANELS_PER_ALLOCATION, within the two bounds. Each step reads and writes
@@ -144,24 +142,40 @@
 #define SMALLEST_DEVICE_PANEL_BYTES MIB
 #define LARGEST_DEVICE_PANEL_BYTES (1024 * MIB)
 
-/* A strip of B takes this fraction of the device's L2 cache. */
-#define STRIPS_PER_DEVICE_CACHE 4
+/* Element-wise work gives each item about this many elements, and a block up to so many items. */
+#define ELEMENTS_PER_ITEM 4
+#define LARGEST_TEAM 4096
 
-/* Products in a stack for a device. A longer row of C is cut, which ends a batch. */
-#define DEVICE_STACK_PRODUCTS 32768
+/* A product of tiles of f fragments costs f^3 + TILE_LOADS f^2 + TILE_OVERHEAD. The blocks in a
+ * span are estimated from up to TILING_SAMPLES lines. */
+#define TILE_LOADS 3
+#define TILE_OVERHEAD 2
+#define TILING_SAMPLES 4096
 
-/* A group of tiles reads A through shared memory when it uses what lies there this often. */
-#define WINDOW_REUSE 2
+/* The summed index is split until this many groups of tiles run at once, while each layer keeps at
+ * least SPANS_PER_LAYER. They fix the order of the sums, so they do not depend on the device. */
+#define GROUPS_TO_FILL_A_DEVICE 2048
+#define SPANS_PER_LAYER 8
+
+/* The survey of a product spreads its atomics over a tally for this many cells, up to a bound. */
+#define CELLS_PER_TALLY 2048
+#define MOST_TALLIES 64
+
+/* The threads that stand by to take the tensor cores' place, in case of a NaN or an infinity. */
+#define STANDBY_THREADS 32768
+
+/* The memory for the pieces of a product that does not fit. The least holds one product of tiles.
+ */
+#define SMALLEST_ARENA_BYTES (54 * KIB)
+#define LARGEST_ARENA_BYTES (1024 * MIB)
 
 /* From this edge of C's block, one product alone fills a GPU, and goes to cuBLAS. */
 #define CUBLAS_EDGE 512
 
-/* From this edge of C's block, OpenCL's kernel for large blocks gains more by sharing its operands
- * than it loses by padding. */
-#define OPENCL_LARGE_EDGE 96
-
-/* A filter closes the gaps in a matrix on a device through a buffer of at most this size. */
-#define COMPACTION_BYTES (32 * MIB)
+/* A filter closes the gaps in a matrix on a device through a buffer, in at most this many passes.
+ * The buffer is no smaller than SMALLEST_COMPACTION_BYTES unless the matrix is. */
+#define COMPACTION_PASSES 8
+#define SMALLEST_COMPACTION_BYTES (16 * KIB)
 
 /* The report hints at a setting when allocation takes this much of the multiplications' time. */
 #define ALLOCATION_HINT_PERCENT 5

@@ -1,6 +1,8 @@
 #ifndef SALVO_BASE_UTIL_H
 #define SALVO_BASE_UTIL_H
 
+#include "base/integers.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,18 +17,6 @@
 #define MIB ((int64_t)1 << 20)
 
 enum { CACHE_LINE = 64 };
-
-static inline int64_t min64(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
-
-static inline int64_t max64(int64_t a, int64_t b) {
-  return a > b ? a : b;
-}
-
-static inline int64_t ceil_div(int64_t a, int64_t b) {
-  return (a + b - 1) / b;
-}
 
 static inline int64_t round_up(int64_t a, int64_t multiple) {
   return ceil_div(a, multiple) * multiple;
@@ -60,12 +50,6 @@ static inline int64_t find_interval(const int64_t *starts, int64_t n, int64_t va
     n -= half;
   }
   return low;
-}
-
-/* Folds a value into a fingerprint, with which ranks compare long arguments. */
-static inline uint64_t fingerprint_add(uint64_t fingerprint, int64_t value) {
-  const uint64_t mixed = (fingerprint + (uint64_t)value + 1) * UINT64_C(0x9e3779b97f4a7c15);
-  return mixed ^ (mixed >> 29);
 }
 
 static inline uint64_t fingerprint_bytes(uint64_t fingerprint, const void *bytes, int64_t count) {

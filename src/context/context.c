@@ -1,6 +1,5 @@
 #include "context/context.h"
 
-#include "base/threads.h"
 #include "context/devices.h"
 #include "device/life_cycle.h"
 #include "device/memory.h"
@@ -117,7 +116,7 @@ void context_leave(salvo_context *context) {
 
 salvo_status context_choose_engine(salvo_context *context, salvo_type type,
                                    const struct engine **engine) {
-  TRY(device_begin(&context->device, type, threads_wanted()));
+  TRY(gpu_begin(context_resources(context), type));
   *engine = device_is_usable(&context->device) ? &gpu_engine : &cpu_engine;
   return SALVO_SUCCESS;
 }

@@ -20,6 +20,7 @@ struct salvo_context {
   struct pool host;
   struct device device;
   bool any_rank_has_device;
+  bool defers_waits; /* operations leave their work queued, and the solver that calls them waits */
   struct buffer panels[SIDES][PANEL_BUFFERS];
 };
 
@@ -28,7 +29,7 @@ void context_enter(salvo_context *context, enum timer timer);
 void context_leave(salvo_context *context);
 
 /* The GPU engine if this rank's device is usable for the type, or else the CPU engine. It calls
- * device_begin(), so end the operation with device_end(). */
+ * gpu_begin(), so end the operation with device_end(). */
 salvo_status context_choose_engine(salvo_context *context, salvo_type type,
                                    const struct engine **engine);
 

@@ -133,11 +133,6 @@ salvo_status context_open_device(salvo_context *context, bool may_call_mpi) {
   struct device_search search = {0};
   TRY(share_out(context, may_call_mpi, &search));
   TRY(comm_agree(&context->comm, device->acc ? device_start(device) : SALVO_SUCCESS));
-  if (device->acc) {
-    settings->strip_bytes = max64(device->info.cache_bytes / STRIPS_PER_DEVICE_CACHE, MIB);
-    settings->stack_products = DEVICE_STACK_PRODUCTS;
-    settings->device_large_edge = device->info.large_edge;
-  }
   TRY(warn_of_unused_gpu(context, &search));
   TRY(decide_on_feeding_mpi(context, &search));
   return size_panels(context, &search);

@@ -1,8 +1,8 @@
 /* A rank's device, with the policy that all back ends share.
  *
- * Copies, axpys, reductions and allocations all go to the main stream, so they need no ordering
- * among themselves, and a region may be released while work on it is still queued. Only stacks run
- * on other streams, between the fences of steps.h. */
+ * Copies, kernels and allocations all go to the main stream, so they need no ordering among
+ * themselves, and a region may be released while work on it is still queued. Only the steps of a
+ * multiplication run on another stream, between the fences of steps.h. */
 #ifndef SALVO_DEVICE_DEVICE_H
 #define SALVO_DEVICE_DEVICE_H
 
@@ -14,6 +14,24 @@
 enum direction { TO_DEVICE, FROM_DEVICE, DIRECTIONS };
 
 enum verdict { UNCHECKED, TRUSTED, DISTRUSTED };
+
+/* The events around the latest kernels of a multiplication; see launch.h. */
+enum { TIMED_KERNELS = 64 };
+
+struct kernel_clock {
+  acc_event *before[TIMED_KERNELS], *after[TIMED_KERNELS];
+  int64_t launched, read;
+};
+
+/* What the host has worked out about a dimension and left on the device; see tables.h. */
+enum { MOST_TABLES = 16 };
+
+struct table {
+  uint64_t key;
+  struct region *region; /* NULL for a free entry */
+  int64_t last_use;
+  struct tiler tiler; /* of a tiling: the state after its last line */
+};
 
 struct device {
   struct acc *acc; /* NULL when the rank has none */
@@ -37,15 +55,23 @@ struct device {
 
   salvo_allocator allocator;
   struct pool pool, pinned;
-  struct region *panels[SIDES][PANEL_BUFFERS], *compaction;
+  struct region *panels[SIDES][PANEL_BUFFERS], *tiles[SIDES];
+  struct table tables[MOST_TABLES];
+  int64_t table_uses;
+  int64_t refused_bytes; /* of the last request that found no room */
   struct staging staging;
   /* Frees the device memory of one idle matrix; false when there is none. */
   bool (*evict)(void *state);
   void *evict_state;
   bool nothing_is_busy; /* the current operation has let go of its matrices */
 
-  acc_stream *main, *join;
-  acc_event *panels_ready, *go, *finished[2]; /* see steps.c */
+  acc_stream *main, *steps;
+  acc_event *panels_ready, *panels_read[2], *step_finished;
+  bool is_multiplying, is_in_step;
+  bool has_open_steps; /* the main stream does not yet wait for them */
+  struct kernel_clock clock;
+  bool has_index_program;
+  bool is_checking; /* the self-check decides what a failure means */
   enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
   bool cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
@@ -62,6 +88,12 @@ salvo_status device_fail_to_create(const struct device *device);
 
 /* Warns, once, and leaves further work to the CPU. */
 void device_give_up(struct device *device, const char *reason);
+
+/* Waits for an event, and counts that. */
+void device_await(struct device *device, acc_event *event);
+
+/* Adds the times of the oldest kernels, up to this number among all, which have finished. */
+void device_read_clock(struct device *device, int64_t end);
 
 /* Both wait for the main stream. device_wait() also reports the device's failure. */
 void device_finish(struct device *device);

@@ -9,15 +9,10 @@
 salvo_status device_start(struct device *device);
 void device_close(struct device *device);
 
-/* Announces operands of this size, with which the staging slots grow. */
-static inline void device_expect(struct device *device, int64_t bytes) {
-  device->staging.data_bytes = max64(device->staging.data_bytes, bytes);
-}
-
 /* These two bracket an operation, also one that fails, and either may be repeated. device_begin()
- * updates the limit, takes the staging memory and runs the self-check, after which the device may
+ * updates the limit and takes the staging memory, after which the device may
  * be unusable. It fails only for lack of memory. */
-salvo_status device_begin(struct device *device, salvo_type type, int threads);
+salvo_status device_begin(struct device *device, int threads);
 void device_end(struct device *device);
 
 /* Releases all work buffers, and returns what is free to the driver. */

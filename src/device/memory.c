@@ -162,9 +162,28 @@ void device_close_pools(struct device *device) {
   pool_destroy(&device->pinned);
 }
 
+static bool release_buffer(struct device *device, struct region **region) {
+  const bool held_some = *region != NULL;
+  pool_release(&device->pool, *region);
+  *region = NULL;
+  return held_some;
+}
+
+bool device_release_product_buffers(struct device *device) {
+  bool held_some = false;
+  for (int side = 0; side < SIDES; side++) {
+    for (int i = 0; i < PANEL_BUFFERS; i++)
+      held_some |= release_buffer(device, &device->panels[side][i]);
+    held_some |= release_buffer(device, &device->tiles[side]);
+  }
+  return held_some;
+}
+
+/* Idle buffers go before idle matrices, as they need not be copied. */
 static bool evicts(struct device *device, salvo_status status) {
-  return status == SALVO_ERROR_MEMORY && !acc_has_failed(device->acc) && device->evict &&
-         device->evict(device->evict_state);
+  if (status != SALVO_ERROR_MEMORY || acc_has_failed(device->acc)) return false;
+  return (!device->is_multiplying && device_release_product_buffers(device)) ||
+         (device->evict && device->evict(device->evict_state));
 }
 
 salvo_status device_acquire(struct device *device, enum label label, int64_t bytes,
@@ -172,6 +191,7 @@ salvo_status device_acquire(struct device *device, enum label label, int64_t byt
   salvo_status status = SALVO_SUCCESS;
   do status = pool_acquire(&device->pool, label, bytes, false, region);
   while (bytes <= device->pool.backing.largest_slab && evicts(device, status));
+  if (status != SALVO_SUCCESS) device->refused_bytes = bytes;
   return status;
 }
 
@@ -180,23 +200,25 @@ salvo_status device_ensure_size(struct device *device, struct region **region, e
   salvo_status status = SALVO_SUCCESS;
   do status = pool_ensure_size(&device->pool, region, label, bytes);
   while (bytes <= device->pool.backing.largest_slab && evicts(device, status));
+  if (status != SALVO_SUCCESS) device->refused_bytes = bytes;
   return status;
 }
 
-static void release_buffer(struct device *device, struct region **region) {
-  pool_release(&device->pool, *region);
-  *region = NULL;
-}
-
 void device_release_buffers(struct device *device) {
-  for (int side = 0; side < SIDES; side++)
-    for (int i = 0; i < PANEL_BUFFERS; i++) release_buffer(device, &device->panels[side][i]);
-  release_buffer(device, &device->compaction);
+  device_release_product_buffers(device);
   release_buffer(device, &device->staging.on_device);
 }
 
+void device_release_tables(struct device *device) {
+  for (int i = 0; i < MOST_TABLES; i++) {
+    pool_release(&device->pool, device->tables[i].region);
+    device->tables[i] = (struct table){0};
+  }
+}
+
 void device_make_room(struct device *device) {
-  device_release_buffers(device);
+  device_release_product_buffers(device);
+  device_release_tables(device);
   while (evicts(device, SALVO_ERROR_MEMORY)) continue;
   pool_trim(&device->pool);
 }

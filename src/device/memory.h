@@ -23,10 +23,16 @@ static inline struct acc_memory region_memory(const struct region *region) {
   return region ? (struct acc_memory){region->handle, region->offset} : (struct acc_memory){0};
 }
 
-/* Releases the work buffers on the device. */
+/* Releases the buffers for panels and tiles, and returns whether there were any. */
+bool device_release_product_buffers(struct device *device);
+
+/* Also releases the staging's. */
 void device_release_buffers(struct device *device);
 
-/* Also evicts every idle matrix, so that nothing but the busy ones splits up the free memory. */
+/* Those of tables.h. */
+void device_release_tables(struct device *device);
+
+/* Leaves only the staging and the busy matrices, so that nothing else splits up the free memory. */
 void device_make_room(struct device *device);
 
 /* Returns what is free to the driver. */

@@ -45,16 +45,24 @@ static salvo_status build(struct device *device, struct acc_program program) {
   return status;
 }
 
-salvo_status device_load_program(struct device *device, struct acc_program program) {
+static salvo_status build_both(struct device *device, salvo_type type) {
+  if (!device->has_index_program) TRY(build(device, (struct acc_program){.has_type = false}));
+  device->has_index_program = true;
+  return build(device, (struct acc_program){true, type});
+}
+
+salvo_status device_load_kernels(struct device *device, salvo_type type,
+                                 enum kernel_family family) {
   const struct acc_backend *call = device->acc->call;
-  const bool needs_blas = program.family == FAMILY_LARGE && call->load_blas;
+  const bool needs_blas = family == FAMILY_LARGE;
   if (!needs_blas && !call->compiler) return SALVO_SUCCESS;
   /* A compiler raises floating-point exceptions, which the host code may trap. */
   fenv_t environment;
   feholdexcept(&environment);
   salvo_status status = SALVO_SUCCESS;
   TIMED(device->timers, TIMER_DEVICE_LOAD,
-        status = needs_blas ? call->load_blas(device->acc) : build(device, program));
+        status =
+            needs_blas ? call->load_blas(device->acc, device->steps) : build_both(device, type));
   fesetenv(&environment);
   return status;
 }

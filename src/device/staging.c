@@ -9,10 +9,10 @@ enum { SLOT_ALIGNMENT = 256 };
 
 static void reclaim(struct device *device, struct slot *slot) {
   if (!slot->is_in_flight) return;
-  device->acc->call->host_await(device->acc, slot->done);
-  device->waits++;
-  if (slot->collect && !acc_has_failed(device->acc)) slot->collect(slot);
-  slot->collect = NULL;
+  device_await(device, slot->done);
+  if (slot->target && !acc_has_failed(device->acc))
+    copy_bytes(slot->target, slot->host, slot->bytes);
+  slot->target = NULL;
   slot->is_in_flight = false;
 }
 
@@ -23,28 +23,14 @@ struct slot *channel_claim(struct device *device, struct channel *channel) {
   return slot;
 }
 
-void slot_submit(struct device *device, struct slot *slot, acc_stream *stream) {
-  device->acc->call->record(device->acc, stream, slot->done);
+void slot_submit(struct device *device, struct slot *slot) {
+  device->acc->call->record(device->acc, device->main, slot->done);
   slot->is_in_flight = true;
 }
 
 void channel_drain(struct device *device, struct channel *channel) {
   reclaim(device, &channel->slots[channel->turn]);
   reclaim(device, &channel->slots[1 - channel->turn]);
-}
-
-void slot_upload(struct device *device, const struct slot *slot, acc_stream *stream, int64_t offset,
-                 int64_t bytes) {
-  device->acc->call->upload(device->acc, stream, acc_at(slot->device_buffer, offset),
-                            slot->host + offset, bytes);
-  device->bytes[TO_DEVICE] += bytes;
-}
-
-void slot_download(struct device *device, const struct slot *slot, acc_stream *stream,
-                   int64_t offset, int64_t bytes) {
-  device->acc->call->download(device->acc, stream, slot->host + offset,
-                              acc_at(slot->device_buffer, offset), bytes);
-  device->bytes[FROM_DEVICE] += bytes;
 }
 
 /* ---- Their memory ---- */
@@ -57,8 +43,6 @@ static void drain_all(struct device *device) {
 static void destroy_channel(struct acc *acc, const struct channel *channel) {
   for (int i = 0; i < COUNT_OF(channel->slots); i++)
     acc->call->destroy_event(acc, channel->slots[i].done);
-  acc->call->destroy_event(acc, channel->finished);
-  acc->call->destroy_stream(acc, channel->stream);
 }
 
 static salvo_status create_channels(struct device *device, int count) {
@@ -72,12 +56,9 @@ static salvo_status create_channels(struct device *device, int count) {
   staging->channels = channels;
   for (; staging->channels_created < count; staging->channels_created++) {
     struct channel *channel = &channels[staging->channels_created];
-    *channel = (struct channel){
-        .stream = acc->call->create_stream(acc),
-        .finished = acc->call->create_event(acc),
-        .slots = {{.done = acc->call->create_event(acc)}, {.done = acc->call->create_event(acc)}}};
-    if (channel->stream && channel->finished && channel->slots[0].done && channel->slots[1].done)
-      continue;
+    *channel = (struct channel){.slots = {{.done = acc->call->create_event(acc, false)},
+                                          {.done = acc->call->create_event(acc, false)}}};
+    if (channel->slots[0].done && channel->slots[1].done) continue;
     destroy_channel(acc, channel);
     return device_fail_to_create(device);
   }
@@ -103,23 +84,20 @@ static salvo_status ensure_host_side(struct device *device, int64_t bytes, char 
   return SALVO_SUCCESS;
 }
 
-salvo_status staging_ensure(struct device *device, int threads, int64_t bytes) {
+salvo_status staging_ensure(struct device *device, int threads) {
   struct staging *staging = &device->staging;
-  const int64_t budget =
-      min64(min64(device->pool.limit / 4, device->pinned.limit), device->pool.backing.largest_slab);
+  const int64_t budget = min64(min64(device->pool.limit / STAGING_PER_LIMIT, device->pinned.limit),
+                               device->pool.backing.largest_slab);
   const int64_t even = budget / 2 / threads / SLOT_ALIGNMENT * SLOT_ALIGNMENT;
-  int64_t wanted = device->settings->slot_bytes;
-  while (8 * wanted * threads <= min64(staging->data_bytes / DATA_PER_STAGING, STAGING_BYTES))
-    wanted *= 4;
-  const int64_t usual = max64(min64(even, wanted), SMALLEST_SLOT_BYTES);
-  const int64_t slot_bytes = round_up(max64(usual, bytes), SLOT_ALIGNMENT);
+  const int64_t slot_bytes = max64(min64(even, device->settings->slot_bytes), SMALLEST_SLOT_BYTES);
   const int slots = (int)max64(min64(budget / slot_bytes, 2 * (int64_t)threads), 1);
   const int slots_per_channel = slots > 1 ? 2 : 1, channels = slots / slots_per_channel;
   const int64_t total = slot_bytes * slots_per_channel * channels;
 
   /* The device comes first: making room on it downloads through the slots as they are. */
   drain_all(device);
-  TRY(device_ensure_size(device, &staging->on_device, LABEL_STAGING, total));
+  TRY(device_ensure_size(device, &staging->on_device, LABEL_STAGING,
+                         max64(total, SMALLEST_ARENA_BYTES)));
   drain_all(device);
   staging->channels_used = 0;
   char *host = NULL;

@@ -3,6 +3,7 @@
 #ifndef SALVO_ENGINE_ENGINE_H
 #define SALVO_ENGINE_ENGINE_H
 
+#include "device/scratch.h"
 #include "engine/workload.h"
 
 /* What the context lends to an engine. */
@@ -41,30 +42,72 @@ struct multiplication {
   bool c_stays_on_host; /* although a device multiplies */
 };
 
-/* The dropping of a storage's small blocks, in place. */
-struct dropping {
-  struct storage *storage;
-  salvo_type type;
-  struct device *device; /* the GPU engine's, on which the values must lie */
-  /* Set by reserve_drop(). */
-  bool *keep;
-  int64_t *row_offsets;
-  struct reduction_result *norms;
+/* Where an operation takes its working memory, on the host and on the device. */
+struct workspace {
+  struct scope *host;
+  struct scratch *device;
 };
 
-/* y += A x for this rank's blocks of A, with vectors that are whole. */
+/* The dropping of a storage's small blocks, in place. */
+struct dropping {
+  struct sparse sparse;
+  /* Set by reserve_drop(), for the host or for the device. */
+  bool *keep;
+  int64_t *row_offsets;
+  struct scratch *scratch;
+  struct acc_memory norms, segments, kept, buffer, index;
+  int64_t buffer_bytes;
+};
+
+/* target = beta target + alpha (the listed blocks of `from`), which all lie on this rank. With beta
+ * 0, the target's blocks are dropped. */
+struct sum {
+  struct sparse target;
+  const struct storage *from; /* NULL for none */
+  struct listing_rule listing;
+  bool keeps_pattern; /* the listing gives just the positions that `from` has */
+  salvo_scalar alpha, beta;
+  /* The target also gets all its diagonal blocks, and this is added to their diagonals. */
+  bool shifts;
+  salvo_scalar shift;
+  /* Set by reserve_sum(). The caller releases the storage. */
+  struct device *device;
+  struct axis_lines lines;
+  struct storage grown;
+  bool is_in_place;
+};
+
+/* What one number says about a storage's blocks. With a symmetry, the first two count the images.
+ */
+enum measure {
+  MEASURE_NORM,
+  MEASURE_DOT, /* with another storage of the same rows, columns and symmetry */
+  MEASURE_TRACE,
+  MEASURE_DIAGONAL /* the blocks on the diagonal, and their elements */
+};
+
+static inline bool measure_is_by_rows(enum measure measure) {
+  return measure == MEASURE_TRACE || measure == MEASURE_DIAGONAL;
+}
+
+static inline enum reduction_kind measure_kind(enum measure measure) {
+  return measure == MEASURE_NORM  ? REDUCTION_NORM
+         : measure == MEASURE_DOT ? REDUCTION_DOT
+                                  : REDUCTION_SUM;
+}
+
+/* y = A x for this rank's blocks of A, with vectors that are whole. */
 struct matvec {
   struct resources resources;
-  salvo_type type;
-  const struct storage *a;
-  struct extent extent[AXES];
-  const int32_t *global[AXES]; /* the numbers of the local rows and columns */
-  struct device *place;        /* where A and the vectors lie; NULL for the host */
+  struct sparse a;
+  int64_t length;       /* of y */
+  struct device *place; /* where A and the vectors lie; NULL for the host */
   /* Set by reserve_matvec(). */
   int threads;
   struct product *products; /* room for a row's products, for each thread */
   int64_t stride;
-  struct batch *batches;
+  struct axis_lines lines;
+  struct acc_memory shares;
 };
 
 /* The calls that take a scope take all their memory from it, or keep it in the resources. */
@@ -74,6 +117,10 @@ struct engine {
   /* Sets `*m` unless there is no memory for it. The problem and the scope must outlive it. */
   salvo_status (*open)(struct resources resources, const struct problem *problem,
                        struct scope *scope, struct multiplication **m);
+  /* Optional, for a whole problem. It tries to do without a schedule, and takes the place of the
+   * next three calls. If it says that it has, seed() follows, and one step with any pair of panels.
+   */
+  salvo_status (*plan_alone)(struct multiplication *m, bool *is_planned);
   /* The short log-norm of each stored block of an operand. */
   salvo_status (*log_norms)(struct multiplication *m, int side, int16_t *log_norms);
   /* The symbolic phase, which finds C's pattern. From here on the engine may change the offsets in
@@ -93,16 +140,33 @@ struct engine {
 
   /* ---- Filtering a matrix: keeps the blocks whose norm is at least eps, or not a number. ---- */
 
-  salvo_status (*reserve_drop)(struct dropping *dropping, struct scope *scope);
+  salvo_status (*reserve_drop)(struct dropping *dropping, struct workspace workspace);
   void (*drop)(const struct dropping *dropping, double eps);
+
+  /* ---- Adding. Only the GPU engine has these, and the storages must lie on its device. ---- */
+
+  salvo_status (*reserve_sum)(struct sum *sum, struct workspace workspace);
+  void (*sum)(struct sum *sum);
+
+  /* ---- Reducing, with the same bits from both engines. `y` is for MEASURE_DOT. ---- */
+
+  salvo_status (*measure)(enum measure measure, const struct sparse *x, const struct storage *y,
+                          struct workspace workspace, struct reduction_result *result);
 
   /* ---- Matrix times vector. A device's failure may show only at the next wait for it. ---- */
 
-  salvo_status (*reserve_matvec)(struct matvec *matvec, struct scope *scope);
-  salvo_status (*matvec)(const struct matvec *matvec, struct acc_memory x, struct acc_memory y);
+  salvo_status (*reserve_matvec)(struct matvec *matvec, struct workspace workspace);
+  void (*matvec)(const struct matvec *matvec, struct acc_memory x, struct acc_memory y);
 };
 
-/* The GPU engine needs a usable device, between device_begin() and device_end(). */
+/* Calls device_begin(), and checks the kernels before a type's first use. The device may be
+ * unusable afterwards. It fails only for lack of memory. */
+salvo_status gpu_begin(struct resources resources, salvo_type type);
+
+/* Brings a storage to the device, with the tables of its rows and columns. */
+salvo_status gpu_place(struct device *device, const struct sparse *sparse);
+
+/* The GPU engine needs a usable device, between gpu_begin() and device_end(). */
 extern const struct engine cpu_engine, gpu_engine;
 
 #endif

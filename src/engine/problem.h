@@ -25,12 +25,39 @@ struct extent {
   int32_t largest;      /* of the sizes */
   salvo_range limit;    /* the elements that take part */
   bool is_limited;      /* the limit leaves some elements out */
+  const uint8_t *size_class;
+  /* This rank's blocks. Extents with the same sizes and the same such blocks have one fingerprint.
+   */
+  int64_t local_count;
+  const int32_t *global;
+  uint64_t local_fingerprint;
 };
+
+/* A storage, with all that gives its blocks a meaning. */
+struct sparse {
+  struct storage *storage;
+  salvo_type type;
+  struct extent extent[AXES];
+  int mirror_form, tile_shift; /* see matrix/symmetry.h; the form is 0 without a symmetry */
+};
+
+/* The number of a row's diagonal block in the host's index, or -1 if this rank has none. */
+static inline int64_t sparse_diagonal_block(const struct sparse *sparse, int64_t row) {
+  const int32_t wanted = sparse->extent[ROWS].global[row];
+  for (salvo_range blocks = storage_row(sparse->storage, row); blocks.begin < blocks.end;) {
+    const int64_t middle = (blocks.begin + blocks.end) / 2;
+    const int32_t found = sparse->extent[COLS].global[sparse->storage->col[middle]];
+    if (found == wanted) return middle;
+    blocks = found < wanted ? (salvo_range){middle + 1, blocks.end}
+                            : (salvo_range){blocks.begin, middle};
+  }
+  return -1;
+}
 
 struct operand {
   struct storage *storage; /* this rank's blocks; engines change only where their values lie */
   salvo_op op;             /* never conjugates a real type */
-  bool has_symmetry;
+  int mirror_form;
 };
 
 struct problem {
@@ -42,12 +69,21 @@ struct problem {
   struct operand operand[SIDES];
   struct storage *c;
   int c_mirror_form, c_tile_shift; /* see matrix/symmetry.h; the form is 0 for a general C */
+  bool is_whole;                   /* this rank has all blocks */
   bool b_is_row_major;             /* in its panels, on all ranks alike */
 };
 
 /* The form that turns a block of op(A) or op(B) into its layout in a panel. */
 static inline salvo_op panel_form(const struct problem *problem, int side) {
   return side == SIDE_B && problem->b_is_row_major ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE;
+}
+
+static inline struct sparse c_as_sparse(const struct problem *problem, struct storage *storage) {
+  return (struct sparse){storage,
+                         problem->type,
+                         {problem->extent[ROWS], problem->extent[COLS]},
+                         problem->c_mirror_form,
+                         problem->c_tile_shift};
 }
 
 static inline bool c_is_limited(const struct problem *problem) {
@@ -63,16 +99,15 @@ static inline bool reads_old_c(const struct problem *problem) {
   return !scalar_equals(problem->beta, 0) || c_is_limited(problem);
 }
 
-/* How much of a block lies within the limit. Less compares as lower. */
-enum overlap { OUTSIDE, CUT, INSIDE };
+/* Without a limit, also a block without elements lies inside. */
+static inline struct limit extent_limit(const struct extent *extent) {
+  return extent->is_limited ? (struct limit){extent->limit.begin, extent->limit.end}
+                            : (struct limit){0, INT64_MAX};
+}
 
 static inline enum overlap limit_overlap(const struct extent *extent, int64_t block) {
   if (!extent->is_limited) return INSIDE;
-  const int64_t begin = extent->first[block], end = extent->first[block + 1];
-  const salvo_range limit = extent->limit;
-  if (limit.begin == limit.end) return OUTSIDE;
-  if (begin >= limit.begin && end <= limit.end) return INSIDE;
-  return begin < limit.end && end > limit.begin ? CUT : OUTSIDE;
+  return overlap_of(extent_limit(extent), extent->first[block], extent->size[block]);
 }
 
 /* The limit, counted from a block's first element. */

@@ -4,13 +4,14 @@ salvo_status workload_set_thresholds(struct workload *load, const struct problem
                                      struct scope *scope) {
   int32_t *thresholds = SCOPE_NEW(scope, int32_t, load->dimension[ROWS].count);
   TRY(scope->status);
+  const struct error_budget budget = filter_budget(problem->eps, problem->alpha);
   for (int64_t row = 0; row < load->dimension[ROWS].count; row++) {
     int64_t blocks = 0;
     for (int64_t slice = 0; problem->eps > 0 && slice < load->slices; slice++) {
       const uint32_t *start = load->side[SIDE_A].panels[slice].row_start;
       blocks += start[row + 1] - start[row];
     }
-    thresholds[row] = filter_threshold(problem->eps, problem->alpha, blocks);
+    thresholds[row] = row_threshold(budget, blocks);
   }
   load->thresholds = thresholds;
   return SALVO_SUCCESS;

@@ -12,9 +12,6 @@
 #include "engine/problem.h"
 #include "storage/refs.h"
 
-/* A dimension's commonest block sizes have a class each, and the last class holds all others. */
-enum { SIZE_CLASSES = 8, RARE_SIZES = SIZE_CLASSES - 1 };
-
 /* This rank's share of a dimension: its rows or columns of C, or the whole summed index in the
  * order of the slices. */
 struct dimension {
@@ -107,9 +104,6 @@ struct panel_buffers {
   void *(*room_for)(void *state, int side, int64_t step);
   /* Readies a panel for its step: packs a local one, or takes over one that has arrived. */
   void (*make_ready)(void *state, int side, struct panel_pair pair);
-  /* Whether make_ready() is to be called for the next step during the current one, from `progress`.
-   */
-  bool readies_ahead;
 };
 
 /* A schedule lends this to the engine, whose first thread calls it often during a step. It returns

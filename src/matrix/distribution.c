@@ -87,6 +87,8 @@ static salvo_status number_locally(struct scope *memory, struct axis *axis, int 
     axis->owner_fingerprint = fingerprint_add(axis->owner_fingerprint, axis->owner[i]);
   }
   axis->local_count = counts[mine];
+  axis->local_fingerprint = fingerprint_add(fingerprint_add(axis->size_fingerprint, mine),
+                                            (int64_t)axis->owner_fingerprint);
   axis->global = SCOPE_NEW(memory, int32_t, axis->local_count);
   axis->local_size = SCOPE_NEW(memory, int32_t, axis->local_count);
   TRY(memory->status);

@@ -20,6 +20,7 @@ struct axis {
   /* This rank's share, by local number. */
   int64_t local_count;
   int32_t *global, *local_size;
+  uint64_t local_fingerprint;
 };
 
 struct salvo_distribution {
@@ -36,7 +37,14 @@ static inline int64_t axis_elements(const struct axis *axis) {
 }
 
 static inline struct extent axis_extent(const struct axis *axis) {
-  return (struct extent){axis->size, axis->first, axis->largest, .limit = {0, axis_elements(axis)}};
+  return (struct extent){axis->size,
+                         axis->first,
+                         axis->largest,
+                         .limit = {0, axis_elements(axis)},
+                         .size_class = axis->size_class,
+                         .local_count = axis->local_count,
+                         .global = axis->global,
+                         .local_fingerprint = axis->local_fingerprint};
 }
 
 /* Fails, with these words for the two, unless they have the same block sizes. */

@@ -384,7 +384,7 @@ salvo_status halves_judge(const salvo_matrix *matrix, struct storage *storage,
   struct scope scope = scope_open(&matrix->context->host, LABEL_WORK);
   double *largest = SCOPE_ZEROED(&scope, double, rows);
   salvo_status status =
-      comm_agree(comm, largest ? dual_bring(&storage->values, NULL) : SALVO_ERROR_MEMORY);
+      comm_agree(comm, largest ? storage_bring(storage, NULL) : SALVO_ERROR_MEMORY);
   if (status == SALVO_SUCCESS) {
     measure_rows(matrix, storage, largest);
     status = comm_reduce_reals(comm, REDUCE_MAX, largest, rows);

@@ -34,6 +34,7 @@ static void list_row(const salvo_matrix *matrix, const struct listing *listing, 
 
 salvo_status matrix_list_blocks(const salvo_matrix *matrix, struct listing listing,
                                 struct ref_list *list) {
+  TRY(storage_bring_index(matrix_storage(matrix)));
   struct pool *pool = &matrix->context->host;
   const int64_t rows = matrix->distribution->axis[ROWS].local_count;
   int64_t *starts =
@@ -41,7 +42,7 @@ salvo_status matrix_list_blocks(const salvo_matrix *matrix, struct listing listi
   if (listing.mirror_form && !starts) return SALVO_ERROR_MEMORY;
   const int64_t images = starts ? count_images(matrix, listing.mirrors_diagonal, starts) : 0;
   const salvo_status status =
-      refs_create(pool, images + matrix->storage.blocks, matrix_values(matrix), list);
+      refs_create(pool, images + matrix->storage.blocks, &matrix_storage(matrix)->values, list);
   list->place = listing.place;
   if (status == SALVO_SUCCESS) {
 #pragma omp parallel for schedule(dynamic, 16) if (list->count >= PARALLEL_BLOCKS)

@@ -12,14 +12,6 @@ struct listing {
   struct device *place;     /* the device on which the values are read, or NULL for the host */
 };
 
-/* The ref to the same values, taken in that form. */
-static inline struct block_ref ref_in_form(struct block_ref ref, int form) {
-  const int32_t row = ref.row;
-  if (form & FORM_TRANSPOSE) ref.row = ref.col, ref.col = row;
-  ref.tag = (uint8_t)form;
-  return ref;
-}
-
 /* Lists this rank's blocks, images first. A ref has its position in the listed matrix, and its tag
  * is the form that turns the stored values into that block. */
 salvo_status matrix_list_blocks(const salvo_matrix *matrix, struct listing listing,

@@ -1,6 +1,7 @@
 #include "matrix/merge.h"
 
 #include "base/tuning.h"
+#include "matrix/residence.h"
 
 salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribution) {
   struct pool *pool = &distribution->grid->context->host;
@@ -45,6 +46,7 @@ salvo_status merge_pattern(const struct merge *merge, const salvo_matrix *matrix
                            enum pattern pattern, bool may_stay, struct storage *grown) {
   const struct storage *old = &matrix->storage;
   const int64_t rows = matrix->distribution->axis[ROWS].local_count;
+  if (pattern != PATTERN_OF_REFS) TRY(storage_bring_index(matrix_storage(matrix)));
   TRY(matrix_begin_storage(matrix, grown));
   int64_t blocks = 0;
 #pragma omp parallel for schedule(dynamic, 16) reduction(+ : blocks) if (merge->list.count + old->blocks >= PARALLEL_BLOCKS)

@@ -1,7 +1,7 @@
 #include "matrix/residence.h"
 
-#include "base/threads.h"
 #include "device/life_cycle.h"
+#include "matrix/symmetry.h"
 
 static bool evict_one(void *state) {
   salvo_context *context = state;
@@ -39,27 +39,28 @@ void residence_hold(salvo_context *context, const salvo_matrix *const *matrices,
     struct storage *storage = &matrix->storage;
     matrix->last_use = context->operations;
     if (storage->is_lent && storage->copied_in_call != context->timers.outermost)
-      dual_keep_only(&storage->values, NULL);
+      storage_keep_only(storage, NULL);
     storage->copied_in_call = context->timers.outermost;
   }
 }
 
 void residence_end_loan(salvo_matrix *matrix) {
-  if (matrix->storage.is_lent) dual_keep_only(&matrix->storage.values, NULL);
+  if (matrix->storage.is_lent) storage_keep_only(&matrix->storage, NULL);
   matrix->storage.is_lent = false;
 }
 
 salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
   salvo_context *context = matrix->context;
-  struct dual_buffer *values = matrix_values(matrix);
+  struct dual_buffer *values = &matrix_storage(matrix)->values;
   if (!__atomic_load_n(&values->device, __ATOMIC_ACQUIRE) ||
       (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE)))
     return SALVO_SUCCESS;
   pthread_mutex_lock(&context->host.lock);
   team_guard_begin(&context->team_guard, &context->settings);
-  const salvo_status status = dual_bring(values, NULL);
+  const salvo_status status = storage_bring(matrix_storage(matrix), NULL);
   team_guard_end(&context->team_guard);
-  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE) dual_keep_only(values, NULL);
+  if (status == SALVO_SUCCESS && access == SALVO_READ_WRITE)
+    storage_keep_only(matrix_storage(matrix), NULL);
   pthread_mutex_unlock(&context->host.lock);
   return status;
 }
@@ -67,11 +68,11 @@ salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
 static salvo_status to_device(salvo_matrix *matrix) {
   salvo_context *context = matrix->context;
   struct device *device = &context->device;
+  const struct sparse sparse = matrix_sparse(matrix);
   residence_hold(context, (const salvo_matrix *[]){matrix}, 1);
   team_guard_begin(&context->team_guard, &context->settings);
-  salvo_status status = device_begin(device, matrix->type, threads_wanted());
-  if (status == SALVO_SUCCESS && device_is_usable(device))
-    status = dual_bring(&matrix->storage.values, device);
+  salvo_status status = gpu_begin(context_resources(context), matrix->type);
+  if (status == SALVO_SUCCESS && device_is_usable(device)) status = gpu_place(device, &sparse);
   if (status == SALVO_SUCCESS && device_is_usable(device)) status = device_wait(device);
   device_end(device);
   team_guard_end(&context->team_guard);

@@ -18,11 +18,11 @@ void residence_hold(salvo_context *context, const salvo_matrix *const *matrices,
 void residence_end_loan(salvo_matrix *matrix);
 
 /* Where values are is no part of a matrix's content, so this takes one that is const. */
-static inline struct dual_buffer *matrix_values(const salvo_matrix *matrix) {
-  return (struct dual_buffer *)&matrix->storage.values;
+static inline struct storage *matrix_storage(const salvo_matrix *matrix) {
+  return (struct storage *)&matrix->storage;
 }
 
-/* Makes the values accessible on the host. Threads may call it at once. */
+/* Makes the index and the values accessible on the host. Threads may call it at once. */
 salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access);
 
 #endif

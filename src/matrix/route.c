@@ -2,7 +2,7 @@
 #include "matrix/route.h"
 
 #include "base/tuning.h"
-#include "device/blocks.h"
+#include "device/axpys.h"
 
 /* Where each peer's part starts in what is sent, or received. */
 struct traffic {

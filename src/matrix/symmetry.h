@@ -28,6 +28,16 @@ static inline int matrix_mirror_form(const salvo_matrix *matrix) {
   return mirror_form(matrix->symmetry, matrix->type);
 }
 
+/* The matrix as an engine takes it. Engines change only where a const one lies. */
+static inline struct sparse matrix_sparse(const salvo_matrix *matrix) {
+  const struct axis *axis = matrix->distribution->axis;
+  return (struct sparse){(struct storage *)&matrix->storage,
+                         matrix->type,
+                         {axis_extent(&axis[ROWS]), axis_extent(&axis[COLS])},
+                         matrix_mirror_form(matrix),
+                         matrix->distribution->tile_shift};
+}
+
 /* Whether the blocks that a caller gives are held to a symmetry. */
 static inline bool matrix_checks_symmetry(const salvo_matrix *matrix) {
   return matrix->symmetry != SALVO_GENERAL && !matrix->is_trusted;

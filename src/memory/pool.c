@@ -21,7 +21,8 @@ const char *label_name(enum label label) {
       [LABEL_INDEX] = "matrix index",  [LABEL_QUEUED] = "queued blocks",
       [LABEL_PANELS] = "panels",       [LABEL_STACKS] = "stacks",
       [LABEL_WORK] = "working arrays", [LABEL_VECTORS] = "vectors",
-      [LABEL_FILES] = "file entries",  [LABEL_STAGING] = "staging for stacks and indices"};
+      [LABEL_FILES] = "file entries",  [LABEL_STAGING] = "staging",
+      [LABEL_TILES] = "tiles"};
   return names[label];
 }
 

@@ -19,7 +19,7 @@ static salvo_status take_operand(const struct arguments *arguments, int side,
   TRY(op_check(op));
   *operand = (struct operand){.storage = (struct storage *)&matrix->storage,
                               .op = type_is_complex(c->type) ? op : op & SALVO_OP_TRANSPOSE,
-                              .has_symmetry = matrix->symmetry != SALVO_GENERAL};
+                              .mirror_form = matrix_mirror_form(matrix)};
   return matrix_check_assembled(matrix);
 }
 
@@ -86,6 +86,7 @@ salvo_status arguments_check(const struct arguments *arguments, struct problem *
                               .alpha = arguments->alpha,
                               .beta = arguments->beta,
                               .c = &c->storage,
+                              .is_whole = c->context->comm.size == 1,
                               .c_mirror_form = matrix_mirror_form(c),
                               .c_tile_shift = c->distribution->tile_shift};
   const salvo_status status = check(arguments, problem);

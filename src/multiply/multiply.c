@@ -15,7 +15,7 @@ struct call_state {
   const struct engine *engine;
   struct multiplication *m; /* the engine's */
   struct ref_list refs[SIDES];
-  struct schedule *schedule;
+  struct schedule *schedule; /* NULL if the engine does without */
 };
 
 /* ---- Preparing ---- */
@@ -30,8 +30,6 @@ static salvo_status open_engine(struct call_state *call) {
     storage_release(problem->c);
   residence_hold(context,
                  (const salvo_matrix *[]){operand[SIDE_A], operand[SIDE_B], call->arguments->c}, 3);
-  device_expect(&context->device,
-                operand[SIDE_A]->storage.values.bytes + operand[SIDE_B]->storage.values.bytes);
   TRY(context_choose_engine(context, problem->type, &call->engine));
   return call->engine->open(context_resources(context), problem, &call->scope, &call->m);
 }
@@ -68,8 +66,7 @@ static salvo_status plan_schedule(struct call_state *call) {
 }
 
 /* Collective, with one status on all ranks. */
-static salvo_status build_panels(struct call_state *call) {
-  salvo_status status = open_engine(call);
+static salvo_status build_panels(struct call_state *call, salvo_status status) {
   if (status == SALVO_SUCCESS) status = list_operands(call);
   TRY(comm_agree(&call->context->comm, status));
   TRY(context_review_feeding_mpi(call->context));
@@ -86,7 +83,13 @@ static salvo_status plan_engine(const struct call_state *call) {
 static salvo_status prepare(struct call_state *call) {
   struct timers *timers = &call->context->timers;
   salvo_status status = SALVO_SUCCESS;
-  TIMED(timers, TIMER_PANELS, status = build_panels(call));
+  TIMED(timers, TIMER_PANELS, status = open_engine(call));
+  if (status == SALVO_SUCCESS && call->problem->is_whole && call->engine->plan_alone) {
+    bool is_planned = false;
+    TIMED(timers, TIMER_PATTERN, status = call->engine->plan_alone(call->m, &is_planned));
+    if (is_planned) return status;
+  }
+  TIMED(timers, TIMER_PANELS, status = build_panels(call, status));
   TRY(status);
   TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
   return comm_agree(&call->context->comm, status);
@@ -98,6 +101,10 @@ static salvo_status prepare(struct call_state *call) {
 static salvo_status compute(const struct engine *engine, struct multiplication *m,
                             struct schedule *schedule) {
   engine->seed(m);
+  if (!schedule) {
+    engine->accumulate(m, (struct panel_pair){0, 0}, (struct progress){0});
+    return engine->commit(m);
+  }
   for (struct panel_pair pair; schedule->next(schedule, &m->buffers, &pair);)
     if (schedule->status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
   TRY(schedule->status);

@@ -13,14 +13,11 @@ static salvo_status combine(const struct call *call, salvo_status status, const 
   /* A result that is replaced need not be brought anywhere. */
   const bool replaces = update.pattern == PATTERN_OF_REFS;
   struct operation operation = operation_open(TIMER_COMBINE, from, replaces ? NULL : to, NULL);
-  struct merge merge = {0};
   operation.call = call;
   if (status == SALVO_SUCCESS) status = check_target(from, to);
   status = operation_begin(&operation, status, FOLLOWS_VALUES);
-  if (status == SALVO_SUCCESS) status = align_blocks(&operation, from, listing, to, &merge);
-  if (status == SALVO_SUCCESS) status = update_matrix(&operation, status, &merge, update, to);
+  if (status == SALVO_SUCCESS) status = update_from(&operation, from, listing, update, to);
   if (status == SALVO_SUCCESS) status = operation_finish(&operation, to);
-  merge_release(&merge);
   return operation_close(&operation, status);
 }
 

@@ -13,14 +13,34 @@ static salvo_status list_diagonal(const salvo_matrix *matrix, struct merge *merg
   return merge_sort(merge, distribution);
 }
 
-/* Collective. Leaves the values ready to be written where the operation is. */
-static salvo_status create_missing_blocks(struct operation *operation, salvo_matrix *matrix) {
+/* Collective, on the host. `status` is this rank's own. */
+static salvo_status create_missing_blocks(struct operation *operation, salvo_status status,
+                                          salvo_matrix *matrix) {
   struct merge merge = {0};
   const struct update keep = {.pattern = PATTERN_UNION, .beta = {1, 0}};
-  const salvo_status status =
-      update_matrix(operation, list_diagonal(matrix, &merge), &merge, keep, matrix);
+  if (status == SALVO_SUCCESS) status = list_diagonal(matrix, &merge);
+  status = update_matrix(operation, status, &merge, keep, matrix);
   merge_release(&merge);
   return status;
+}
+
+static salvo_status shift(struct operation *operation, salvo_matrix *matrix, salvo_scalar value) {
+  struct sum sum = {
+      .target = matrix_sparse(matrix), .beta = {1, 0}, .shifts = true, .shift = value};
+  salvo_status status = SALVO_SUCCESS;
+  if (sum_on_device(operation, &sum, &status)) return status;
+  TRY(create_missing_blocks(operation, status, matrix));
+  const struct axis *rows = &matrix->distribution->axis[ROWS];
+#pragma omp parallel for schedule(static) if (rows->local_count >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < rows->local_count; row++) {
+    const int64_t block = matrix_diagonal_block(matrix, row);
+    if (block < 0) continue;
+    const struct axpy axpy = {
+        .rows = rows->local_size[row], .cols = rows->local_size[row], .action = AXPY_SHIFT};
+    void *values = storage_values(&matrix->storage, block, type_bytes(matrix->type));
+    block_axpy(matrix->type, values, values, &axpy, value);
+  }
+  return SALVO_SUCCESS;
 }
 
 static salvo_status check_shift(const salvo_matrix *matrix, salvo_scalar *value) {
@@ -35,26 +55,9 @@ salvo_status salvo_matrix_add_to_diagonal(salvo_matrix *matrix, salvo_scalar val
   operation.call = &(struct call){
       __func__, {matrix_argument("the matrix", matrix), scalar_argument("the value", value)}};
   salvo_status status = operation_begin(&operation, check_shift(matrix, &value), FOLLOWS_VALUES);
-  if (status == SALVO_SUCCESS) status = create_missing_blocks(&operation, matrix);
-  if (status != SALVO_SUCCESS) return operation_close(&operation, status);
-
-  const struct axis *rows = &matrix->distribution->axis[ROWS];
-  const struct acc_memory values = dual_memory(&matrix->storage.values, operation.device);
-  const struct axpy_queue queue =
-      axpy_queue_open(operation.device, matrix->type, values, values, value);
-#pragma omp parallel for schedule(static)                                                          \
-    num_threads(queue.threads) if (rows->local_count >= PARALLEL_BLOCKS)
-  for (int64_t row = 0; row < rows->local_count; row++) {
-    const int64_t block = matrix_diagonal_block(matrix, row);
-    if (block >= 0)
-      axpy_queue_add(&queue,
-                     (struct axpy){.to = matrix->storage.offset[block] * type_bytes(matrix->type),
-                                   .rows = rows->local_size[row],
-                                   .cols = rows->local_size[row],
-                                   .action = AXPY_SHIFT});
-  }
-  axpy_queue_close(&queue);
-  return operation_close(&operation, operation_finish(&operation, matrix));
+  if (status == SALVO_SUCCESS) status = shift(&operation, matrix, value);
+  if (status == SALVO_SUCCESS) status = operation_finish(&operation, matrix);
+  return operation_close(&operation, status);
 }
 
 static int64_t dimension(const salvo_matrix *matrix) {
@@ -92,7 +95,7 @@ salvo_status salvo_matrix_set_diagonal(salvo_matrix *matrix, const void *vector)
   struct operation operation = operation_open(TIMER_DIAGONAL, matrix, NULL, NULL);
   operation.call = &(struct call){__func__, {matrix_argument("the matrix", matrix)}};
   salvo_status status = operation_begin(&operation, check_vector(matrix, vector, true), NEEDS_HOST);
-  if (status == SALVO_SUCCESS) status = create_missing_blocks(&operation, matrix);
+  if (status == SALVO_SUCCESS) status = create_missing_blocks(&operation, status, matrix);
   if (status == SALVO_SUCCESS) copy_diagonal(matrix, vector, NULL);
   return operation_close(&operation, status);
 }

@@ -1,6 +1,5 @@
 #include "base/tuning.h"
 #include "ops/operation.h"
-#include "storage/blockwise.h"
 
 #include <math.h>
 
@@ -15,27 +14,10 @@ static salvo_status largest_on_any_rank(struct comm *comm, int64_t bits, double 
   return SALVO_SUCCESS;
 }
 
-static salvo_status frobenius(struct operation *operation, const salvo_matrix *matrix,
-                              double *norm) {
-  const struct storage *storage = &matrix->storage;
-  struct reduction_result *norms =
-      SCOPE_NEW(&operation->scope, struct reduction_result, storage->blocks);
-  TRY(operation_begin(operation, operation->scope.status, FOLLOWS_VALUES));
-  storage_block_norms(storage, matrix->type, operation->device, norms);
-  TRY(operation_finish(operation, NULL));
+static salvo_status frobenius(struct operation *operation, double *norm) {
   struct reduction_result ours = {0, 0}, all = {0, 0};
-  for (int64_t row = 0; row < matrix->distribution->axis[ROWS].local_count; row++) {
-    const int64_t diagonal =
-        matrix->symmetry == SALVO_GENERAL ? -1 : matrix_diagonal_block(matrix, row);
-    struct reduction_result in_row = {0, 0};
-    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
-         blocks.begin++) {
-      if (matrix->symmetry != SALVO_GENERAL && blocks.begin != diagonal)
-        norms[blocks.begin].second *= 2;
-      reduction_combine(REDUCTION_NORM, &in_row, norms[blocks.begin]);
-    }
-    reduction_combine(REDUCTION_NORM, &ours, in_row);
-  }
+  TRY(operation_begin(operation, SALVO_SUCCESS, FOLLOWS_VALUES));
+  TRY(operation_measure(operation, MEASURE_NORM, &ours));
   /* Combining with the largest magnitude brings all ranks' squares to one scale. */
   TRY(largest_on_any_rank(&operation->context->comm, bits_of(ours.first), &all.first));
   reduction_combine(REDUCTION_NORM, &all, ours);
@@ -98,7 +80,7 @@ salvo_status salvo_matrix_norm(const salvo_matrix *matrix, salvo_norm which, dou
       operation_open(TIMER_REDUCE, expanded ? expanded : matrix, NULL, NULL);
   operation.call = expanded ? NULL : &call;
   const salvo_status status =
-      which == SALVO_NORM_FROBENIUS ? frobenius(&operation, matrix, norm)
+      which == SALVO_NORM_FROBENIUS ? frobenius(&operation, norm)
       : which == SALVO_NORM_MAX     ? largest_element(&operation, matrix, norm)
       : which == SALVO_NORM_GERSHGORIN
           ? largest_row_sum(&operation, operation.matrices[0], norm)

@@ -1,6 +1,5 @@
 #include "ops/operation.h"
 
-#include "base/threads.h"
 #include "device/life_cycle.h"
 #include "matrix/unchecked.h"
 
@@ -10,17 +9,19 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
   context_enter(context, timer);
   return (struct operation){.context = context,
                             .matrices = {first, second, third},
-                            .scope = scope_open(&context->host, LABEL_WORK)};
+                            .scope = scope_open(&context->host, LABEL_WORK),
+                            .scratch = {.device = &context->device}};
 }
 
 static salvo_status bring_all(struct operation *operation, struct device *device) {
   for (int i = 0; i < MOST_MATRICES; i++)
-    if (operation->matrices[i]) TRY(dual_bring(matrix_values(operation->matrices[i]), device));
+    if (operation->matrices[i]) TRY(storage_bring(matrix_storage(operation->matrices[i]), device));
   return SALVO_SUCCESS;
 }
 
 salvo_status operation_leave_device(struct operation *operation) {
   operation->device = NULL;
+  scratch_clear(&operation->scratch);
   return bring_all(operation, NULL);
 }
 
@@ -44,7 +45,7 @@ static salvo_status settle(struct operation *operation, enum preference preferen
   context_note_multiplication(context, context->statistics.multiplies);
   if (wants_device && device_is_usable(&context->device)) {
     operation->device = &context->device;
-    if (device_begin(operation->device, first->type, threads_wanted()) == SALVO_SUCCESS &&
+    if (gpu_begin(context_resources(context), first->type) == SALVO_SUCCESS &&
         device_is_usable(operation->device) &&
         bring_all(operation, operation->device) == SALVO_SUCCESS)
       return SALVO_SUCCESS;
@@ -71,9 +72,28 @@ salvo_status begin_composite(const struct call *call, const salvo_matrix *first,
   return operation_begin(&operation, status, NEEDS_NO_VALUES);
 }
 
+static salvo_status measure_here(struct operation *operation, enum measure measure,
+                                 struct reduction_result *result) {
+  const struct sparse x = matrix_sparse(operation->matrices[0]);
+  const struct storage *y = measure == MEASURE_DOT ? &operation->matrices[1]->storage : NULL;
+  const struct workspace workspace = operation_workspace(operation);
+  if (operation->device) {
+    const salvo_status status = gpu_engine.measure(measure, &x, y, workspace, result);
+    if (status != SALVO_ERROR_MEMORY) return status;
+    TRY(operation_leave_device(operation));
+  }
+  return cpu_engine.measure(measure, &x, y, workspace, result);
+}
+
+salvo_status operation_measure(struct operation *operation, enum measure measure,
+                               struct reduction_result *result) {
+  return comm_agree(&operation->context->comm, measure_here(operation, measure, result));
+}
+
 salvo_status operation_finish(struct operation *operation, salvo_matrix *result) {
   salvo_context *context = operation->context;
   if (!context->any_rank_has_device) return SALVO_SUCCESS;
+  if (context->defers_waits && !acc_has_failed(context->device.acc)) return SALVO_SUCCESS;
   const salvo_status status = comm_agree(
       &context->comm, operation->device ? device_wait(operation->device) : SALVO_SUCCESS);
   if (result && status != SALVO_SUCCESS) result->lost = true;
@@ -81,6 +101,7 @@ salvo_status operation_finish(struct operation *operation, salvo_matrix *result)
 }
 
 salvo_status operation_close(struct operation *operation, salvo_status status) {
+  scratch_clear(&operation->scratch);
   device_end(&operation->context->device);
   scope_close(&operation->scope);
   context_note_multiplication(operation->context, 0);

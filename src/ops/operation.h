@@ -3,7 +3,8 @@
 #ifndef SALVO_OPS_OPERATION_H
 #define SALVO_OPS_OPERATION_H
 
-#include "device/blocks.h"
+#include "device/arrays.h"
+#include "device/axpys.h"
 #include "matrix/residence.h"
 #include "matrix/symmetry.h"
 #include "ops/scratch.h"
@@ -18,6 +19,7 @@ struct operation {
   bool takes_any_diagonal; /* diagonal blocks need not have their matrix's symmetry */
   struct device *device;   /* where the matrices' values are; NULL for the host */
   struct scope scope;
+  struct scratch scratch; /* on the device */
 };
 
 enum preference {
@@ -39,10 +41,20 @@ static inline const struct engine *operation_engine(const struct operation *oper
   return operation->device ? &gpu_engine : &cpu_engine;
 }
 
+static inline struct workspace operation_workspace(struct operation *operation) {
+  return (struct workspace){&operation->scope, &operation->scratch};
+}
+
+/* Collective, with one status on all ranks. This rank's share of a measure of the first matrix, and
+ * for a dot product the second. */
+salvo_status operation_measure(struct operation *operation, enum measure measure,
+                               struct reduction_result *result);
+
 /* Moves to the host, for when the device has no room for more. */
 salvo_status operation_leave_device(struct operation *operation);
 
-/* Collective. Waits for the device, whose failure loses `result` unless that is NULL. */
+/* Collective. Waits for the device, whose failure loses `result` unless that is NULL. Inside a
+ * solver on one rank it does not wait. */
 salvo_status operation_finish(struct operation *operation, salvo_matrix *result);
 
 /* Returns the status. */

@@ -86,8 +86,7 @@ salvo_status salvo_matrix_scale_by_vectors(salvo_matrix *matrix, const void *lef
 }
 
 static salvo_status reserve_drop(struct operation *operation, struct dropping *dropping) {
-  dropping->device = operation->device;
-  return operation_engine(operation)->reserve_drop(dropping, &operation->scope);
+  return operation_engine(operation)->reserve_drop(dropping, operation_workspace(operation));
 }
 
 static salvo_status prepare_filter(struct operation *operation, struct dropping *dropping) {
@@ -99,7 +98,7 @@ static salvo_status prepare_filter(struct operation *operation, struct dropping 
 salvo_status salvo_matrix_filter(salvo_matrix *matrix, double eps) {
   REQUIRE_POINTER(matrix);
   struct operation operation = operation_open(TIMER_FILTER, matrix, NULL, NULL);
-  struct dropping dropping = {.storage = &matrix->storage, .type = matrix->type};
+  struct dropping dropping = {.sparse = matrix_sparse(matrix)};
   operation.call = &(struct call){
       __func__,
       {matrix_argument("the matrix", matrix), real_argument("the filter threshold", eps)}};

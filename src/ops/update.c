@@ -30,14 +30,20 @@ static salvo_status receive(struct operation *operation, const salvo_matrix *lay
   return leave_device(operation, merge);
 }
 
-salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
-                          struct listing listing, const salvo_matrix *layout, struct merge *merge) {
-  const struct axis *axis = layout->distribution->axis;
-  /* Then the stored blocks are the very ones that the layout stores. */
+/* If the stored blocks are the very ones that the layout stores, their images are not needed. */
+static struct listing without_needless_images(const salvo_matrix *from, struct listing listing,
+                                              const salvo_matrix *layout) {
   if (from->symmetry != SALVO_GENERAL && layout->symmetry != SALVO_GENERAL &&
       !listing.mirrors_diagonal && !(listing.form & FORM_TRANSPOSE) &&
       from->distribution->tile_shift == layout->distribution->tile_shift)
     listing.mirror_form = 0;
+  return listing;
+}
+
+salvo_status align_blocks(struct operation *operation, const salvo_matrix *from,
+                          struct listing listing, const salvo_matrix *layout, struct merge *merge) {
+  const struct axis *axis = layout->distribution->axis;
+  listing = without_needless_images(from, listing, layout);
   listing.place = operation->device;
   TRY(refs_route(&operation->context->comm, &operation->context->timers,
                  list_for(from, listing, layout, &merge->list), &merge->list,
@@ -143,5 +149,55 @@ salvo_status update_matrix(struct operation *operation, salvo_status status, str
       comm_agree(&operation->context->comm, status == SALVO_SUCCESS ? prepare(&updating) : status);
   if (status == SALVO_SUCCESS) apply(&updating);
   storage_release(&updating.grown);
+  return status;
+}
+
+/* ---- Sums that need no other rank ---- */
+
+bool sum_on_device(struct operation *operation, struct sum *sum, salvo_status *status) {
+  if (!operation->device) return false;
+  *status = gpu_engine.reserve_sum(sum, operation_workspace(operation));
+  const bool is_taken = *status == SALVO_SUCCESS || *status == SALVO_ERROR_DEVICE;
+  if (is_taken) *status = comm_agree(&operation->context->comm, *status);
+  if (is_taken && *status == SALVO_SUCCESS) gpu_engine.sum(sum);
+  storage_release(&sum->grown);
+  if (!is_taken) *status = operation_leave_device(operation);
+  return is_taken;
+}
+
+static bool keeps_positions(struct listing listing) {
+  return !listing.mirror_form && !(listing.form & FORM_TRANSPOSE);
+}
+
+/* All ranks get the same answer. */
+static bool stays_on_its_rank(const salvo_matrix *from, struct listing listing,
+                              const salvo_matrix *to) {
+  return from->context->comm.size == 1 ||
+         (keeps_positions(listing) &&
+          from->distribution->fingerprint == to->distribution->fingerprint);
+}
+
+salvo_status update_from(struct operation *operation, const salvo_matrix *from,
+                         struct listing listing, struct update update, salvo_matrix *to) {
+  listing = without_needless_images(from, listing, to);
+  struct sum sum = {.target = matrix_sparse(to),
+                    .from = &from->storage,
+                    .listing = {listing.form, listing.mirror_form, listing.mirrors_diagonal},
+                    .keeps_pattern = keeps_positions(listing) && (from->symmetry != SALVO_GENERAL ||
+                                                                  to->symmetry == SALVO_GENERAL),
+                    .alpha = update.alpha,
+                    .beta = update.beta};
+  struct merge merge = {0};
+  salvo_status status = SALVO_SUCCESS;
+  if (update.action == AXPY_ADD && stays_on_its_rank(from, listing, to)) {
+    if (sum_on_device(operation, &sum, &status)) return status;
+    if (status == SALVO_SUCCESS) status = list_for(from, listing, to, &merge.list);
+    if (status == SALVO_SUCCESS) status = merge_sort(&merge, to->distribution);
+    status = update_matrix(operation, status, &merge, update, to);
+  } else {
+    status = align_blocks(operation, from, listing, to, &merge);
+    if (status == SALVO_SUCCESS) status = update_matrix(operation, status, &merge, update, to);
+  }
+  merge_release(&merge);
   return status;
 }

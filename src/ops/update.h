@@ -25,4 +25,13 @@ struct update {
 salvo_status update_matrix(struct operation *operation, salvo_status status, struct merge *merge,
                            struct update update, salvo_matrix *target);
 
+/* Collective. Updates `to` with the listed blocks of `from`. Where no block changes its rank, a
+ * device does that by its own index. */
+salvo_status update_from(struct operation *operation, const salvo_matrix *from,
+                         struct listing listing, struct update update, salvo_matrix *to);
+
+/* If it returns true, the device has taken the sum, and this was collective like update_matrix().
+ * Otherwise the operation is on the host, and `status` is this rank's own. */
+bool sum_on_device(struct operation *operation, struct sum *sum, salvo_status *status);
+
 #endif

@@ -16,21 +16,6 @@ salvo_status vector_check_length(const salvo_matrix *matrix) {
   return SALVO_SUCCESS;
 }
 
-/* A stack's offsets have 32 bits. */
-static salvo_status check_rows(const salvo_matrix *matrix) {
-  const struct storage *storage = &matrix->storage;
-  for (int64_t row = 0; storage->blocks > 0 && row < storage->rows; row++) {
-    const salvo_range blocks = storage_row(storage, row);
-    const int64_t elements = storage->offset[blocks.end] - storage->offset[blocks.begin];
-    if (elements > INT32_MAX)
-      return FAIL(SALVO_ERROR_TOO_LARGE,
-                  "a block row of \"%s\" has %" PRId64
-                  " elements on one rank; a product with a vector takes up to %d",
-                  matrix->name, elements, INT32_MAX);
-  }
-  return SALVO_SUCCESS;
-}
-
 /* Takes all memory, with the vectors where the matrix is. */
 static salvo_status reserve(struct applier *applier) {
   struct operation *operation = applier->operation;
@@ -39,26 +24,24 @@ static salvo_status reserve(struct applier *applier) {
   const struct axis *axis = matrix->distribution->axis;
   for (int i = 0; i < applier->vector_count; i++) {
     struct dual_buffer *vector = &applier->vectors[i];
+    const int64_t bytes =
+        vector->bytes > 0 ? vector->bytes : vector_length(matrix) * type_bytes(matrix->type);
     TRY(vector->host || vector->device
             ? dual_bring(vector, operation->device)
-            : dual_create(vector, &context->host, operation->device, LABEL_VECTORS,
-                          vector_length(matrix), type_bytes(matrix->type)));
+            : dual_create(vector, &context->host, operation->device, LABEL_VECTORS, bytes, 1));
   }
   /* The GPU engine also takes a matrix that did not fit, so that free memory changes no result. */
   applier->engine = operation_engine(operation);
   if (!operation->device) TRY(context_choose_engine(context, matrix->type, &applier->engine));
   applier->matvec = (struct matvec){.resources = context_resources(context),
-                                    .type = matrix->type,
-                                    .a = &matrix->storage,
-                                    .extent = {axis_extent(&axis[ROWS]), axis_extent(&axis[COLS])},
-                                    .global = {axis[ROWS].global, axis[COLS].global},
+                                    .a = matrix_sparse(matrix),
+                                    .length = axis_elements(&axis[ROWS]),
                                     .place = operation->device};
-  return applier->engine->reserve_matvec(&applier->matvec, &operation->scope);
+  return applier->engine->reserve_matvec(&applier->matvec, operation_workspace(operation));
 }
 
 static salvo_status prepare(struct applier *applier) {
   struct operation *operation = applier->operation;
-  TRY(check_rows(operation->matrices[0]));
   if (reserve(applier) == SALVO_SUCCESS) return SALVO_SUCCESS;
   TRY(operation_leave_device(operation));
   for (int i = 0; i < applier->vector_count; i++) {
@@ -76,13 +59,11 @@ salvo_status applier_begin(struct applier *applier, struct operation *operation,
   return comm_agree(&operation->context->comm, prepare(applier));
 }
 
-/* `status` is how this rank's share of the product went. */
-static salvo_status sum_over_ranks(struct operation *operation, salvo_status status,
-                                   struct dual_buffer *y) {
+static salvo_status sum_over_ranks(struct operation *operation, struct dual_buffer *y) {
   struct comm *comm = &operation->context->comm;
   const salvo_matrix *matrix = operation->matrices[0];
   const int64_t reals = axis_elements(&matrix->distribution->axis[ROWS]) * type_parts(matrix->type);
-  TRY(comm_agree(comm, status == SALVO_SUCCESS ? dual_bring(y, NULL) : status));
+  TRY(comm_agree(comm, dual_bring(y, NULL)));
   TRY(type_is_double(matrix->type) ? comm_reduce_reals(comm, REDUCE_SUM, y->host, reals)
                                    : comm_sum_floats(comm, y->host, reals));
   if (operation->device)
@@ -93,15 +74,10 @@ static salvo_status sum_over_ranks(struct operation *operation, salvo_status sta
 salvo_status applier_run(struct applier *applier, const struct dual_buffer *x,
                          struct dual_buffer *y) {
   struct operation *operation = applier->operation;
-  const salvo_matrix *matrix = operation->matrices[0];
   struct device *place = operation->device;
   dual_keep_only(y, place);
-  const struct acc_memory sums = dual_memory(y, place);
-  axpy_array(place, matrix->type, sums, sums, axis_elements(&matrix->distribution->axis[ROWS]),
-             AXPY_FILL, salvo_real(0));
-  const salvo_status status =
-      applier->engine->matvec(&applier->matvec, dual_memory(x, place), sums);
-  return operation->context->comm.size > 1 ? sum_over_ranks(operation, status, y) : status;
+  applier->engine->matvec(&applier->matvec, dual_memory(x, place), dual_memory(y, place));
+  return operation->context->comm.size > 1 ? sum_over_ranks(operation, y) : SALVO_SUCCESS;
 }
 
 enum { X, Y, VECTORS };

@@ -17,7 +17,8 @@ struct applier {
 salvo_status vector_check_length(const salvo_matrix *matrix);
 
 /* Collective; it begins the operation. The vectors that do not exist yet are created, with room for
- * either dimension, and all are brought to the matrix. Release them also after a failure. */
+ * either dimension unless their `bytes` are set, and all are brought to the matrix. Release them
+ * also after a failure. */
 salvo_status applier_begin(struct applier *applier, struct operation *operation,
                            salvo_status status, struct dual_buffer *vectors, int count);
 

@@ -17,8 +17,7 @@ struct cannon {
   int64_t element_bytes;
 
   const struct panel_buffers *buffers;
-  /* The numbers of steps that were yielded, whose transfers have begun, and that are ready. */
-  int64_t yielded, started, readied;
+  int64_t yielded; /* steps */
   /* A panel that was sent whole, and can go to the next rank without being packed again. */
   struct {
     const void *values; /* NULL for none */
@@ -59,11 +58,11 @@ static void send_delivery(struct cannon *cannon, int side, int64_t step, int rec
             delivery.elements * cannon->element_bytes);
 }
 
-static void start_transfers(struct cannon *cannon) {
+/* One step's transfers are in flight at a time. */
+static void start_transfers(struct cannon *cannon, int64_t step) {
   const struct layout *layout = &cannon->layout;
   const struct workload *load = &cannon->schedule.load;
-  assert(cannon->started == cannon->readied); /* one step's transfers are in flight at a time */
-  const int64_t step = cannon->started++, slice = load->slice_of_step[step];
+  const int64_t slice = load->slice_of_step[step];
   for (int side = 0; side < SIDES; side++) {
     const struct panel *panel = &load->side[side].panels[slice];
     const int receiver = receiver_at(layout, side, step);
@@ -77,11 +76,9 @@ static void start_transfers(struct cannon *cannon) {
 }
 
 /* Local panels are packed first, as the others may still be on their way. */
-static void ready_panels(struct cannon *cannon) {
+static void ready_panels(struct cannon *cannon, struct panel_pair pair) {
   struct schedule *schedule = &cannon->schedule;
   const struct panel_buffers *buffers = cannon->buffers;
-  const struct panel_pair pair = {cannon->readied, schedule->load.slice_of_step[cannon->readied]};
-  cannon->readied++;
   for (int side = 0; side < SIDES; side++)
     if (schedule->load.side[side].panels[pair.slice].is_local)
       buffers->make_ready(buffers->state, side, pair);
@@ -98,24 +95,16 @@ static bool next(struct schedule *schedule, const struct panel_buffers *buffers,
   const int64_t step = cannon->yielded;
   if (step == schedule->load.slices) return false;
   cannon->buffers = buffers;
-  if (cannon->started == step) start_transfers(cannon);
-  if (cannon->readied == step) ready_panels(cannon);
   *pair = (struct panel_pair){step, schedule->load.slice_of_step[step]};
-  /* With readies_ahead, make_progress() starts the next transfers once this step has begun. Packing
-   * a delivery on a device blocks the host, and the device should have work by then. */
-  if (++cannon->yielded < schedule->load.slices && !buffers->readies_ahead) start_transfers(cannon);
+  if (step == 0) start_transfers(cannon, step);
+  ready_panels(cannon, *pair);
+  if (++cannon->yielded < schedule->load.slices) start_transfers(cannon, step + 1);
   return true;
 }
 
-/* Advances the next step as far as it can without waiting. next() does whatever is left. */
 static bool make_progress(void *state) {
-  struct cannon *cannon = state;
-  const int64_t step = cannon->yielded;
-  if (step == cannon->schedule.load.slices || cannon->readied > step) return false;
-  if (cannon->started == step) start_transfers(cannon);
-  if (!comm_progress(cannon->layout.comm)) return true;
-  if (cannon->buffers->readies_ahead) ready_panels(cannon);
-  return false;
+  const struct cannon *cannon = state;
+  return cannon->yielded < cannon->schedule.load.slices && !comm_progress(cannon->layout.comm);
 }
 
 /* ---- Planning ---- */

@@ -17,7 +17,7 @@ static salvo_status count_rounds(const struct layout *layout, const struct sched
   int64_t most[2] = {0, 0};
   for (int side = 0; side < SIDES; side++) {
     const struct operand *operand = &input->problem->operand[side];
-    const int images = operand->has_symmetry ? 2 : 1;
+    const int images = operand->mirror_form ? 2 : 1;
     const int panels = grid->period / layout->ring[side].size;
     const int64_t rows = max64(layout->axis[ROWS]->count / grid->size[ROWS], 1);
     most[PANEL_ELEMENTS] =

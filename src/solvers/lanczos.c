@@ -16,6 +16,8 @@ enum { FEWEST_ENCLOSING_STEPS = 30, MOST_ENCLOSING_STEPS = 100 };
 /* Three vectors take turns, and the fourth lies between the operator's two halves. */
 enum { TURNING_VECTORS = 3, HALFWAY = 3 };
 
+enum { ALPHA, BETA, SCALARS_PER_STEP };
+
 salvo_status lanczos_open(struct lanczos *l, enum seed seed) {
   const salvo_matrix *model = expression_model(l->first);
   timer_start(&model->context->timers, TIMER_LANCZOS);
@@ -23,6 +25,8 @@ salvo_status lanczos_open(struct lanczos *l, enum seed seed) {
   l->projection.diagonal = SCOPE_NEW(&l->scope, double, l->most_steps);
   l->projection.beside = SCOPE_NEW(&l->scope, double, l->most_steps);
   l->pairs = SCOPE_NEW(&l->scope, struct ritz_pair, l->most_steps);
+  l->vectors.scalar_count = SCALARS_PER_STEP * l->most_steps;
+  l->scalars = SCOPE_NEW(&l->scope, double, l->vectors.scalar_count);
   TRY(comm_agree(&model->context->comm, l->scope.status));
   return vectors_draw(&l->vectors, model, seed);
 }
@@ -34,29 +38,44 @@ salvo_status lanczos_close(struct lanczos *l, salvo_status status) {
   return status;
 }
 
-static salvo_status step(struct lanczos *l) {
+static salvo_status queue_step(struct lanczos *l, int step) {
   struct vectors *v = &l->vectors;
-  struct tridiagonal *t = &l->projection;
-  const int now = t->size % TURNING_VECTORS, next = (now + 1) % TURNING_VECTORS,
+  const int now = step % TURNING_VECTORS, next = (now + 1) % TURNING_VECTORS,
             before = (now + 2) % TURNING_VECTORS;
-  const double coupling = t->size > 0 ? t->beside[t->size - 1] : 0;
-  double alpha = 0, beta = 0;
-  if (t->size > 0) vectors_axpy(v, AXPY_SET, 1 / coupling, now, now);
+  const int scalars = SCALARS_PER_STEP * step, coupling = scalars - SCALARS_PER_STEP + BETA;
+  if (step > 0) vectors_axpy_by(v, AXPY_SET, 1, coupling, true, now, now);
   TRY(vectors_apply(v, l->first, now, l->second ? HALFWAY : next));
   if (l->second) TRY(vectors_apply(v, l->second, HALFWAY, next));
-  if (t->size > 0) vectors_axpy(v, AXPY_ADD, -coupling, before, next);
-  TRY(vectors_reduce(v, REDUCTION_DOT, now, next, &alpha));
-  vectors_axpy(v, AXPY_ADD, -alpha, now, next);
-  TRY(vectors_reduce(v, REDUCTION_NORM, next, next, &beta));
-  if (!isfinite(alpha) || !isfinite(beta)) return fail_as_not_finite(expression_model(l->first));
-  t->diagonal[t->size] = alpha;
-  t->beside[t->size++] = beta;
-  l->is_exhausted = beta < DBL_MIN || beta <= ROUNDING * fmax(fabs(alpha), coupling);
+  if (step > 0) vectors_axpy_by(v, AXPY_ADD, -1, coupling, false, before, next);
+  vectors_measure(v, REDUCTION_DOT, now, next, scalars + ALPHA);
+  vectors_axpy_by(v, AXPY_ADD, -1, scalars + ALPHA, false, now, next);
+  vectors_measure(v, REDUCTION_NORM, next, next, scalars + BETA);
+  return SALVO_SUCCESS;
+}
+
+/* Takes in the steps that were queued. Any that came after the end are ignored. */
+static salvo_status record_steps(struct lanczos *l, int steps) {
+  struct tridiagonal *t = &l->projection;
+  TRY(vectors_read(&l->vectors, SCALARS_PER_STEP * t->size, SCALARS_PER_STEP * (steps - t->size),
+                   l->scalars));
+  for (const double *step = l->scalars; t->size < steps && !l->is_exhausted;
+       step += SCALARS_PER_STEP) {
+    const double alpha = step[ALPHA], beta = step[BETA],
+                 coupling = t->size > 0 ? t->beside[t->size - 1] : 0;
+    if (!isfinite(alpha) || !isfinite(beta)) return fail_as_not_finite(expression_model(l->first));
+    t->diagonal[t->size] = alpha;
+    t->beside[t->size++] = beta;
+    l->is_exhausted = beta < DBL_MIN || beta <= ROUNDING * fmax(fabs(alpha), coupling);
+  }
   return SALVO_SUCCESS;
 }
 
 salvo_status lanczos_advance(struct lanczos *l, int steps) {
-  while (l->projection.size < steps && !lanczos_has_ended(l)) TRY(step(l));
+  steps = (int)min64(steps, l->most_steps);
+  for (int queued = l->projection.size; queued < steps && !l->is_exhausted;) {
+    TRY(queue_step(l, queued++));
+    if (queued == steps || !vectors_run_ahead(&l->vectors)) TRY(record_steps(l, queued));
+  }
   return SALVO_SUCCESS;
 }
 

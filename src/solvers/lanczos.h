@@ -17,6 +17,7 @@ struct lanczos {
   struct tridiagonal projection;
   struct ritz_pair *pairs; /* after lanczos_solve() */
   bool is_exhausted;       /* the vectors span an invariant subspace */
+  double *scalars;         /* room to read those of the vectors */
   struct vectors vectors;
   struct scope scope;
 };

@@ -74,11 +74,17 @@ salvo_status solver_open(struct solver *solver, enum timer timer, struct call ca
   list_options(&solver->options, &call);
   TRY(begin_composite(&call, model, NULL, status));
   bring_to_device(matrices, inputs);
+  solver->context->defers_waits =
+      solver->context->comm.size == 1 && device_is_usable(&solver->context->device);
   return SALVO_SUCCESS;
 }
 
 salvo_status solver_close(struct solver *solver, salvo_status status, salvo_solver_result *result) {
   const size_t first_size = SIZE_THROUGH(salvo_solver_result, basis_error);
+  struct device *device = &solver->context->device;
+  if (solver->context->defers_waits && device_is_usable(device) && status == SALVO_SUCCESS)
+    status = device_wait(device);
+  solver->context->defers_waits = false;
   solver_unwind(solver, 0);
   solver->result.eps = solver->filter;
   context_leave(solver->context);
@@ -165,7 +171,10 @@ salvo_status solver_report(struct solver *solver, const char *stage, int64_t ite
                                    residual,
                                    solver->iterate.occupancy,
                                    timer_now() - solver->last_report};
+  const bool defers_waits = solver->context->defers_waits;
+  solver->context->defers_waits = false; /* the caller's own calls must report their failures */
   if (solver->options.on_progress) solver->options.on_progress(&progress, solver->options.user);
+  solver->context->defers_waits = defers_waits;
   solver->last_report = timer_now();
   return SALVO_SUCCESS;
 }

@@ -1,6 +1,6 @@
 #include "solvers/vectors.h"
 
-#include <math.h>
+#include "device/transfer.h"
 
 /* Two pairs of scratch vectors. A product of matrices alternates between those of a pair. */
 enum { OUTER_PAIR = OWN_VECTORS, INNER_PAIR = OWN_VECTORS + 2 };
@@ -23,65 +23,82 @@ static salvo_status end_operation(struct vectors *v, salvo_status status) {
   return operation_close(&v->operation, status);
 }
 
-/* Brings the vectors to this matrix. `status` is this rank's own. */
-static salvo_status begin_operation(struct vectors *v, const salvo_matrix *matrix,
-                                    salvo_status status) {
+/* Brings the vectors to this matrix. */
+static salvo_status begin_operation(struct vectors *v, const salvo_matrix *matrix) {
   v->operation = operation_open(TIMER_VECTOR, matrix, NULL, NULL);
   v->is_open = true;
-  return applier_begin(&v->applier, &v->operation, status, v->buffers, ALL_VECTORS);
+  return applier_begin(&v->applier, &v->operation, SALVO_SUCCESS, v->buffers, BUFFERS);
 }
 
-/* No element is near 0, so a state that lies on one orbital is never overlooked. */
-static void fill_randomly(double *reals, int64_t count, int64_t seed) {
-  double squares = 0;
-  for (int64_t i = 0; i < count; i++) {
-    const uint64_t bits = fingerprint_add(fingerprint_add(fingerprint_add(0, i), seed), 0);
-    const double uniform = (double)(bits >> 11) * 0x1p-52 - 1;
-    reals[i] = uniform + copysign(0.5, uniform);
-    squares += reals[i] * reals[i];
-  }
-  for (int64_t i = 0; i < count; i++) reals[i] /= sqrt(squares);
+static struct acc_memory memory_of(const struct vectors *v, int buffer) {
+  return dual_memory(&v->buffers[buffer], v->operation.device);
 }
 
+static struct acc_memory memory_to_write(struct vectors *v, int buffer) {
+  dual_keep_only(&v->buffers[buffer], v->operation.device);
+  return memory_of(v, buffer);
+}
+
+/* After the caller's scalars comes one that is for this file. */
 salvo_status vectors_draw(struct vectors *v, const salvo_matrix *model, int64_t seed) {
   TRY(end_operation(v, SALVO_SUCCESS));
-  dual_release(&v->buffers[0]);
-  const salvo_status status = dual_create(&v->buffers[0], &model->context->host, NULL,
-                                          LABEL_VECTORS, length_of(model), type_bytes(model->type));
-  if (status == SALVO_SUCCESS)
-    fill_randomly(v->buffers[0].host, length_of(model) * type_parts(model->type), seed);
-  return begin_operation(v, model, status);
+  v->buffers[SCALARS].bytes = (v->scalar_count + 1) * SIZEOF(double);
+  v->buffers[REDUCTION_WORK].bytes = reduction_work_bytes(length_of(model));
+  TRY(begin_operation(v, model));
+  draw_array(v->operation.device, memory_to_write(v, 0), length_of(model) * type_parts(model->type),
+             seed);
+  vectors_measure(v, REDUCTION_NORM, 0, 0, v->scalar_count);
+  vectors_axpy_by(v, AXPY_SET, 1, v->scalar_count, true, 0, 0);
+  return SALVO_SUCCESS;
 }
 
 salvo_status vectors_close(struct vectors *v, salvo_status status) {
   status = end_operation(v, status);
-  for (int i = 0; i < ALL_VECTORS; i++) dual_release(&v->buffers[i]);
+  for (int i = 0; i < BUFFERS; i++) dual_release(&v->buffers[i]);
   return status;
 }
 
 void vectors_axpy(struct vectors *v, enum axpy_action action, double factor, int from, int to) {
-  struct device *device = v->operation.device;
   const salvo_matrix *model = v->operation.matrices[0];
-  dual_keep_only(&v->buffers[to], device);
-  axpy_array(device, model->type, dual_memory(&v->buffers[to], device),
-             dual_memory(&v->buffers[from], device), length_of(model), action, salvo_real(factor));
+  axpy_array(v->operation.device, model->type, memory_to_write(v, to), memory_of(v, from),
+             length_of(model), action, salvo_real(factor));
+}
+
+void vectors_axpy_by(struct vectors *v, enum axpy_action action, double factor, int scalar,
+                     bool divides, int from, int to) {
+  const salvo_matrix *model = v->operation.matrices[0];
+  const struct stored_factor scale = {
+      factor, acc_at(memory_of(v, SCALARS), scalar * SIZEOF(double)), divides};
+  axpy_array_by(v->operation.device, model->type, memory_to_write(v, to), memory_of(v, from),
+                length_of(model), action, scale);
+}
+
+void vectors_measure(struct vectors *v, enum reduction_kind kind, int x, int y, int scalar) {
+  const salvo_matrix *model = v->operation.matrices[0];
+  const struct acc_memory value = acc_at(memory_to_write(v, SCALARS), scalar * SIZEOF(double));
+  reduce_array(v->operation.device,
+               &(struct array_reduction){model->type, kind, length_of(model), memory_of(v, x),
+                                         memory_of(v, y), memory_to_write(v, REDUCTION_WORK),
+                                         value});
+}
+
+salvo_status vectors_read(struct vectors *v, int first, int count, double *values) {
+  salvo_context *context = v->operation.context;
+  const struct fetch fetch = {values, acc_at(memory_of(v, SCALARS), first * SIZEOF(double)),
+                              count * SIZEOF(double)};
+  salvo_status status = SALVO_SUCCESS;
+  if (v->operation.device)
+    status = device_fetch(v->operation.device, &fetch, 1);
+  else
+    copy_bytes(values, host_address(fetch.from, 0), fetch.bytes);
+  if (context->any_rank_has_device) TRY(comm_agree(&context->comm, status));
+  return comm_broadcast(&context->comm, values, fetch.bytes, 0);
 }
 
 salvo_status vectors_reduce(struct vectors *v, enum reduction_kind kind, int x, int y,
                             double *value) {
-  struct device *device = v->operation.device;
-  const salvo_matrix *model = v->operation.matrices[0];
-  const struct reduction_queue queue =
-      reduction_queue_open(device, model->type, kind, dual_memory(&v->buffers[x], device),
-                           dual_memory(&v->buffers[y], device));
-  struct reduction_result result = {0, 0};
-#pragma omp parallel num_threads(1)
-  reduction_queue_add(&queue, (struct reduction){.count = (int32_t)length_of(model), .stride = 1},
-                      &result);
-  reduction_queue_close(&queue);
-  TRY(operation_finish(&v->operation, NULL));
-  *value = kind == REDUCTION_NORM ? norm_value(result) : result.first;
-  return comm_broadcast(&model->context->comm, value, sizeof *value, 0);
+  vectors_measure(v, kind, x, y, v->scalar_count);
+  return vectors_read(v, v->scalar_count, 1, value);
 }
 
 /* Multiplies vector `*x` by the factors, the last first. `*x` then names the result. */
@@ -91,7 +108,7 @@ static salvo_status apply_product(struct vectors *v, const salvo_matrix *const *
     if (!factors[i]) continue;
     if (factors[i] != v->operation.matrices[0]) {
       TRY(end_operation(v, SALVO_SUCCESS));
-      TRY(begin_operation(v, factors[i], SALVO_SUCCESS));
+      TRY(begin_operation(v, factors[i]));
     }
     const int y = *x == pair ? pair + 1 : pair;
     TRY(applier_run(&v->applier, &v->buffers[*x], &v->buffers[y]));

@@ -26,12 +26,20 @@ static inline struct expression expression_of(const salvo_matrix *matrix) {
 /* The first of its matrices. */
 const salvo_matrix *expression_model(const struct expression *expression);
 
-/* The caller's vectors have the numbers below OWN_VECTORS. */
-enum { OWN_VECTORS = 4, ALL_VECTORS = OWN_VECTORS + 4 };
+/* The caller's vectors have the numbers below OWN_VECTORS. After all vectors come two more buffers.
+ */
+enum {
+  OWN_VECTORS = 4,
+  ALL_VECTORS = OWN_VECTORS + 4,
+  SCALARS = ALL_VECTORS,
+  REDUCTION_WORK,
+  BUFFERS
+};
 
 /* All zeros is closed. While it is open, no other operation may run. */
 struct vectors {
-  struct dual_buffer buffers[ALL_VECTORS];
+  int scalar_count; /* the caller may set it first; they lie where the vectors do */
+  struct dual_buffer buffers[BUFFERS];
   struct operation operation;
   struct applier applier;
   bool is_open;
@@ -52,9 +60,24 @@ salvo_status vectors_apply(struct vectors *vectors, const struct expression *exp
 void vectors_axpy(struct vectors *vectors, enum axpy_action action, double factor, int from,
                   int to);
 
-/* The real part of a dot product, or a norm. Rank 0's counts, so that all ranks take the same
- * branches. */
+/* The same with the factor times one of the scalars, or over it. */
+void vectors_axpy_by(struct vectors *vectors, enum axpy_action action, double factor, int scalar,
+                     bool divides, int from, int to);
+
+/* Sets one of the scalars to the real part of a dot product, or to a norm. The host does not wait
+ * for it. */
+void vectors_measure(struct vectors *vectors, enum reduction_kind kind, int x, int y, int scalar);
+
+/* Waits for a run of scalars. Rank 0's count, so that all ranks take the same branches. */
+salvo_status vectors_read(struct vectors *vectors, int first, int count, double *values);
+
+/* Both of those, for one number. */
 salvo_status vectors_reduce(struct vectors *vectors, enum reduction_kind kind, int x, int y,
                             double *value);
+
+/* Whether reading a scalar would leave a device idle that could run ahead of the host. */
+static inline bool vectors_run_ahead(const struct vectors *vectors) {
+  return vectors->operation.device && vectors->operation.context->comm.size == 1;
+}
 
 #endif

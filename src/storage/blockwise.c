@@ -1,23 +1,7 @@
 #include "storage/blockwise.h"
 
 #include "base/tuning.h"
-#include "device/blocks.h"
-
-void storage_block_norms(const struct storage *storage, salvo_type type, struct device *place,
-                         struct reduction_result *norms) {
-  const struct acc_memory values = dual_memory(&storage->values, place);
-  const struct reduction_queue queue =
-      reduction_queue_open(place, type, REDUCTION_NORM, values, values);
-#pragma omp parallel for schedule(static)                                                          \
-    num_threads(queue.threads) if (storage->values.bytes >= PARALLEL_BYTES)
-  for (int64_t block = 0; block < storage->blocks; block++) {
-    const struct reduction whole = {.x = storage->offset[block] * type_bytes(type),
-                                    .count = (int32_t)storage_block_elements(storage, block),
-                                    .stride = 1};
-    reduction_queue_add(&queue, whole, &norms[block]);
-  }
-  reduction_queue_close(&queue);
-}
+#include "device/axpys.h"
 
 void storage_copy_scaled(const struct storage *to, bool *has_value, salvo_scalar beta,
                          const struct storage *from, struct block_choice choice, salvo_type type,

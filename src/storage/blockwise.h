@@ -1,12 +1,9 @@
-/* Passes over all blocks of a storage, written once for the host and for a device. `place` is the
+/* A pass over all blocks of a storage, by the host's index. `place` is the
  * device whose copy of the values is used, or NULL for the host's. */
 #ifndef SALVO_STORAGE_BLOCKWISE_H
 #define SALVO_STORAGE_BLOCKWISE_H
 
 #include "storage/storage.h"
-
-void storage_block_norms(const struct storage *storage, salvo_type type, struct device *place,
-                         struct reduction_result *norms);
 
 /* Chooses blocks by their local row and column. With a NULL `takes`, all are chosen. */
 struct block_choice {

@@ -3,19 +3,8 @@
 #ifndef SALVO_STORAGE_REFS_H
 #define SALVO_STORAGE_REFS_H
 
+#include "base/positions.h"
 #include "storage/dual_buffer.h"
-
-/* Which array of its list has a block's values. A block at HOME_NOWHERE is all zeros. */
-enum home { HOME_STORED, HOME_RECEIVED, HOME_NOWHERE };
-
-struct block_ref {
-  int32_t row, col; /* global */
-  int32_t key;      /* what the list is sorted or routed by */
-  int16_t log_norm; /* see engine/filter.h */
-  uint8_t tag;      /* the list's owner gives it a meaning; in a listing it is a form */
-  uint8_t home;
-  int64_t offset; /* in bytes */
-};
 
 struct ref_list {
   struct block_ref *refs;

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "base/tuning.h"
+#include "device/transfer.h"
 
 salvo_status storage_begin(struct storage *storage, struct pool *pool, int64_t rows) {
   *storage = (struct storage){.rows = rows,
@@ -33,11 +34,11 @@ static int64_t lay_out_rows(struct storage *storage, salvo_range rows, const int
 }
 
 void storage_set_offsets(struct storage *storage, const int32_t *heights, const int32_t *widths) {
-  enum { MOST_PARTS = 64 };
+  enum { MOST_SHARES = 64 };
   const int64_t rows = storage->rows;
   const int64_t parts =
-      storage->blocks / 16 < PARALLEL_BLOCKS ? 1 : min64(threads_wanted(), MOST_PARTS);
-  int64_t start[MOST_PARTS + 1] = {0};
+      storage->blocks / 16 < PARALLEL_BLOCKS ? 1 : min64(threads_wanted(), MOST_SHARES);
+  int64_t start[MOST_SHARES + 1] = {0};
 #pragma omp parallel if (parts > 1)
   {
     /* Nothing follows the last part, so its size is not needed ahead. */
@@ -61,11 +62,23 @@ salvo_status storage_allocate_values(struct storage *storage, salvo_type type,
                      type_bytes(type));
 }
 
-void storage_release(struct storage *storage) {
-  dual_release(&storage->values);
+static void release_host_index(struct storage *storage) {
   host_free(storage->pool, storage->offset);
   host_free(storage->pool, storage->col);
   host_free(storage->pool, storage->row_start);
+  storage->offset = storage->row_start = NULL;
+  storage->col = NULL;
+}
+
+static void release_device_index(struct storage *storage) {
+  if (storage->device_index) pool_release(&storage->values.owner->pool, storage->device_index);
+  storage->device_index = NULL;
+}
+
+void storage_release(struct storage *storage) {
+  release_device_index(storage);
+  dual_release(&storage->values);
+  release_host_index(storage);
   *storage = (struct storage){0};
 }
 
@@ -86,4 +99,83 @@ void storage_keep(struct storage *storage, salvo_type type, const bool *keep) {
   dual_shrink(&storage->values, elements * type_bytes(type));
   host_shrink(storage->pool, storage->offset, (kept + 1) * SIZEOF(int64_t));
   host_shrink(storage->pool, storage->col, kept * SIZEOF(int32_t));
+}
+
+/* ---- On the device ---- */
+
+struct storage_arrays index_arrays(struct acc_memory index, int64_t rows, int64_t blocks) {
+  const struct acc_memory row_start = acc_at(index, (blocks + 1) * SIZEOF(int64_t));
+  return (struct storage_arrays){row_start, acc_at(row_start, (rows + 1) * SIZEOF(int64_t)),
+                                 .offset = index};
+}
+
+struct storage_arrays storage_arrays(const struct storage *storage) {
+  if (storage->blocks == 0) return (struct storage_arrays){0};
+  struct storage_arrays arrays =
+      index_arrays(region_memory(storage->device_index), storage->rows, storage->blocks);
+  arrays.values = region_memory(storage->values.device);
+  return arrays;
+}
+
+static salvo_status acquire_index(struct storage *storage) {
+  return device_acquire(storage->values.owner, LABEL_INDEX,
+                        index_bytes_for(storage->rows, storage->blocks), &storage->device_index);
+}
+
+salvo_status storage_create_on(struct storage *storage, struct device *device, salvo_type type,
+                               int64_t rows, int64_t blocks, int64_t elements) {
+  *storage = (struct storage){0};
+  if (blocks == 0) return SALVO_SUCCESS;
+  *storage = (struct storage){rows, blocks, elements, .pool = device->host};
+  TRY(storage_allocate_values(storage, type, device));
+  return acquire_index(storage);
+}
+
+salvo_status storage_bring_index(struct storage *storage) {
+  if (storage->row_start || storage->blocks == 0) return SALVO_SUCCESS;
+  struct device *device = storage->values.owner;
+  const struct storage_arrays arrays = storage_arrays(storage);
+  const int64_t rows = storage->rows, blocks = storage->blocks;
+  storage->row_start = host_alloc(storage->pool, LABEL_INDEX, rows + 1, SIZEOF(int64_t));
+  storage->col = host_alloc(storage->pool, LABEL_INDEX, blocks, SIZEOF(int32_t));
+  storage->offset = host_alloc(storage->pool, LABEL_INDEX, blocks + 1, SIZEOF(int64_t));
+  const struct fetch fetches[] = {
+      {storage->row_start, arrays.row_start, (rows + 1) * SIZEOF(int64_t)},
+      {storage->col, arrays.col, blocks * SIZEOF(int32_t)},
+      {storage->offset, arrays.offset, (blocks + 1) * SIZEOF(int64_t)}};
+  const salvo_status status = storage->row_start && storage->col && storage->offset
+                                  ? device_fetch(device, fetches, COUNT_OF(fetches))
+                                  : SALVO_ERROR_MEMORY;
+  if (status != SALVO_SUCCESS) release_host_index(storage);
+  return status;
+}
+
+salvo_status storage_bring(struct storage *storage, struct device *place) {
+  if (!place) TRY(storage_bring_index(storage));
+  TRY(dual_bring(&storage->values, place));
+  if (!place || storage->device_index || storage->blocks == 0) return SALVO_SUCCESS;
+  TRY(acquire_index(storage));
+  const struct storage_arrays arrays = storage_arrays(storage);
+  const int64_t rows = storage->rows, blocks = storage->blocks;
+  device_upload(place, LABEL_INDEX, arrays.row_start, storage->row_start,
+                (rows + 1) * SIZEOF(int64_t));
+  device_upload(place, LABEL_INDEX, arrays.col, storage->col, blocks * SIZEOF(int32_t));
+  device_upload(place, LABEL_INDEX, arrays.offset, storage->offset, (blocks + 1) * SIZEOF(int64_t));
+  return SALVO_SUCCESS;
+}
+
+void storage_keep_only(struct storage *storage, const struct device *place) {
+  if (!place) release_device_index(storage);
+  dual_keep_only(&storage->values, place);
+}
+
+void storage_shrink_on_device(struct storage *storage, salvo_type type, int64_t blocks,
+                              int64_t elements) {
+  release_host_index(storage);
+  storage->blocks = blocks;
+  storage->elements = elements;
+  pool_shrink(&storage->values.owner->pool, storage->device_index,
+              index_bytes_for(storage->rows, blocks));
+  dual_shrink(&storage->values, elements * type_bytes(type));
+  if (blocks == 0) storage_release(storage);
 }

@@ -1,8 +1,12 @@
 /* A rank's blocks, in compressed rows. Rows and columns are local numbers, and columns ascend. The
- * values are one array without gaps, in the order of the index. All zeros is an empty storage. */
+ * values are one array without gaps, in the order of the index. All zeros is an empty storage.
+ *
+ * Like the values, the index lies on the host, on the device or on both. Values on the host always
+ * have their index there. The device has an index only beside the values. */
 #ifndef SALVO_STORAGE_STORAGE_H
 #define SALVO_STORAGE_STORAGE_H
 
+#include "base/positions.h"
 #include "storage/dual_buffer.h"
 
 /* The two dimensions of a matrix, and of a grid. */
@@ -10,9 +14,11 @@ enum { ROWS, COLS, AXES };
 
 struct storage {
   int64_t rows, blocks, elements;
+  /* The index on the host, or NULL. */
   int64_t *row_start; /* per row, and then `blocks` */
   int32_t *col;
-  int64_t *offset; /* per block, in elements, and then `elements` */
+  int64_t *offset;             /* per block, in elements, and then `elements` */
+  struct region *device_index; /* the offsets, the row starts and the columns */
   struct dual_buffer values;
   struct pool *pool; /* of the index, and of the values on the host */
   /* The caller holds a pointer through which it may write the host's values between any two calls,
@@ -36,9 +42,36 @@ salvo_status storage_allocate_values(struct storage *storage, salvo_type type,
 
 void storage_release(struct storage *storage);
 
+/* An index and values on the device alone, for the caller to fill. Release it also after a failure.
+ */
+salvo_status storage_create_on(struct storage *storage, struct device *device, salvo_type type,
+                               int64_t rows, int64_t blocks, int64_t elements);
+
+/* Make sure that the place has the index and the values, or that the host has the index. */
+salvo_status storage_bring(struct storage *storage, struct device *place);
+salvo_status storage_bring_index(struct storage *storage);
+
+/* Drops the values that are elsewhere. The place must have them. */
+void storage_keep_only(struct storage *storage, const struct device *place);
+
+/* An index on the device. */
+static inline int64_t index_bytes_for(int64_t rows, int64_t blocks) {
+  return (blocks + 1 + rows + 1) * SIZEOF(int64_t) + blocks * SIZEOF(int32_t);
+}
+
+struct storage_arrays index_arrays(struct acc_memory index, int64_t rows, int64_t blocks);
+
+/* The device must have it. */
+struct storage_arrays storage_arrays(const struct storage *storage);
+
+/* Frees the memory of dropped blocks. The caller has already written the shorter index and closed
+ * the gaps in the values, on the device. */
+void storage_shrink_on_device(struct storage *storage, salvo_type type, int64_t blocks,
+                              int64_t elements);
+
 /* For an operation that is about to change the values at that place. It ends a loan. */
 static inline void storage_will_change(struct storage *storage, const struct device *place) {
-  dual_keep_only(&storage->values, place);
+  storage_keep_only(storage, place);
   storage->is_lent = storage->has_unchecked_diagonal = false;
 }
 
@@ -90,12 +123,6 @@ static inline void *storage_values(const struct storage *storage, int64_t block,
 
 static inline int64_t storage_block_elements(const struct storage *storage, int64_t block) {
   return storage->offset[block + 1] - storage->offset[block];
-}
-
-/* Whether a matrix with a symmetry stores its block (i, j), in global numbers. matrix/symmetry.h
- * explains the checkerboard. */
-static inline bool checkerboard_has(int tile_shift, int64_t i, int64_t j) {
-  return (i > j) == (((i >> tile_shift) + (j >> tile_shift)) & 1);
 }
 
 #endif

@@ -1,6 +1,6 @@
-/* Every size of tile, in every type and variant of kernel, against the CPU. The values are small
- * integers, so the two must agree exactly. It needs no test library, as GPU machines may have
- * none. The argument is the back end: cuda or opencl. */
+/* Every size of tile and of block, in every type and family of kernel, against the CPU. The values
+ * are small integers, so the two must agree exactly. It needs no test library, as GPU machines may
+ * have none. The argument is the back end: cuda or opencl. */
 #include "base/element.h"
 #include "context/context.h"
 #include "device/programs.h"
@@ -11,14 +11,13 @@
 
 enum { EDGES = 33, LARGE_EDGE = 75 };
 
-/* Together they make the taller rows of A longer than a window. */
 static const int32_t depths[] = {1, 0, 4, 7, 17, 40, 37};
 
 struct variant {
   const char *name;
   enum kernel_family family;
-  int window_reuse;
-  bool in_steps; /* with small panels and batches, so that all the streams are at work */
+  int64_t edge;
+  bool in_layers; /* the summed index is split */
 };
 
 static void require(salvo_status status) {
@@ -88,9 +87,11 @@ static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
   return wrong;
 }
 
-static bool exists(const struct variant *variant, salvo_type type, const struct acc_info *info) {
-  if (variant->window_reuse == 0 && !info->has_windows) return false;
-  return variant->family != FAMILY_TENSOR || (type_is_double(type) && info->has_tensor_cores);
+static bool exists(const struct variant *variant, salvo_type type, const struct device *device) {
+  if (type_is_complex(type) && variant->edge > LONGEST_COMPLEX_EDGE) return false;
+  if (variant->family == FAMILY_LARGE) return device->acc->call->gemm;
+  return variant->family != FAMILY_TENSOR ||
+         (type_is_double(type) && device->info.has_tensor_cores);
 }
 
 static bool check(salvo_backend backend, const struct variant *variant, salvo_type type,
@@ -101,17 +102,22 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
   require(salvo_context_create(&options, &context));
   struct device *device = &context->device;
   bool passed = true;
-  if (exists(variant, type, &device->info)) {
+  if (exists(variant, type, device)) {
     device->info.has_tensor_cores = variant->family == FAMILY_TENSOR;
     /* The self-check would only hide a wrong kernel from the better diagnosis here. */
-    require(device_load_program(device, (struct acc_program){type, variant->family}));
-    device->verdicts[type][variant->family] = TRUSTED;
-    if (variant->in_steps) context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
-    context->settings.window_reuse = variant->window_reuse;
-    if (variant->family == FAMILY_LARGE) context->settings.device_large_edge = EDGES - 4;
+    require(device_load_kernels(device, type, FAMILY_FMA));
+    device->verdicts[type][FAMILY_FMA] = TRUSTED;
+    if (variant->family == FAMILY_TENSOR) device->verdicts[type][FAMILY_TENSOR] = TRUSTED;
+    context->settings.tile_edge = variant->edge;
+    context->settings.spans_per_layer = variant->in_layers ? 2 : INT32_MAX;
+    if (variant->family == FAMILY_LARGE) {
+      /* Small panels and slots, so that both streams are at work. */
+      context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
+      context->settings.device_large_edge = EDGES - 4;
+    }
     const int64_t wrong = count_wrong(product(context, type), expected);
     const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->family] > 0;
-    printf("%-15s %-24s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
+    printf("%-15s %-26s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
            has_run ? "" : ", but it did not run");
     passed = wrong == 0 && has_run;
   }
@@ -120,12 +126,13 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
 }
 
 int main(int argc, char **argv) {
-  static const struct variant variants[] = {
-      {"FMA", FAMILY_FMA, INT32_MAX, false},
-      {"FMA, windowed", FAMILY_FMA, 0, false},
-      {"tensor cores, in steps", FAMILY_TENSOR, INT32_MAX, true},
-      {"tensor cores, windowed", FAMILY_TENSOR, 0, false},
-      {"large blocks, in steps", FAMILY_LARGE, INT32_MAX, true}};
+  static const struct variant variants[] = {{"FMA, tiles of 8", FAMILY_FMA, 8, true},
+                                            {"FMA, tiles of 24", FAMILY_FMA, 24, false},
+                                            {"tensor cores, tiles of 8", FAMILY_TENSOR, 8, false},
+                                            {"tensor cores, tiles of 16", FAMILY_TENSOR, 16, true},
+                                            {"tensor cores, tiles of 24", FAMILY_TENSOR, 24, true},
+                                            {"tensor cores, tiles of 32", FAMILY_TENSOR, 32, false},
+                                            {"large blocks", FAMILY_LARGE, 16, false}};
   salvo_backend backend = SALVO_BACKEND_CUDA;
   while (argc == 2 && backend <= SALVO_BACKEND_OPENCL &&
          strcmp(argv[1], backend_name(backend)) != 0)

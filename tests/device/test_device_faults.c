@@ -116,7 +116,7 @@ static void a_failed_self_check_is_reported_and_falls_back(void **state) {
   sim.breaks_kernels = true;
   rig_open(&rig, defaults, SALVO_DOUBLE, 12, 9);
   OK(rig_multiply(&rig));
-  CHECK(rig_is_right(&rig) && rig.warnings == 2 && !uses(&rig, FAMILY_FMA));
+  CHECK(rig_is_right(&rig) && rig.warnings == 1 && !uses(&rig, FAMILY_FMA));
   CHECK(report_has(rig.context, "cpu, as the FMA kernels for double failed the self-check"));
   rig_close(&rig);
 }
@@ -157,7 +157,7 @@ static void each_device_allocation_may_be_refused(void **state) {
     }
 }
 
-/* A full device refuses these too, and has not failed. With large blocks, cuBLAS takes two. */
+/* A full device refuses these too, and has not failed. A kernel without events goes untimed. */
 static void each_stream_and_event_may_be_refused(void **state) {
   (void)state;
   for (int64_t nth = 1, untouched = 0; !untouched; nth++) {

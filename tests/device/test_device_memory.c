@@ -121,27 +121,23 @@ static void what_fits_does_not_change_the_result(void **state) {
   }
 }
 
-static void the_limit_goes_down_to_three_blocks(void **state) {
+static void the_smallest_limit_takes_any_product(void **state) {
   (void)state;
   struct rig rig;
   salvo_context *context = NULL;
   FAILS(try_context(&(salvo_context_options){.device_limit = 64 * KIB - 1}, &context),
         SALVO_ERROR_ARGUMENT, "at least 65536");
-  for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
-    rig_open(&rig, (salvo_context_options){.device_limit = 64 * KIB}, type, 4, 5);
-    OK(rig_multiply(&rig));
-    CHECK(rig_is_right(&rig) && rig.warnings == 0);
-    rig_close(&rig);
-  }
-  rig_open(&rig, (salvo_context_options){.device_limit = SIZEOF(double) * 3 * 70 * 70 + KIB},
-           SALVO_DOUBLE, 4, 70);
-  OK(rig_multiply(&rig));
-  CHECK(rig_is_right(&rig));
-  rig_close(&rig);
-  rig_open(&rig, (salvo_context_options){.device_limit = 64 * KIB}, SALVO_DOUBLE, 3, 120);
-  FAILS(rig_multiply(&rig), SALVO_ERROR_MEMORY, "SALVO_DEVICE_LIMIT");
-  CHECK(matrix_equals(rig.matrices[2], rig.context, rig.c));
-  rig_close(&rig);
+  /* Full tiles of the smallest blocks have the largest index, and large blocks must be cut. */
+  static const struct { int blocks, edge; } shapes[] = {{40, 3}, {4, 5}, {2, 90}};
+  for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++)
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+      rig_open(&rig, (salvo_context_options){.device_limit = 64 * KIB}, type, shapes[i].blocks,
+               shapes[i].edge);
+      rig.context->settings.tile_edge = LONGEST_EDGE;
+      OK(rig_multiply(&rig));
+      CHECK(rig_is_right(&rig) && rig.warnings == 0);
+      rig_close(&rig);
+    }
 }
 
 static void results_stay_on_the_device(void **state) {
@@ -230,7 +226,7 @@ int main(void) {
       cmocka_unit_test(refused_pinning_warns_once),
       cmocka_unit_test(the_pinned_limit_holds),
       cmocka_unit_test(what_fits_does_not_change_the_result),
-      cmocka_unit_test(the_limit_goes_down_to_three_blocks),
+      cmocka_unit_test(the_smallest_limit_takes_any_product),
       cmocka_unit_test(results_stay_on_the_device),
       cmocka_unit_test(threads_reach_a_result_at_once_and_their_writes_count),
       cmocka_unit_test(idle_matrices_make_way),

@@ -14,11 +14,9 @@
 enum plant {
   NOTHING,
   SLOT_REUSED_EARLY,
-  STACKS_BEFORE_PANELS,
-  CHANNELS_NOT_HELD,
-  CHANNELS_NOT_JOINED,
-  MAIN_OVERTAKES_STACKS,
-  BLAS_NOT_ORDERED,
+  STEP_BEFORE_PANELS,
+  PANELS_OVERWRITTEN,
+  MAIN_OVERTAKES_STEPS,
   HOST_READS_EARLY,
   NO_BARRIERS,
   PLANTS
@@ -26,11 +24,9 @@ enum plant {
 
 static const char *const names[PLANTS] = {"nothing",
                                           "a staging slot is reused early",
-                                          "stacks do not wait for their panels",
-                                          "channels do not wait for the step's start",
-                                          "a step does not wait for its channels",
-                                          "the main stream does not wait for a step",
-                                          "cuBLAS's stream is not ordered with the channels",
+                                          "a step does not wait for its panels",
+                                          "a panel is overwritten before it is read",
+                                          "the main stream does not wait for the steps",
                                           "the host reads a download early",
                                           "kernels have no barriers"};
 
@@ -38,15 +34,13 @@ static enum plant planted;
 static const struct acc_backend *real;
 static struct device *device;
 
-static enum plant kind_of_wait(const acc_stream *stream, const acc_event *event) {
-  if (event == device->panels_ready) return STACKS_BEFORE_PANELS;
-  if (event == device->go) return CHANNELS_NOT_HELD;
-  if (stream == device->join) return CHANNELS_NOT_JOINED;
-  return stream == device->main ? MAIN_OVERTAKES_STACKS : BLAS_NOT_ORDERED;
+static enum plant kind_of_wait(const acc_event *event) {
+  if (event == device->panels_ready) return STEP_BEFORE_PANELS;
+  return event == device->step_finished ? MAIN_OVERTAKES_STEPS : PANELS_OVERWRITTEN;
 }
 
 static void stream_await(struct acc *acc, acc_stream *stream, acc_event *event) {
-  if (kind_of_wait(stream, event) != planted) real->stream_await(acc, stream, event);
+  if (kind_of_wait(event) != planted) real->stream_await(acc, stream, event);
 }
 
 static void host_await(struct acc *acc, acc_event *event) {
@@ -69,9 +63,9 @@ static bool attempt(enum schedule schedule, int kind) {
   sim.schedule = schedule;
   sim.refuses_pinning = kind & AVOIDS_SLOTS;
   rig_open(&rig, (salvo_context_options){0}, SALVO_DOUBLE, 16, 12);
-  if (kind & IN_STEPS) rig.context->settings.panel_bytes = 30 * KIB;
+  if (kind & IN_STEPS) rig.context->settings.panel_bytes = 20 * KIB;
   rig.context->settings.device_large_edge = 12;
-  rig.context->settings.window_reuse = 0;
+  rig.context->settings.tile_edge = LONGEST_EDGE; /* which takes two warps */
   if (kind & AVOIDS_SLOTS) rig.eps = 0;
   /* With other operands, lest the panels be right from the start. */
   OK(salvo_multiply(SALVO_OP_TRANSPOSE, SALVO_OP_TRANSPOSE, salvo_real(1), rig.matrices[0],
@@ -98,7 +92,7 @@ static bool goes_wrong(enum schedule schedule, int kind) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (planted != NOTHING) {
       close(STDERR_FILENO);
-      alarm(20); /* a hang counts as caught */
+      alarm(5); /* a hang counts as caught */
     }
     _exit(!attempt(schedule, kind));
   }

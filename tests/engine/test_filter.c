@@ -26,7 +26,7 @@ static void log_norms_and_thresholds_are_close_bounds_by_either_route(void **sta
     const salvo_scalar alpha = {exp2(50 * random_signed()), random_signed()};
     const double room =
         UNITS_PER_OCTAVE * (log2(scale) - log2((double)count * hypot(alpha.re, alpha.im))) -
-        filter_threshold(scale, alpha, count);
+        row_threshold(filter_budget(scale, alpha), count);
     CHECK(room > 1e-5 && room < 1.001);
   }
 }
@@ -40,8 +40,9 @@ static void a_product_is_skipped_only_below_its_share_of_eps(void **state) {
     const double alpha = exp2(10 * random_signed()), excess = random_signed();
     const int64_t blocks = 1 + random_below(1000);
     const double eps = alpha * a * b * (double)blocks / exp2(excess);
-    const int32_t cutoff = filter_cutoff(filter_threshold(eps, salvo_real(alpha), blocks),
-                                         short_log_norm_of_block(SALVO_DOUBLE, &a, 1));
+    const int32_t cutoff =
+        filter_cutoff(row_threshold(filter_budget(eps, salvo_real(alpha)), blocks),
+                      short_log_norm_of_block(SALVO_DOUBLE, &a, 1));
     const bool passes = above_cutoff(short_log_norm_of_block(SALVO_DOUBLE, &b, 1), cutoff);
     CHECK(passes ? excess > -3.001 / UNITS_PER_OCTAVE : excess < 0);
   }
@@ -52,9 +53,11 @@ static void nans_always_pass_and_zeros_only_without_a_filter(void **state) {
   const int32_t zero = full_log_norm(short_log_norm_of_block(SALVO_DOUBLE, &(double){0}, 1));
   const int32_t nan = full_log_norm(short_log_norm_of_block(SALVO_DOUBLE, &(double){NAN}, 1));
   const int32_t huge = full_log_norm(short_log_norm_of_block(SALVO_DOUBLE, &(double){1e308}, 1));
-  CHECK(above_cutoff(nan, filter_cutoff(filter_threshold(1e308, salvo_real(0), 1), zero)));
-  CHECK(above_cutoff(zero, filter_cutoff(filter_threshold(0, salvo_real(1), 1), zero)));
-  CHECK(!above_cutoff(zero, filter_cutoff(filter_threshold(1e-308, salvo_real(1e308), 1), huge)));
+  CHECK(above_cutoff(nan,
+                     filter_cutoff(row_threshold(filter_budget(1e308, salvo_real(0)), 1), zero)));
+  CHECK(above_cutoff(zero, filter_cutoff(row_threshold(filter_budget(0, salvo_real(1)), 1), zero)));
+  CHECK(!above_cutoff(
+      zero, filter_cutoff(row_threshold(filter_budget(1e-308, salvo_real(1e308)), 1), huge)));
 }
 
 int main(void) {

@@ -44,7 +44,11 @@ static struct rig *open_rig(double beta, double eps) {
   struct rig *rig = allocate(1, sizeof *rig);
   rig->context = varied_context();
   rig->context->cpu.coarse_edge = 0; /* it would add products that the filter skips */
-  const struct blocking blocking = blocking_random(BLOCKS, 1, one_in(2) ? 6 : 20);
+  /* So would a tile of several blocks. */
+  const bool has_lone_blocks = rig->context->device.acc && eps > 0;
+  const struct blocking blocking = has_lone_blocks ? blocking_random(BLOCKS, 9, 16)
+                                                   : blocking_random(BLOCKS, 1, one_in(2) ? 6 : 20);
+  if (has_lone_blocks) rig->context->settings.tile_edge = 16;
   for (int i = 0; i < MATRICES; i++) {
     rig->model[i] = integer_matrix(&blocking, i == C ? 20 : 30);
     rig->matrix[i] = dense_to_matrix(rig->model[i], rig->context, SALVO_DOUBLE, false);
@@ -57,6 +61,7 @@ static struct rig *open_rig(double beta, double eps) {
                                       rig->matrix[C],
                                       &(salvo_multiply_options){.eps = eps}};
   OK(arguments_check(&arguments, &rig->problem));
+  rig->problem.is_whole = false; /* so that the engine keeps to the slices */
   rig->scope = scope_open(&rig->context->host, LABEL_WORK);
   residence_hold(rig->context,
                  (const salvo_matrix *[]){rig->matrix[A], rig->matrix[B], rig->matrix[C]},
@@ -207,7 +212,7 @@ static void check_result(struct rig *rig, int32_t threshold, int slices) {
   }
   CHECK(matrix_equals(rig->matrix[C], rig->context, expected));
   for (int provider = 0; provider < PROVIDERS; provider++) flop -= rig->tally.flop[provider];
-  assert_int_equal(flop, 0);
+  if (slices == ALL_SLICES || rig->engine == &cpu_engine) assert_int_equal(flop, 0);
   dense_free(expected);
 }
 
@@ -284,7 +289,8 @@ static void progress_is_made_until_the_schedule_has_had_enough(void **state) {
   struct rig *rig = open_rig(0, 0);
   prepare(rig, THRESHOLD_WITHOUT_FILTER);
   compute(rig, ALL_SLICES);
-  assert_int_equal(rig->polls, 2 * SLICES);
+  /* A device that holds the product leaves the host free at once. */
+  if (rig->engine == &cpu_engine) assert_int_equal(rig->polls, 2 * SLICES);
   close_rig(rig);
   use_threads(2);
 }
@@ -301,9 +307,12 @@ static void the_timers_tell_building_stacks_from_the_arithmetic(void **state) {
         !sweeps || rig->problem.b_is_row_major || !cpu_may_use_own_kernels(&rig->context->cpu);
     const double build = totals[TIMER_BUILD].total_seconds,
                  kernels = totals[TIMER_KERNELS].total_seconds;
-    CHECK(steps->calls == SLICES && totals[TIMER_BUILD].calls == SLICES);
-    CHECK((build > 0) == has_stacks && kernels > 0 && steps->self_seconds >= 0);
-    CHECK(fabs(steps->total_seconds - steps->self_seconds - build - kernels) < 1e-9);
+    const bool is_cpu = rig->engine == &cpu_engine;
+    CHECK(steps->calls == SLICES && totals[TIMER_BUILD].calls == (is_cpu ? SLICES : 0));
+    CHECK(is_cpu ? (build > 0) == has_stacks && kernels > 0
+                 : rig->context->device.kernel_seconds > 0);
+    CHECK(steps->self_seconds >= 0);
+    CHECK(!is_cpu || fabs(steps->total_seconds - steps->self_seconds - build - kernels) < 1e-9);
     close_rig(rig);
   }
 }

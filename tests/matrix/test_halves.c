@@ -89,9 +89,9 @@ static salvo_status (*const routes[ROUTES])(const struct variety *, const struct
 
 /* ---- What is given ---- */
 
-enum part { BOTH, UPPER_BLOCKS, LOWER_BLOCKS, UPPER, LOWER, EACH_PAIR_ONCE, PARTS };
+enum portion { BOTH, UPPER_BLOCKS, LOWER_BLOCKS, UPPER, LOWER, EACH_PAIR_ONCE, PARTS };
 
-static struct dense *part_of(const struct dense *model, enum part part) {
+static struct dense *part_of(const struct dense *model, enum portion part) {
   struct dense *given = dense_apply(model, SALVO_OP_NONE);
   FOR_BLOCKS(given, i, j) {
     if ((part == UPPER_BLOCKS && i > j) || (part == LOWER_BLOCKS && i < j))
@@ -105,7 +105,7 @@ static struct dense *part_of(const struct dense *model, enum part part) {
   return given;
 }
 
-static void expect_from(struct variety *v, int route, enum part part, struct sample wanted) {
+static void expect_from(struct variety *v, int route, enum portion part, struct sample wanted) {
   struct dense *given = part_of(wanted.model, part);
   OK(salvo_matrix_clear(wanted.matrix));
   OK(routes[route](v, given, wanted.matrix));
@@ -118,7 +118,7 @@ static void check_triangles(struct variety *v) {
   if (v->symmetry == SALVO_GENERAL) return;
   const struct sample a = sample_random(v, v->symmetry);
   for (int route = 0; route < ROUTES; route++)
-    expect_from(v, route, (enum part)random_below(parts[route]), a);
+    expect_from(v, route, (enum portion)random_below(parts[route]), a);
 }
 
 /* On several ranks, the matrix stores blocks on both sides of the diagonal. */

@@ -231,7 +231,8 @@ static salvo_context *random_context(void) {
 
   if (one_in(4)) context->settings.device_large_edge = 1 + random_below(20);
   if (one_in(4)) context->device.info.has_tensor_cores = false;
-  context->settings.window_reuse = random_below(3);
+  context->settings.tile_edge = FRAGMENT * random_below(1 + LONGEST_EDGE / FRAGMENT);
+  if (one_in(2)) context->settings.spans_per_layer = 1 + random_below(2);
   return context;
 }
 

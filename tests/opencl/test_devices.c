@@ -154,41 +154,32 @@ static void regions_have_the_devices_alignment(void **state) {
   rig_close(&rig);
 }
 
-/* The tiled kernel adds each element's terms in the same order as the others. */
-static void work_groups_and_kernels_change_no_result(void **state) {
+static void work_groups_change_no_result(void **state) {
   (void)state;
   static const struct {
     size_t device_group, kernel_group;
-    int64_t large_edge;
-    bool runs_large;
-  } cases[] = {{0, 0, INT64_MAX, false}, {0, 0, 1, true}, {24, 0, 1, true}, {0, 24, 1, false}};
+  } cases[] = {{0, 0}, {24, 0}, {0, 24}, {1, 0}};
   struct dense *first = NULL;
   for (int i = 0; i < COUNT_OF(cases); i++) {
     struct rig rig;
     quirks.largest_group = cases[i].device_group;
     quirks.largest_kernel_group = cases[i].kernel_group;
     rig_open(&rig, on_opencl, SALVO_COMPLEX_DOUBLE, 4, 90);
-    rig.context->settings.device_large_edge = cases[i].large_edge;
     expect_product_on(&rig, "opencl");
     if (!first) first = dense_from_matrix(rig.matrices[2], rig.context);
-    CHECK(matrix_equals(rig.matrices[2], rig.context, first));
-    CHECK(uses(&rig, FAMILY_LARGE) == cases[i].runs_large);
-    assert_int_equal(rig.warnings, cases[i].kernel_group > 0);
-    CHECK(rig.warnings == 0 || strstr(rig.warning, "needs work-groups of 256, and may have 24"));
+    CHECK(matrix_equals(rig.matrices[2], rig.context, first) && rig.warnings == 0);
     rig_close(&rig);
   }
   dense_free(first);
-  salvo_context *context = NULL;
-  quirks.largest_group = 7;
-  FAILS(try_context(&on_opencl, &context), SALVO_ERROR_UNAVAILABLE, "work-groups of under 8");
 }
 
-static void large_blocks_get_the_tiled_kernel_by_default(void **state) {
+static void large_blocks_are_cut_into_tiles(void **state) {
   (void)state;
   struct rig rig;
   rig_open(&rig, on_opencl, SALVO_DOUBLE, 2, 200);
+  rig.context->settings.device_large_edge = 1;
   expect_product_on(&rig, "opencl");
-  CHECK(!uses(&rig, FAMILY_FMA) && report_has(rig.context, "flops by gpu-large"));
+  CHECK(!uses(&rig, FAMILY_LARGE) && report_has(rig.context, "flops by gpu-fma"));
   rig_close(&rig);
 }
 
@@ -233,8 +224,8 @@ int main(void) {
       cmocka_unit_test_setup(a_gpu_without_double_precision_gets_one_warning, start),
       cmocka_unit_test_setup(the_largest_allocation_and_free_memory_change_no_result, start),
       cmocka_unit_test_setup(regions_have_the_devices_alignment, start),
-      cmocka_unit_test_setup(work_groups_and_kernels_change_no_result, start),
-      cmocka_unit_test_setup(large_blocks_get_the_tiled_kernel_by_default, start),
+      cmocka_unit_test_setup(work_groups_change_no_result, start),
+      cmocka_unit_test_setup(large_blocks_are_cut_into_tiles, start),
       cmocka_unit_test_setup(refused_pinning_warns_once, start),
       cmocka_unit_test_setup(a_launch_that_fails_the_self_check_leaves_the_work_to_the_cpu, start),
       cmocka_unit_test_setup(a_later_failure_is_an_error_on_all_ranks, start),

@@ -21,8 +21,11 @@ static void open_and_multiply(struct rig *rig, const char *cache) {
   CHECK(rig_is_right(rig));
 }
 
-/* Multiplies on the device, and returns how many ranks had to compile. */
-static int64_t compilers(const char *cache) {
+/* A product needs the index kernels, and those of its type. */
+enum { PROGRAMS = 2 };
+
+/* Multiplies on the device, and returns how many programs all ranks had to compile. */
+static int64_t compilations(const char *cache) {
   struct rig rig;
   open_and_multiply(&rig, cache);
   assert_string_equal(counters_of(rig.context).backend, "opencl");
@@ -45,14 +48,14 @@ static int rank_count(void) {
   return count;
 }
 
-/* Cuts the one entry short, or changes a bit in its middle. */
+/* Cuts one entry short, or changes a bit in its middle. */
 static void damage(const char *cache, bool cuts) {
   salvo_context *context = world();
   if (salvo_context_rank(context) == 0) {
     char pattern[PATH_BYTES];
     glob_t entries;
     snprintf(pattern, sizeof pattern, "%s/*.bin", cache);
-    CHECK(glob(pattern, 0, NULL, &entries) == 0 && entries.gl_pathc == 1);
+    CHECK(glob(pattern, 0, NULL, &entries) == 0 && entries.gl_pathc == PROGRAMS);
     FILE *file = fopen(entries.gl_pathv[0], "r+b");
     CHECK(file && fseek(file, 0, SEEK_END) == 0);
     const long middle = ftell(file) / 2;
@@ -68,12 +71,12 @@ static void damage(const char *cache, bool cuts) {
 static void one_rank_compiles_once_and_again_after_damage(void **state) {
   (void)state;
   const char *cache = scratch_path(1, "new/cache");
-  assert_int_equal(compilers(cache), 1);
-  assert_int_equal(compilers(cache), 0);
+  assert_int_equal(compilations(cache), PROGRAMS);
+  assert_int_equal(compilations(cache), 0);
   for (int cuts = 0; cuts < 2; cuts++) {
     damage(cache, cuts);
-    assert_int_equal(compilers(cache), 1);
-    assert_int_equal(compilers(cache), 0);
+    assert_int_equal(compilations(cache), 1);
+    assert_int_equal(compilations(cache), 0);
   }
 }
 
@@ -82,17 +85,17 @@ static void another_driver_gets_its_own_entry(void **state) {
   const char *cache = scratch_path(1, "drivers");
   for (int turn = 0; turn < 4; turn++) {
     quirks.driver_version = turn % 2 ? "2.0" : "1.0";
-    assert_int_equal(compilers(cache), turn < 2);
+    assert_int_equal(compilations(cache), turn < 2 ? PROGRAMS : 0);
   }
   quirks.driver_version = "1.0";
   quirks.refuses_binaries = true;
-  const int64_t count = compilers(cache);
-  assert_int_equal(count, rank_count());
+  const int64_t count = compilations(cache);
+  assert_int_equal(count, (int64_t)PROGRAMS * rank_count());
 }
 
 static void without_a_cache_every_rank_compiles(void **state) {
   (void)state;
-  assert_int_equal(compilers("off"), rank_count());
+  assert_int_equal(compilations("off"), (int64_t)PROGRAMS * rank_count());
   CHECK(access("off", F_OK) != 0);
 
   struct rig rig;

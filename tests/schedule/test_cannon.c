@@ -121,16 +121,16 @@ static void meet(struct rig *rig, struct panel_pair pair) {
   for (int64_t y = 0; y < panel_block_count(b); y++) CHECK(b_is_used[y] || b->is_local);
 }
 
-static void run(struct rig *rig, bool readies_ahead) {
+static void run(struct rig *rig) {
   struct schedule *schedule = rig->schedule;
-  const struct panel_buffers buffers = {rig, pack_delivery, room_for, make_ready, readies_ahead};
+  const struct panel_buffers buffers = {rig, pack_delivery, room_for, make_ready};
   int64_t steps = 0;
   for (struct panel_pair pair; schedule->next(schedule, &buffers, &pair); steps++) {
     CHECK(pair.step == steps && rig->readied[SIDE_A] == steps && rig->readied[SIDE_B] == steps);
     /* An engine may stop asking at any time. */
     for (int64_t calls = random_below(3) * 1000; calls > 0; calls--)
       if (!schedule->progress.call(schedule->progress.state)) break;
-    CHECK(readies_ahead || rig->readied[SIDE_A] == steps);
+    CHECK(rig->readied[SIDE_A] == steps);
     meet(rig, pair);
   }
   OK(schedule->status);
@@ -142,7 +142,7 @@ static void check_products(const struct rig *rig, double eps) {
   FOR_BLOCKS(a, i, k) {
     int64_t blocks = 0;
     for (int64_t other = 0; other < a->cols.count; other++) blocks += *presence(a, i, other);
-    const int32_t threshold = filter_threshold(eps, salvo_real(1), blocks);
+    const int32_t threshold = row_threshold(filter_budget(eps, salvo_real(1)), blocks);
     for (int64_t j = 0; j < b->cols.count; j++) {
       const bool is_mine = distribution_rank(rig->c->distribution, i, j) == rig->context->comm.rank;
       const bool passes = log_norm_at(SIDE_A, i, k) + log_norm_at(SIDE_B, k, j) > threshold;
@@ -192,7 +192,7 @@ static void each_product_meets_once_on_the_owner_of_its_block_of_c(void **state)
     plan(rig, op, eps, one_in(2) ? 64 : MIB);
     had_rounds |= rig->schedule->load.slices > rig->c->distribution->grid->period;
     ranks = rig->context->comm.size;
-    run(rig, one_in(2));
+    run(rig);
     check_products(rig, eps);
     close_rig(rig);
   }
@@ -244,7 +244,7 @@ static void the_worked_example_runs_as_documented(void **state) {
     CHECK(load->side[SIDE_B].panels[slice].is_local ==
           steps[grid->mine[ROWS]][grid->mine[COLS]][step].holds_b);
   }
-  run(rig, false);
+  run(rig);
   check_products(rig, 0);
   salvo_distribution_destroy(distribution);
   salvo_grid_destroy(grid);

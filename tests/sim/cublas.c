@@ -63,20 +63,6 @@ GEMM(dgemm, SALVO_DOUBLE)
 GEMM(cgemm, SALVO_COMPLEX_FLOAT)
 GEMM(zgemm, SALVO_COMPLEX_DOUBLE)
 
-/* The kernel benchmark's. Its arrays of pointers are read through their alias. */
-static int dgemm_batched(void *handle, int op_a, int op_b, int m, int n, int k, const double *alpha,
-                         const void *const *a, int lda, const void *const *b, int ldb,
-                         const double *beta, void *const *c, int ldc, int count) {
-  cudaStreamSynchronize(((struct handle *)handle)->stream);
-  const struct allocation *arrays = sim_find(a);
-  const ptrdiff_t shift = (arrays->alias - arrays->address) / (ptrdiff_t)sizeof *a;
-  int status = 0;
-  for (int i = 0; i < count && status == 0; i++)
-    status = dgemm(handle, op_a, op_b, m, n, k, alpha, a[shift + i], lda, b[shift + i], ldb, beta,
-                   c[shift + i], ldc);
-  return status;
-}
-
 static int create(void **handle) {
   *handle = sim_new(sizeof(struct handle));
   return 0;
@@ -99,7 +85,7 @@ static const struct sim_symbol symbols[] = {{"cublasCreate_v2", (sim_function)cr
                                             {"cublasDgemm_v2", (sim_function)dgemm},
                                             {"cublasCgemm_v2", (sim_function)cgemm},
                                             {"cublasZgemm_v2", (sim_function)zgemm},
-                                            {"cublasDgemmBatched", (sim_function)dgemm_batched},
+
                                             {NULL, NULL}};
 
 static int initialise_driver(unsigned flags) {

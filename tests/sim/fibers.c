@@ -1,8 +1,10 @@
 /* Runs a kernel's threads as fibers. A warp runs alone until the next barrier, so a missing one
- * shows; its lanes meet at each mma. */
+ * shows; its lanes meet at each mma, ballot and shuffle. */
 #include "sim/internal.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #ifdef SIM_ASAN
 #include <sanitizer/common_interface_defs.h>
@@ -14,12 +16,14 @@
 /* The odd size keeps the stacks' tops out of each other's cache sets. */
 enum { LANES = 32, MOST_THREADS = 256, STACK_WORDS = 8 * 1024 + 40, SAVED_REGISTERS = 6 };
 
-enum state { RUNNABLE, AT_MMA, AT_BARRIER, FINISHED };
+enum state { RUNNABLE, AT_MMA, AT_BALLOT, AT_SHUFFLE, AT_BARRIER, FINISHED };
 
 static struct fiber {
   void *top; /* of its stack, while it is not running */
   enum state state;
   double *c[2], a[2], b;
+  uint32_t given, taken; /* in a ballot or a shuffle */
+  int source;
 } fibers[MOST_THREADS];
 
 static _Alignas(16) uintptr_t stacks[MOST_THREADS][STACK_WORDS];
@@ -30,9 +34,10 @@ static struct {
   size_t bytes;
   const struct sim_kernel *kernel;
   const void *argument;
+  void *shared;
 } scheduler;
 
-struct sim_index sim_thread, sim_block;
+struct sim_index sim_thread, sim_block, sim_grid;
 
 /* swapcontext() takes twenty times as long, as it also switches the signal mask. */
 void sim_switch(void **from, void *to);
@@ -81,6 +86,28 @@ void sim_barrier(void) {
   if (!sim.ignores_barriers) yield(AT_BARRIER);
 }
 
+void *sim_shared_memory(void) {
+  return scheduler.shared;
+}
+
+static uint32_t exchange(enum state state, uint32_t mask, uint32_t value, int source) {
+  struct fiber *fiber = &fibers[sim_thread.x];
+  if (mask != UINT32_MAX || source < 0 || source >= LANES)
+    sim_abort("a part of a warp is asked for");
+  fiber->given = value;
+  fiber->source = source;
+  yield(state);
+  return fiber->taken;
+}
+
+uint32_t sim_ballot(uint32_t mask, int predicate) {
+  return exchange(AT_BALLOT, mask, predicate != 0, 0);
+}
+
+uint32_t sim_shuffle(uint32_t mask, uint32_t value, int lane) {
+  return exchange(AT_SHUFFLE, mask, value, lane);
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): multiply() writes through them
 void sim_mma(double *upper, double *lower, double a_upper, double a_lower, double b) {
   struct fiber *fiber = &fibers[sim_thread.x];
@@ -92,14 +119,26 @@ void sim_mma(double *upper, double *lower, double a_upper, double a_lower, doubl
 /* Lane 4 g + t has a(g, t) and b(t, g), and takes c(g, 2 t) and c(g, 2 t + 1). */
 static void multiply(struct fiber *warp) {
   for (int lane = 0; lane < LANES; lane++) {
-    if (warp[lane].state != AT_MMA || !warp[lane].c[1] != !warp[0].c[1])
-      sim_abort("the lanes of a warp diverge at an mma");
+    if (!warp[lane].c[1] != !warp[0].c[1]) sim_abort("the lanes of a warp are at different mma");
     for (int half = 0; half < 2 && warp[lane].c[half]; half++)
       for (int i = 0; i < 2; i++) {
         double *c = &warp[lane].c[half][sim.breaks_mma ? 1 - i : i];
         for (int k = 0; k < 4; k++)
           *c = fma(warp[lane / 4 * 4 + k].a[half], warp[(lane % 4 * 2 + i) * 4 + k].b, *c);
       }
+  }
+}
+
+static void meet(struct fiber *warp) {
+  const enum state state = warp[0].state;
+  uint32_t votes = 0;
+  for (int lane = 0; lane < LANES; lane++) {
+    if (warp[lane].state != state) sim_abort("the lanes of a warp diverge where they must meet");
+    votes |= (warp[lane].given & 1) << lane;
+  }
+  if (state == AT_MMA) multiply(warp);
+  for (int lane = 0; lane < LANES; lane++) {
+    warp[lane].taken = state == AT_BALLOT ? votes : warp[warp[lane].source].given;
     warp[lane].state = RUNNABLE;
   }
 }
@@ -114,9 +153,9 @@ static void run_warp(unsigned first) {
     for (unsigned i = 0; i < LANES; i++) {
       const unsigned thread = first + in_order(i, LANES);
       if (fibers[thread].state == RUNNABLE) resume(thread);
-      meets |= fibers[thread].state == AT_MMA;
+      meets |= fibers[thread].state < AT_BARRIER;
     }
-    if (meets) multiply(&fibers[first]);
+    if (meets) meet(&fibers[first]);
   }
 }
 
@@ -133,13 +172,17 @@ static void run_block(unsigned threads) {
 }
 
 void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigned blocks,
-                  unsigned threads) {
+                  unsigned threads, size_t shared_bytes) {
   if (threads == 0 || threads % LANES || threads > MOST_THREADS)
     sim_abort("a block of %u threads", threads);
   scheduler.kernel = kernel;
   scheduler.argument = argument;
+  scheduler.shared = shared_bytes ? sim_new(shared_bytes) : NULL;
+  sim_grid.x = blocks;
   for (unsigned block = 0; block < blocks; block++) {
+    if (shared_bytes) memset(scheduler.shared, 0xff, shared_bytes);
     sim_block.x = in_order(block, blocks);
     run_block(threads);
   }
+  free(scheduler.shared);
 }

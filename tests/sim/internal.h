@@ -68,6 +68,6 @@ void sim_enqueue(cudaStream_t stream, void (*run)(const void *data), const void 
 
 /* fibers.c */
 void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigned blocks,
-                  unsigned threads);
+                  unsigned threads, size_t shared_bytes);
 
 #endif

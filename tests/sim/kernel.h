@@ -3,6 +3,7 @@
 #define SALVO_TESTS_SIM_KERNEL_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,9 +19,16 @@ struct sim_index {
   unsigned x;
 };
 
-extern struct sim_index sim_thread, sim_block;
+extern struct sim_index sim_thread, sim_block, sim_grid;
 
 void sim_barrier(void);
+
+/* The launch's dynamic shared memory. Each block finds it full of NaN. */
+void *sim_shared_memory(void);
+
+/* All lanes of the warp must take part. */
+uint32_t sim_ballot(uint32_t mask, int predicate);
+uint32_t sim_shuffle(uint32_t mask, uint32_t value, int lane);
 
 /* m8n8k4 when `lower` is NULL, and otherwise m16n8k4. */
 void sim_mma(double *upper, double *lower, double a_upper, double a_lower, double b);

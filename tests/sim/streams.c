@@ -1,4 +1,5 @@
 /* Streams are queues, and an event is a place in one. */
+#include "base/timers.h"
 #include "sim/internal.h"
 
 #include <stdlib.h>
@@ -26,6 +27,8 @@ struct CUstream_st {
 struct CUevent_st {
   cudaEvent_t older;
   struct place place;
+  bool is_timed;
+  double seconds; /* on the host's clock, when its stream got there */
 };
 
 static cudaStream_t streams;
@@ -92,7 +95,8 @@ static void wait_for(struct place place) {
   sim_synchronised();
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
+  (void)priority;
   if (flags != cudaStreamNonBlocking) sim_abort("a stream would wait for the host code's");
   sim_lock();
   if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
@@ -133,12 +137,12 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
-  (void)flags;
   sim_lock();
   if (sim_sticky_error != cudaSuccess) return sim_unlock(sim_sticky_error);
   if (sim_strikes(&sim.handles_to_refusal)) return sim_unlock(cudaErrorMemoryAllocation);
   cudaEvent_t created = sim_new(sizeof *created);
   created->older = events;
+  created->is_timed = !(flags & cudaEventDisableTiming);
   *event = events = created;
   sim_counters.live_events++;
   return sim_unlock(cudaSuccess);
@@ -146,6 +150,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   sim_lock();
+  if (event->is_timed) wait_for(event->place);
   cudaEvent_t *link = &events;
   while (*link != event) link = &(*link)->older;
   *link = event->older;
@@ -154,8 +159,23 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return sim_unlock(cudaSuccess);
 }
 
+static void stamp(const void *data) {
+  (*(const cudaEvent_t *)data)->seconds = timer_now();
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+  sim_lock();
+  if (sim_sticky_error == cudaSuccess &&
+      (!start->is_timed || !end->is_timed || !is_reached(start->place) || !is_reached(end->place)))
+    sim_abort("an event has no time");
+  *ms = (float)(1e3 * (end->seconds - start->seconds));
+  return sim_unlock(cudaSuccess);
+}
+
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   sim_lock();
+  if (sim_sticky_error == cudaSuccess && event->is_timed)
+    sim_enqueue(stream, stamp, &event, sizeof(cudaEvent_t));
   if (sim_sticky_error == cudaSuccess) event->place = end_of(stream);
   return sim_unlock(cudaSuccess);
 }

@@ -27,11 +27,12 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
   return sim_unlock(cudaSuccess);
 }
 
-enum { ARGUMENT_WORDS = 16 };
+enum { ARGUMENT_WORDS = 64, MOST_SHARED_BYTES = 48 * 1024 };
 
 struct launch {
   const struct sim_kernel *kernel;
   unsigned blocks, threads;
+  size_t shared_bytes;
   bool faults;
   const void *argument[ARGUMENT_WORDS];
 };
@@ -40,18 +41,20 @@ static void run_launch(const void *data) {
   const struct launch *launch = data;
   if (launch->faults) sim_sticky_error = cudaErrorIllegalAddress;
   if (sim_sticky_error == cudaSuccess && !sim.breaks_kernels)
-    sim_run_grid(launch->kernel, launch->argument, launch->blocks, launch->threads);
+    sim_run_grid(launch->kernel, launch->argument, launch->blocks, launch->threads,
+                 launch->shared_bytes);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
-  struct launch launch = {.kernel = func, .blocks = gridDim.x, .threads = blockDim.x};
-  if (!func || gridDim.x == 0 || sharedMem > 0 ||
+  struct launch launch = {
+      .kernel = func, .blocks = gridDim.x, .threads = blockDim.x, .shared_bytes = sharedMem};
+  if (!func || gridDim.x == 0 || sharedMem > MOST_SHARED_BYTES ||
       launch.kernel->argument_bytes > sizeof launch.argument)
     sim_abort("a launch is malformed");
   memcpy(launch.argument, args[0], launch.kernel->argument_bytes);
   sim_lock();
-  for (int word = 0; word < ARGUMENT_WORDS; word++)
+  for (int word = 0; word < (int)(launch.kernel->argument_bytes / sizeof(void *)); word++)
     if (sim_find(launch.argument[word])) sim_require_device_memory(launch.argument[word], 0);
   launch.faults = sim_strikes(&sim.launches_to_fault);
   sim_enqueue(stream, run_launch, &launch, sizeof launch);

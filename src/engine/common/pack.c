@@ -1,7 +1,7 @@
 #include "engine/common/pack.h"
 
 #include "base/tuning.h"
-#include "device/blocks.h"
+#include "device/axpys.h"
 
 #include <assert.h>
 
@@ -29,7 +29,7 @@ static void pack_from(enum home home, const struct problem *problem, int side,
                               .cols = inner_is_rows ? edge : inner->size[k],
                               .form = (uint8_t)(source->tag ^ form)};
     axpy_queue_add(&queue, copy);
-    if (limit_overlap(inner, k) != CUT) continue;
+    if (place || limit_overlap(inner, k) != CUT) continue;
     const salvo_range all = {0, edge}, kept = limit_in_block(inner, k);
     block_restore_outside(problem->type, host_address(to, copy.to), NULL, copy.rows, copy.cols,
                           inner_is_rows ? kept : all, inner_is_rows ? all : kept);
@@ -37,10 +37,35 @@ static void pack_from(enum home home, const struct problem *problem, int side,
   axpy_queue_close(&queue);
 }
 
+/* In the layout that a device takes, what a limit cuts off a block are runs at its two ends. */
+static void zero_cut_ends(const struct problem *problem, int side, const struct panel *panel,
+                          struct device *device, struct acc_memory to) {
+  const struct extent *outer = &problem->extent[outer_dimension(side)];
+  const struct extent *inner = &problem->extent[INNER];
+  const int64_t element = type_bytes(problem->type);
+  const struct axpy_queue queue = axpy_queue_open(device, problem->type, to, to, salvo_real(0));
+#pragma omp parallel num_threads(1)
+  for (int64_t i = 0; i < panel_block_count(panel); i++) {
+    const int32_t k = ref_inner(&panel->sources[i], side);
+    const int32_t edge = outer->size[ref_outer(&panel->sources[i], side)];
+    const salvo_range kept = limit_in_block(inner, k);
+    const salvo_range ends[] = {{0, kept.begin}, {kept.end, inner->size[k]}};
+    for (const salvo_range *end = ends; end < ends + COUNT_OF(ends); end++)
+      if (end->begin < end->end)
+        axpy_queue_add(&queue,
+                       (struct axpy){.to = (panel->blocks[i].offset + end->begin * edge) * element,
+                                     .rows = edge,
+                                     .cols = (int32_t)(end->end - end->begin),
+                                     .action = AXPY_FILL});
+  }
+  axpy_queue_close(&queue);
+}
+
 void panel_pack(const struct problem *problem, int side, const struct ref_list *sources,
                 const struct panel *panel, struct device *place, struct acc_memory to) {
-  assert(panel->is_local && panel->sources && !(place && problem->extent[INNER].is_limited));
+  assert(panel->is_local && panel->sources && (!place || problem->b_is_row_major));
   pack_from(HOME_STORED, problem, side, sources, panel, place, to);
   if (sources->received.bytes > 0)
     pack_from(HOME_RECEIVED, problem, side, sources, panel, place, to);
+  if (place && problem->extent[INNER].is_limited) zero_cut_ends(problem, side, panel, place, to);
 }

@@ -5,7 +5,7 @@
 #include "engine/workload.h"
 
 /* Copies the blocks of a local panel from their sources to their offsets in `to`, as op(A) or as
- * alpha op(B). What an inner limit cuts off a block becomes zeros, which only the host can do. */
+ * alpha op(B). What an inner limit cuts off a block becomes zeros. */
 void panel_pack(const struct problem *problem, int side, const struct ref_list *sources,
                 const struct panel *panel, struct device *place, struct acc_memory to);
 

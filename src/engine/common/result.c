@@ -1,10 +1,7 @@
 #include "engine/common/result.h"
 
 #include "base/tuning.h"
-#include "device/blocks.h"
 #include "storage/blockwise.h"
-
-#include <stdlib.h>
 
 /* When the old C is read, the new pattern contains all its blocks, so an equal count means an equal
  * pattern. Blocks that a limit cuts need their old values at the end. */
@@ -29,16 +26,14 @@ salvo_status result_begin(struct result *result, const struct problem *problem,
 }
 
 salvo_status result_allocate(struct result *result, const struct engine *engine,
-                             struct device *place, struct scope *scope) {
+                             struct scope *scope) {
   const struct problem *problem = result->problem;
-  result->place = place;
   if (result->storage == &result->new_c)
-    TRY(storage_allocate_values(&result->new_c, problem->type, place));
+    TRY(storage_allocate_values(&result->new_c, problem->type, NULL));
   if (problem->eps == 0 || problem->retain_sparsity) return SALVO_SUCCESS;
   result->drops = engine;
-  result->dropping =
-      (struct dropping){.storage = result->storage, .type = problem->type, .device = place};
-  return engine->reserve_drop(&result->dropping, scope);
+  result->dropping = (struct dropping){.sparse = c_as_sparse(problem, result->storage)};
+  return engine->reserve_drop(&result->dropping, (struct workspace){scope, NULL});
 }
 
 /* ---- Seeding ---- */
@@ -55,30 +50,39 @@ static bool is_not_outside(const void *state, int64_t row, int32_t col) {
 void result_seed(struct result *result) {
   const struct problem *problem = result->problem;
   const bool is_limited = c_is_limited(problem);
-  storage_will_change(result->storage, result->place);
+  storage_will_change(result->storage, NULL);
   if (!scalar_equals(problem->beta, 0))
     storage_copy_scaled(result->storage, result->has_value, problem->beta, problem->c,
                         (struct block_choice){is_limited ? is_not_outside : NULL, result},
-                        problem->type, result->place);
+                        problem->type, NULL);
   if (is_limited)
     storage_copy_scaled(result->storage, result->has_value, salvo_real(1), problem->c,
-                        (struct block_choice){is_outside, result}, problem->type, result->place);
+                        (struct block_choice){is_outside, result}, problem->type, NULL);
 }
 
 /* ---- Committing ---- */
 
-static struct axpy_queue open_queue(const struct result *result, double scale) {
-  const struct acc_memory values = dual_memory(&result->storage->values, result->place);
-  return axpy_queue_open(result->place, result->problem->type, values, values, salvo_real(scale));
+static void update_block(const struct result *result, int64_t row, int64_t block,
+                         enum axpy_action action) {
+  const struct problem *problem = result->problem;
+  const struct dimension *dimension = result->load->dimension;
+  const struct axpy axpy = {.rows = dimension[ROWS].size[row],
+                            .cols = dimension[COLS].size[result->storage->col[block]],
+                            .form = (uint8_t)(action == AXPY_FILL ? 0 : problem->c_mirror_form),
+                            .action = (uint8_t)action};
+  void *values = storage_values(result->storage, block, type_bytes(problem->type));
+  block_axpy(problem->type, values, values, &axpy, salvo_real(0));
 }
 
-static struct axpy whole_block(const struct result *result, int64_t row, int64_t block,
-                               enum axpy_action action) {
-  const struct dimension *dimension = result->load->dimension;
-  return (struct axpy){.to = result->storage->offset[block] * type_bytes(result->problem->type),
-                       .rows = dimension[ROWS].size[row],
-                       .cols = dimension[COLS].size[result->storage->col[block]],
-                       .action = (uint8_t)action};
+void result_zero_the_rest(const struct result *result) {
+  const struct storage *storage = result->storage;
+#pragma omp parallel for schedule(dynamic, 4) if (storage->blocks >= PARALLEL_BLOCKS)
+  for (int64_t row = 0; row < storage->rows; row++)
+    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
+         blocks.begin++) {
+      if (!result->has_value[blocks.begin]) update_block(result, row, blocks.begin, AXPY_FILL);
+      result->has_value[blocks.begin] = true;
+    }
 }
 
 /* Kernels work on whole blocks, so what lies outside the limits is put back afterwards. Zeroing the
@@ -95,57 +99,30 @@ static void restore_cut_block(const struct result *result, int64_t row, int64_t 
                         limit_in_block(&problem->extent[COLS], cols->global[col]));
 }
 
-/* Zeroes the blocks that nothing was written to, and restores those that a limit cuts. */
-static void complete_blocks(const struct result *result) {
+static void restore_cut_blocks(const struct result *result) {
   const struct storage *storage = result->storage;
-  const struct axpy_queue zeros = open_queue(result, 0);
-  const bool is_limited = c_is_limited(result->problem);
-#pragma omp parallel for schedule(dynamic, 4)                                                      \
-    num_threads(zeros.threads) if (storage->blocks >= PARALLEL_BLOCKS)
+#pragma omp parallel for schedule(dynamic, 4) if (storage->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < storage->rows; row++)
-    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
-         blocks.begin++) {
-      if (!result->has_value[blocks.begin])
-        axpy_queue_add(&zeros, whole_block(result, row, blocks.begin, AXPY_FILL));
-      if (is_limited &&
-          c_overlap(result->problem, result->load, row, storage->col[blocks.begin]) == CUT)
+    for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end; blocks.begin++)
+      if (c_overlap(result->problem, result->load, row, storage->col[blocks.begin]) == CUT)
         restore_cut_block(result, row, blocks.begin);
-    }
-  axpy_queue_close(&zeros);
-}
-
-static int compare_numbers(const void *x, const void *y) {
-  const int32_t a = *(const int32_t *)x, b = *(const int32_t *)y;
-  return (a > b) - (a < b);
-}
-
-/* The number of a row's diagonal block, or -1 if this rank has none. */
-static int64_t diagonal_block(const struct result *result, int64_t row) {
-  const struct dimension *cols = &result->load->dimension[COLS];
-  const int32_t *found = bsearch(&result->load->dimension[ROWS].global[row], cols->global,
-                                 (size_t)cols->count, sizeof *cols->global, compare_numbers);
-  return found ? storage_find(result->storage, row, found - cols->global) : -1;
 }
 
 /* Rounding and the filter leave a diagonal block slightly unsymmetric, and iterations would amplify
  * that. */
 static void symmetrize_diagonal(const struct result *result) {
-  const struct axpy_queue queue = open_queue(result, 1);
-#pragma omp parallel for schedule(static)                                                          \
-    num_threads(queue.threads) if (result->storage->blocks >= PARALLEL_BLOCKS)
+  const struct sparse c = c_as_sparse(result->problem, result->storage);
+#pragma omp parallel for schedule(static) if (result->storage->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < result->storage->rows; row++) {
-    const int64_t block = diagonal_block(result, row);
-    if (block < 0) continue;
-    struct axpy mean = whole_block(result, row, block, AXPY_SYMMETRIZE);
-    mean.form = (uint8_t)result->problem->c_mirror_form;
-    axpy_queue_add(&queue, mean);
+    const int64_t block = sparse_diagonal_block(&c, row);
+    if (block >= 0) update_block(result, row, block, AXPY_SYMMETRIZE);
   }
-  axpy_queue_close(&queue);
 }
 
 void result_commit(struct result *result) {
   const struct problem *problem = result->problem;
-  complete_blocks(result);
+  result_zero_the_rest(result);
+  if (c_is_limited(problem)) restore_cut_blocks(result);
   if (problem->c_mirror_form) symmetrize_diagonal(result);
   if (result->drops) result->drops->drop(&result->dropping, problem->eps);
   if (result->storage == problem->c) return;

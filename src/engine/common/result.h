@@ -1,5 +1,4 @@
-/* The new C, from its pattern to the moment when it replaces the old one. Its values lie on the
- * host or on a device. */
+/* The new C on the host, from its pattern to the moment when it replaces the old one. */
 #ifndef SALVO_ENGINE_COMMON_RESULT_H
 #define SALVO_ENGINE_COMMON_RESULT_H
 
@@ -13,8 +12,7 @@ struct result {
   bool *has_value;         /* by block: false until something is written to it */
 
   /* Set by result_allocate(). */
-  struct device *place;       /* of the values; NULL for the host */
-  const struct engine *drops; /* the engine that filters them, or NULL if none are to be dropped */
+  const struct engine *drops; /* the engine that filters it, or NULL if nothing is to be dropped */
   struct dropping dropping;
 };
 
@@ -22,13 +20,16 @@ struct result {
 salvo_status result_begin(struct result *result, const struct problem *problem,
                           const struct workload *load, struct scope *scope);
 
-/* Takes the memory for the values, and for filtering them with the engine of their place. */
+/* Takes the memory for the values, and for filtering them with that engine. */
 salvo_status result_allocate(struct result *result, const struct engine *engine,
-                             struct device *place, struct scope *scope);
+                             struct scope *scope);
 
 /* Starts the result as beta C. With beta 0 it writes nothing: a block's first product overwrites
  * it, and the commit zeroes the blocks that got none. */
 void result_seed(struct result *result);
+
+/* Zeroes those blocks now, for an engine that only adds. */
+void result_zero_the_rest(const struct result *result);
 
 /* Completes and filters the blocks, and makes the result C. */
 void result_commit(struct result *result);

@@ -10,7 +10,7 @@ static bool is_stored_as_needed(const struct job *job, int side) {
   const struct problem *problem = job->problem;
   const struct operand *operand = &problem->operand[side];
   return operand->storage->values.host && operand->op == panel_form(problem, side) &&
-         !operand->has_symmetry && (side == SIDE_A || scalar_equals(problem->alpha, 1)) &&
+         !operand->mirror_form && (side == SIDE_A || scalar_equals(problem->alpha, 1)) &&
          !problem->extent[INNER].is_limited && job->load->side[side].sources->received.bytes == 0 &&
          operand->storage->elements <= UINT32_MAX;
 }
@@ -140,6 +140,5 @@ static void make_ready(void *state, int side, struct panel_pair pair) {
 }
 
 struct panel_buffers host_buffers_lend(struct host_buffers *buffers) {
-  return (struct panel_buffers){buffers, pack_delivery, room_for, make_ready,
-                                .readies_ahead = false};
+  return (struct panel_buffers){buffers, pack_delivery, room_for, make_ready};
 }

@@ -6,6 +6,7 @@
 #include "engine/cpu/buffers.h"
 #include "engine/cpu/coarse/values.h"
 #include "engine/cpu/matvec.h"
+#include "engine/cpu/measure.h"
 #include "engine/cpu/norms.h"
 #include "engine/cpu/pattern.h"
 #include "engine/cpu/tasks.h"
@@ -39,9 +40,8 @@ static salvo_status open_multiplication(struct resources resources, const struct
       .buffers = {.job = &m->job}};
   *base = &m->base;
   /* A device that was given up may still hold values. */
-  for (int side = 0; side < SIDES; side++)
-    TRY(dual_bring(&problem->operand[side].storage->values, NULL));
-  return dual_bring(&problem->c->values, NULL);
+  for (int side = 0; side < SIDES; side++) TRY(storage_bring(problem->operand[side].storage, NULL));
+  return storage_bring(problem->c, NULL);
 }
 
 static salvo_status log_norms(struct multiplication *base, int side, int16_t *found) {
@@ -77,7 +77,7 @@ static salvo_status reserve(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
   bool *has_value = m->result.has_value;
   TRY(plan_packing(m));
-  TRY(result_allocate(&m->result, &cpu_engine, NULL, m->scope));
+  TRY(result_allocate(&m->result, &cpu_engine, m->scope));
   host_buffers_measure(&m->buffers);
   for (int side = 0; side < SIDES; side++) TRY(host_buffers_reserve(&m->buffers, side, true));
   base->buffers = host_buffers_lend(&m->buffers);
@@ -149,5 +149,6 @@ const struct engine cpu_engine = {.open = open_multiplication,
                                   .close = close_multiplication,
                                   .reserve_drop = host_reserve_drop,
                                   .drop = host_drop,
+                                  .measure = host_measure,
                                   .reserve_matvec = host_reserve_matvec,
                                   .matvec = host_matvec};

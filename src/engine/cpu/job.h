@@ -3,6 +3,7 @@
 #ifndef SALVO_ENGINE_CPU_JOB_H
 #define SALVO_ENGINE_CPU_JOB_H
 
+#include "base/stack.h"
 #include "engine/engine.h"
 
 struct job {

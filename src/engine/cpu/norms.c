@@ -9,10 +9,10 @@ void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log
                                            storage_block_elements(storage, i));
 }
 
-salvo_status host_reserve_drop(struct dropping *dropping, struct scope *scope) {
-  dropping->keep = SCOPE_NEW(scope, bool, dropping->storage->blocks);
-  dropping->row_offsets = SCOPE_NEW(scope, int64_t, dropping->storage->rows + 1);
-  return scope->status;
+salvo_status host_reserve_drop(struct dropping *dropping, struct workspace workspace) {
+  dropping->keep = SCOPE_NEW(workspace.host, bool, dropping->sparse.storage->blocks);
+  dropping->row_offsets = SCOPE_NEW(workspace.host, int64_t, dropping->sparse.storage->rows + 1);
+  return workspace.host->status;
 }
 
 static void compact_row(const struct storage *storage, int64_t row, const bool *keep, int64_t to,
@@ -44,9 +44,9 @@ static void compact_values(const struct storage *storage, int64_t rows, const bo
 }
 
 void host_drop(const struct dropping *dropping, double eps) {
-  struct storage *storage = dropping->storage;
+  struct storage *storage = dropping->sparse.storage;
   if (storage->blocks == 0) return;
-  const salvo_type type = dropping->type;
+  const salvo_type type = dropping->sparse.type;
   const int64_t rows = storage->rows;
   const int64_t element = type_bytes(type);
 #pragma omp parallel for schedule(dynamic, 4) if (storage->blocks >= PARALLEL_BLOCKS)

@@ -12,14 +12,42 @@
 #define UNROLL
 #define DEVICE static INLINE __attribute__((always_inline))
 #define GLOBAL
-#define LOCAL
-#define BARRIER __syncthreads
+#define count_ones __builtin_popcount
 #define __global__
 #define __launch_bounds__(...)
-#define __shared__ static /* one block runs at a time */
 #define __syncthreads sim_barrier
 #define threadIdx sim_thread
 #define blockIdx sim_block
+#define gridDim sim_grid
+#define dynamic_shared_memory sim_shared_memory
+#define __syncwarp() sim_ballot(~0U, 0)
+#define __ballot_sync sim_ballot
+#define __shfl_sync(mask, value, lane) (decltype(+(value)))sim_shuffle(mask, value, lane)
+
+/* A thread is interrupted only where it calls the scheduler, so these need no more. */
+template <typename T> T ATOMIC_ADD(T *address, T value) {
+  const T old = *address;
+  *address = (T)((uint32_t)old + (uint32_t)value);
+  return old;
+}
+
+template <typename T> T ATOMIC_CAS(T *address, T expected, T value) {
+  const T old = *address;
+  if (old == expected) *address = value;
+  return old;
+}
+
+template <typename T> T ATOMIC_MAX(T *address, T value) {
+  return ATOMIC_CAS(address, *address, value > *address ? value : *address);
+}
+
+template <typename T> T ATOMIC_OR(T *address, T value) {
+  return ATOMIC_CAS(address, *address, *address | value);
+}
+
+struct double2 {
+  double x, y;
+};
 
 inline int64_t as_long(double value) {
   int64_t bits = 0;
@@ -42,9 +70,9 @@ template <typename Arguments, void (*KERNEL)(Arguments)> const void *kernel_hand
   return &kernel;
 }
 
-/* A read, so that a prefetch out of bounds is caught as well. */
-inline void prefetch_to_l2(const void *address) {
-  (void)*(const volatile char *)address;
+inline double2 load_pair(const double2 *address) {
+  if ((uintptr_t)address % sizeof *address) __builtin_trap();
+  return *address;
 }
 
 inline void mma_8x8x4(double (&c)[2], double a, double b) {

@@ -1,0 +1,162 @@
+/* Packing tiles, and multiplying them with plain multiply-adds.
+ *
+ * Where a tile has no block it holds -0, and a block's own zeros are packed as +0. That matters
+ * only beside a NaN or an infinity, which must not spread through a block that does not exist. */
+
+DEVICE bool is_padding(Real x) {
+  return x == 0 && signbit(x);
+}
+
+/* An item is one outer position in one layer of a tile. */
+DEVICE void pack(const struct pack_arguments *a, int64_t item) {
+  const int edge = (int)a->shape.edge, items = edge * edge / FRAGMENT;
+  const int64_t number = item / items, tile = a->first + number;
+  const int outer = (int)(item - number * items) % edge;
+  const int first_k = (int)(item - number * items) / edge * FRAGMENT;
+  const int32_t tile_row = a->tiles.list.row[tile], tile_col = a->tiles.list.col[tile];
+  const int64_t span =
+      a->side == SIDE_A ? tile_row % a->shape.group_rows * 2 + tile_col % 2 : tile_col;
+  const int64_t k_span = a->side == SIDE_A ? tile_col / 2 : tile_row;
+  const int depth = span_length(&a->inner, k_span);
+  if (first_k >= depth) return;
+  const struct spot row = spot_at(&a->outer, 0, span / 2, (int)(span % 2), outer);
+  GLOBAL Real *to = (GLOBAL Real *)a->to + number * edge * edge * PARTS;
+  for (int k = first_k; k < first_k + FRAGMENT; k++) {
+    struct value x = value_of((Real)-0.0, (Real)-0.0);
+    const int index = k < depth ? a->inner.spans[k_span].part_at[k] : 0;
+    const int32_t source =
+        row.cell >= 0 && k < depth
+            ? a->tiles.cells[cell_row(a->shape, a->side, tile, row.cell) + index].ref
+            : -1;
+    if (source >= 0) {
+      const struct part col = a->inner.parts[a->inner.spans[k_span].first_part + index];
+      x = formed(rounded(a->alpha), a->from + a->refs[source].offset, a->refs[source].tag, row.size,
+                 col.size, row.within, col.within + k - col.position);
+      x = plus(x, value_of(0, 0));
+      if (!isfinite(x.re) || !isfinite(PARTS == 2 ? x.im : x.re)) *a->flag = 1;
+    }
+    if (PARTS == 2) to[edge * edge + packed_index(edge, outer, k)] = x.im;
+    to[packed_index(edge, outer, k)] = x.re;
+  }
+}
+
+struct patch {
+  Real at[PATCH][PATCH];
+};
+
+/* Adds four k, two apart, in the order of an mma. */
+DEVICE void add_terms(struct patch *sums, GLOBAL const Real *a, GLOBAL const Real *b, bool negates,
+                      bool is_careful) {
+  UNROLL for (int k = 0; k < FRAGMENT; k += 2) {
+    UNROLL for (int j = 0; j < PATCH; j++) {
+      UNROLL for (int i = 0; i < PATCH; i++) {
+        const Real x = a[i * FRAGMENT + k], y = b[j * FRAGMENT + k];
+        if (is_careful && (is_padding(x) ? !isfinite(y) : is_padding(y) && !isfinite(x))) continue;
+        sums->at[j][i] = fma(x, negates ? -y : y, sums->at[j][i]);
+      }
+    }
+  }
+}
+
+/* For a real type, `im` is not used. */
+DEVICE void add_product(struct patch *re, struct patch *im, GLOBAL const Real *a,
+                        GLOBAL const Real *b, int edge, int depth, bool is_careful) {
+  const int plane = edge * edge;
+  for (int step = 0; step < 2 * ceil_div(depth, FRAGMENT); step++) {
+    const int at = step / 2 * edge * FRAGMENT + step % 2;
+    add_terms(re, a + at, b + at, false, is_careful);
+    if (PARTS == 1) continue;
+    add_terms(im, a + at, b + plane + at, false, is_careful);
+    add_terms(re, a + plane + at, b + plane + at, true, is_careful);
+    add_terms(im, a + plane + at, b + at, false, is_careful);
+  }
+}
+
+/* A patch of a tile of C. */
+struct patch_place {
+  int64_t group, layer;
+  int which_row, which_col; /* the tile in its group */
+  int row, col;             /* the corner in the tile */
+};
+
+/* Where a layer adds to. */
+DEVICE GLOBAL Real *layer_values(const struct multiply_arguments *m, int64_t layer) {
+  return layer == 0 ? (GLOBAL Real *)m->c_values
+                    : (GLOBAL Real *)m->partial + (layer - 1) * m->c_elements * PARTS;
+}
+
+/* Loads or stores the sums, and returns whether C has any of them. */
+DEVICE bool transfer_patch(bool stores, struct patch *re, struct patch *im,
+                           const struct multiply_arguments *m, struct patch_place at) {
+  const struct group_arrays *groups = &m->groups;
+  GLOBAL const int32_t *cells = groups->cells + at.group * cells_per_group(m->shape);
+  GLOBAL Real *c = layer_values(m, at.layer);
+  struct spot rows[PATCH];
+  bool has_any = false;
+  UNROLL for (int i = 0; i < PATCH; i++) rows[i] = spot_at(
+      &groups->rows, m->shape.parts[SIDE_A], groups->row[at.group], at.which_row, at.row + i);
+  UNROLL for (int j = 0; j < PATCH; j++) {
+    const struct spot col = spot_at(&groups->cols, m->shape.parts[SIDE_B], groups->col[at.group],
+                                    at.which_col, at.col + j);
+    UNROLL for (int i = 0; i < PATCH; i++) {
+      if (!stores) re->at[j][i] = im->at[j][i] = 0;
+      if (rows[i].cell < 0 || col.cell < 0) continue;
+      const int32_t block = cells[rows[i].cell * 2 * m->shape.parts[SIDE_B] + col.cell];
+      if (block < 0) continue;
+      GLOBAL Real *element =
+          c + (m->c_offset[block] + rows[i].within + (int64_t)col.within * rows[i].size) * PARTS;
+      has_any = true;
+      if (PARTS == 2 && stores) element[PARTS - 1] = im->at[j][i];
+      if (PARTS == 2 && !stores) im->at[j][i] = element[PARTS - 1];
+      if (stores) element[0] = re->at[j][i];
+      if (!stores) re->at[j][i] = element[0];
+    }
+  }
+  return has_any;
+}
+
+DEVICE struct patch_place patch_of(const struct multiply_arguments *m, int64_t item) {
+  const int across = (int)m->shape.edge / PATCH, patches = across * across;
+  const int64_t task = item / (4 * patches);
+  const int within = (int)(item - task * 4 * patches), tile = within / patches;
+  const struct patch_place at = {task % m->group_count,
+                                 task / m->group_count,
+                                 tile / 2,
+                                 tile % 2,
+                                 within % across * PATCH,
+                                 within % patches / across * PATCH};
+  return at;
+}
+
+DEVICE void multiply_patch(const struct multiply_arguments *m, int64_t item) {
+  const bool is_careful = *m->flag;
+  const struct patch_place at = patch_of(m, item);
+  struct patch re, im;
+  if (!transfer_patch(false, &re, &im, m, at)) return;
+  const int edge = (int)m->shape.edge, reals = edge * edge * PARTS;
+  const int32_t j = 2 * m->groups.col[at.group] + at.which_col;
+  const struct limit tiles = layer_tiles(m, m->groups.row[at.group], at.layer);
+  for (int64_t tile = tiles.begin; tile < tiles.end; tile++) {
+    const int32_t col = m->a.list.col[tile], k = col / 2;
+    if (col % 2 != at.which_row) continue;
+    const int32_t other = member_in_word(find_word(&m->b.list, k, j), j);
+    if (other < 0 || m->a.log_norm[tile] + m->b.log_norm[other] <= 0) continue;
+    GLOBAL const Real *a =
+        (GLOBAL const Real *)m->a_values + (tile - m->start.tile[SIDE_A]) * reals;
+    GLOBAL const Real *b =
+        (GLOBAL const Real *)m->b_values + (other - m->start.tile[SIDE_B]) * reals;
+    a += at.row * FRAGMENT, b += at.col * FRAGMENT;
+    if (is_careful)
+      add_product(&re, &im, a, b, edge, span_length(&m->inner, k), true);
+    else
+      add_product(&re, &im, a, b, edge, span_length(&m->inner, k), false);
+  }
+  transfer_patch(true, &re, &im, m, at);
+}
+
+DEVICE void multiply(const struct multiply_arguments *m, int64_t item) {
+  if (m->needs_flag && !*m->flag) return;
+  const int64_t across = m->shape.edge / PATCH;
+  for (; item < m->layers * m->group_count * 4 * across * across; item += m->count)
+    multiply_patch(m, item);
+}
