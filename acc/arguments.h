@@ -19,7 +19,7 @@
   X(mark_products) X(mark_groups) X(survey) X(add_tallies) X(mark_cells) X(locate)
 #define VALUE_KERNELS(X) \
   X(axpys) X(axpy_array) X(add_layers) X(combine) X(update_diagonal) X(matvec) \
-  X(reduce_segments) X(reduce_blocks) X(reduce_diagonal) X(reduce_runs) X(pack) X(multiply)
+  X(reduce_chains) X(reduce_blocks) X(reduce_diagonal) X(reduce_runs) X(pack) X(multiply)
 // clang-format on
 
 enum { MOST_ARRAYS = 36, MOST_WORDS = 56 }; /* in any kernel's arguments */
@@ -266,17 +266,17 @@ struct matvec_arguments {
   int64_t count, team, length;
 };
 
-/* The norm of each block of x, or its dot product with y's. Blocks beyond REDUCTION_SEGMENT have
- * their segments reduced before, into the optional `segments`. Unless the mirror form is 0, a block
- * off the diagonal counts for its image too. */
+/* The norm of each block of x, or its dot product with y's. Given `chains`, each chain of each
+ * segment has been reduced into that before. Unless the mirror form is 0, a block off the diagonal
+ * counts for its image too. */
 struct reduce_blocks_arguments {
   struct storage_arrays x, y;
   struct axis_lines lines;
-  ARRAY(struct reduction_result) segments;
+  ARRAY(struct reduction_result) chains;
   ARRAY(struct reduction_result) results;
-  int64_t count, rows, blocks, kind, mirror_form;
+  int64_t count, rows, blocks, kind, mirror_form, finds_scale;
 };
-#define reduce_segments_arguments reduce_blocks_arguments
+#define reduce_chains_arguments reduce_blocks_arguments
 
 struct reduce_runs_arguments {
   ARRAY(const char) x;

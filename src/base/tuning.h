@@ -143,8 +143,11 @@
 #define LARGEST_DEVICE_PANEL_BYTES (1024 * MIB)
 
 /* Element-wise work gives each item about this many elements, and a block up to so many items. */
-#define ELEMENTS_PER_ITEM 4
+#define ELEMENTS_PER_ITEM 16
 #define LARGEST_TEAM 4096
+
+/* Blocks of up to this many elements, on average, are reduced by one item each. */
+#define ELEMENTS_FOR_ONE_ITEM 64
 
 /* A product of tiles of f fragments costs f^3 + TILE_LOADS f^2 + TILE_OVERHEAD. The blocks in a
  * span are estimated from up to TILING_SAMPLES lines. */

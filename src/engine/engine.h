@@ -55,7 +55,7 @@ struct dropping {
   bool *keep;
   int64_t *row_offsets;
   struct scratch *scratch;
-  struct acc_memory norms, segments, kept, buffer, index;
+  struct acc_memory norms, chains, kept, buffer, index;
   int64_t buffer_bytes;
 };
 

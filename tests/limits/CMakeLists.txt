@@ -21,7 +21,7 @@ salvo_add_unit_test(size.block LARGE_RANKS 1 ARGS block)
 # The argument is the number of products.
 salvo_add_unit_test(numbers RANKS 1 ARGS 400)
 salvo_add_unit_test(numbers LARGE_RANKS 4 ARGS 60)
-salvo_add_unit_test(numbers ON sim LARGE_RANKS 1 ARGS 60)
+salvo_add_unit_test(numbers ON sim opencl LARGE_RANKS 1 ARGS 60)
 
 salvo_add_unit_test(threads RANKS 1 LARGE_RANKS 4 LINK limits_routine)
 salvo_add_unit_test(threads ON sim LARGE_RANKS 1 LINK limits_routine)

@@ -1,5 +1,6 @@
 /* Seeded random multiplications, over all options, against a dense product computed here. */
 
+#include "support/backend.h"
 #include "support/dense.h"
 
 #include "base/tuning.h"
@@ -269,14 +270,38 @@ static struct dense *multiply(const struct product_case *problem, salvo_context 
   return result;
 }
 
+/* So that a product which fitted the device is cut into pieces, and the other way round. Only
+ * cuBLAS may round differently for that. */
+static void change_what_fits(salvo_context *context) {
+  if (!context->device.acc || context->settings.device_large_edge < CUBLAS_EDGE) return;
+  OK(salvo_context_trim(context));
+  context->settings.options.device_limit =
+      context->statistics.streamed > 0 ? 0 : SMALLEST_DEVICE_LIMIT;
+}
+
+/* The symbolic phase on a device finds just the products that the CPU's does. */
+static void check_flop_against_cpu(const struct product_case *problem, int64_t flop) {
+  salvo_context *context = new_context(&(salvo_context_options){.backend = SALVO_BACKEND_CPU});
+  int64_t on_cpu = 0;
+  dense_free(multiply(problem, context, 1, &on_cpu));
+  assert_int_equal(flop, on_cpu);
+  close_clean(context);
+}
+
+static int64_t cut_once; /* the problems of which just one run was in pieces */
+
 static void check_problem(const struct product_case *problem) {
   salvo_context *context = random_context();
   const int threads = 2 + (int)random_below(4);
   int64_t flop = 0, threaded_flop = 0;
   struct dense *found = multiply(problem, context, 1, &flop);
+  change_what_fits(context);
   struct dense *threaded = multiply(problem, context, threads, &threaded_flop);
+  cut_once += context->statistics.streamed == 1;
+  if (context->device.acc) check_flop_against_cpu(problem, flop);
   if (!dense_identical(found, threaded) || flop != threaded_flop)
-    FAIL_TEST("seed %d: %d threads give another result than one", (int)problem->seed, threads);
+    FAIL_TEST("seed %d: %d threads or another limit change the result", (int)problem->seed,
+              threads);
 
   const struct reference reference = solve(problem);
   FOR_BLOCKS(found, i, j) check_block(problem, &reference, found, i, j);
@@ -298,6 +323,7 @@ static void small_products_match_the_dense_one(void **state) {
     check_problem(&problem);
     free_problem(&problem);
   }
+  CHECK(backend_under_test == SALVO_BACKEND_CPU || cut_once > (int64_t)problems / 4);
 }
 
 /* Large enough for every loop to be threaded, and for both ways of forming the pattern. */

@@ -11,4 +11,6 @@ void backend_vary(salvo_context_options *options);
 /* For a device: takes its quirks away, and fails the test if anything has leaked. */
 void backend_reset(void);
 
+extern const salvo_backend backend_under_test;
+
 #endif

@@ -7,6 +7,8 @@ static void on_warning(const char *text, void *user) {
   if (!quirks.refuses_pinning || !strstr(text, "pageable")) FAIL_TEST("warning: %s", text);
 }
 
+const salvo_backend backend_under_test = SALVO_BACKEND_OPENCL;
+
 void backend_reset(void) {
   quirks_reset();
 }

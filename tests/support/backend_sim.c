@@ -8,6 +8,8 @@ static void on_warning(const char *text, void *user) {
   if (!sim.refuses_pinning || !strstr(text, "pageable")) FAIL_TEST("warning: %s", text);
 }
 
+const salvo_backend backend_under_test = SALVO_BACKEND_CUDA;
+
 void backend_reset(void) {
   sim_reset();
 }

@@ -10,15 +10,17 @@ static int64_t largest_block(const struct sparse *sparse) {
   return (int64_t)sparse->extent[ROWS].largest * sparse->extent[COLS].largest;
 }
 
-static int64_t segment_count(const struct storage *storage) {
-  return storage->blocks + storage->elements / REDUCTION_SEGMENT;
+static int64_t chain_count(const struct storage *storage) {
+  return REDUCTION_CHAINS * (storage->blocks + storage->elements / REDUCTION_SEGMENT);
 }
 
-/* One item for each block would leave most of the device idle on large blocks. */
-static struct acc_memory take_segments(struct scratch *scratch, const struct storage *storage,
-                                       int64_t largest) {
-  if (largest <= REDUCTION_SEGMENT) return (struct acc_memory){0};
-  return SCRATCH_NEW(scratch, struct reduction_result, segment_count(storage));
+/* With one item for each large block, few threads would run, and no two would read the same line.
+ */
+static struct acc_memory take_chains(struct scratch *scratch, const struct storage *storage,
+                                     int64_t largest) {
+  if (largest <= REDUCTION_SEGMENT && storage->elements <= ELEMENTS_FOR_ONE_ITEM * storage->blocks)
+    return (struct acc_memory){0};
+  return SCRATCH_NEW(scratch, struct reduction_result, chain_count(storage));
 }
 
 /* Completes the arguments with what the storage says. */
@@ -27,8 +29,10 @@ static void reduce_blocks(struct device *device, const struct storage *x, salvo_
   arguments.x = storage_arrays(x);
   arguments.rows = x->rows;
   arguments.blocks = x->blocks;
-  arguments.count = arguments.segments.handle ? segment_count(x) : 0;
-  device_launch(device, &(struct acc_launch){KERNEL_reduce_segments, type, &arguments});
+  arguments.count = arguments.chains.handle ? chain_count(x) : 0;
+  for (arguments.finds_scale = arguments.kind == REDUCTION_NORM; arguments.finds_scale >= 0;
+       arguments.finds_scale--)
+    device_launch(device, &(struct acc_launch){KERNEL_reduce_chains, type, &arguments});
   arguments.count = x->blocks;
   device_launch(device, &(struct acc_launch){KERNEL_reduce_blocks, type, &arguments});
 }
@@ -36,12 +40,12 @@ static void reduce_blocks(struct device *device, const struct storage *x, salvo_
 struct acc_memory device_block_norms(struct scratch *scratch, const struct storage *storage,
                                      salvo_type type, int64_t largest) {
   const struct acc_memory norms = SCRATCH_NEW(scratch, struct reduction_result, storage->blocks);
-  const struct acc_memory segments = take_segments(scratch, storage, largest);
+  const struct acc_memory chains = take_chains(scratch, storage, largest);
   if (scratch->status == SALVO_SUCCESS)
     reduce_blocks(scratch->device, storage, type,
                   (struct reduce_blocks_arguments){
-                      .segments = segments, .results = norms, .kind = REDUCTION_NORM});
-  scratch_drop(scratch, segments);
+                      .chains = chains, .results = norms, .kind = REDUCTION_NORM});
+  scratch_drop(scratch, chains);
   return norms;
 }
 
@@ -56,8 +60,7 @@ salvo_status device_measure(enum measure measure, const struct sparse *x, const 
   TRY(device_axis_lines(device, x->extent, &blocks.lines));
   blocks.results =
       SCRATCH_NEW(scratch, struct reduction_result, with_tree(count, REDUCTION_FAN_IN));
-  if (!measure_is_by_rows(measure))
-    blocks.segments = take_segments(scratch, storage, largest_block(x));
+  if (!measure_is_by_rows(measure)) blocks.chains = take_chains(scratch, storage, largest_block(x));
   TRY(scratch->status);
   if (measure == MEASURE_DOT) blocks.y = storage_arrays(y);
   if (measure == MEASURE_DIAGONAL)
@@ -82,7 +85,7 @@ salvo_status device_reserve_drop(struct dropping *dropping, struct workspace wor
       round_up(max64(ceil_div(bytes, COMPACTION_PASSES), min64(bytes, SMALLEST_COMPACTION_BYTES)),
                sizeof(int32_t));
   dropping->norms = SCRATCH_NEW(scratch, struct reduction_result, storage->blocks);
-  dropping->segments = take_segments(scratch, storage, largest_block(&dropping->sparse));
+  dropping->chains = take_chains(scratch, storage, largest_block(&dropping->sparse));
   dropping->kept = SCRATCH_NEW(scratch, struct prefix, with_tree(storage->blocks + 1, SCAN_FAN_IN));
   dropping->buffer = SCRATCH_NEW(scratch, char, dropping->buffer_bytes);
   dropping->index = SCRATCH_NEW(scratch, char, index_bytes_for(storage->rows, storage->blocks));
@@ -113,7 +116,7 @@ void device_drop(const struct dropping *dropping, double eps) {
   if (blocks == 0) return;
   const struct storage_arrays old = storage_arrays(storage);
   reduce_blocks(device, storage, dropping->sparse.type,
-                (struct reduce_blocks_arguments){.segments = dropping->segments,
+                (struct reduce_blocks_arguments){.chains = dropping->chains,
                                                  .results = dropping->norms,
                                                  .kind = REDUCTION_NORM});
   LAUNCH(device, choose_kept, old, dropping->norms, dropping->kept, blocks + 1, eps);
