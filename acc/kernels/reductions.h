@@ -93,9 +93,11 @@ DEVICE int64_t first_segment(const struct storage_arrays *x, int64_t block) {
 
 /* For a dot product, y's block in the same position, or NULL. Otherwise the block itself. */
 DEVICE GLOBAL const char *partner_of(const struct reduce_blocks_arguments *a, int64_t block) {
-  if (a->kind != REDUCTION_DOT) return block_values(&a->x, block);
-  return block_values(&a->y,
-                      find_block(&a->y, row_of_block(&a->x, a->rows, block), a->x.col[block]));
+  const bool is_dot = a->kind == REDUCTION_DOT;
+  const int64_t other =
+      is_dot ? find_block(&a->y, row_of_block(&a->x, a->rows, block), a->x.col[block]) : -1;
+  GLOBAL const char *own = block_values(&a->x, block), *partner = block_values(&a->y, other);
+  return is_dot ? partner : own;
 }
 
 /* An item is a chain of a segment. A norm takes two launches, of which the first finds the scale.
