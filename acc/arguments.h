@@ -16,13 +16,13 @@
   X(size_set) X(order_set) X(list_set) \
   X(mark_blocks) X(mark_diagonal) X(count_diagonal) X(choose_kept) X(gather_kept) X(index_kept) \
   X(tile_lines) X(sample_gaps) X(log_norms) X(list_refs) X(mark_tiles) X(fill_cells) X(find_slices) \
-  X(mark_products) X(mark_groups) X(survey) X(add_tallies) X(mark_cells) X(locate)
+  X(mark_products) X(mark_groups) X(order_groups) X(survey) X(add_tallies) X(mark_cells) X(locate)
 #define VALUE_KERNELS(X) \
   X(axpys) X(axpy_array) X(add_layers) X(combine) X(update_diagonal) X(matvec) \
   X(reduce_chains) X(reduce_blocks) X(reduce_diagonal) X(reduce_runs) X(pack) X(multiply)
 // clang-format on
 
-enum { MOST_ARRAYS = 36, MOST_WORDS = 56 }; /* in any kernel's arguments */
+enum { MOST_ARRAYS = 36, MOST_WORDS = 60 }; /* in any kernel's arguments */
 
 /* ---- Plain arrays ---- */
 
@@ -341,6 +341,7 @@ struct tile_arrays {
 struct tile_shape {
   int64_t edge;
   int64_t parts[SIDES], inner_parts; /* the most in a span of C's rows, of its columns, and of k */
+  int64_t group_shift;               /* a group has 2 to this power of tiles along each edge */
   int64_t group_rows, slices;
 };
 
@@ -379,21 +380,33 @@ struct find_slices_arguments {
 struct mark_products_arguments {
   struct set_arrays set;
   struct tile_arrays a, b;
-  int64_t count, group_rows;
+  int64_t count;
+  struct tile_shape shape;
 };
 
 struct mark_groups_arguments {
   struct set_arrays set;
   struct storage_arrays c;
   struct tiling_arrays rows, cols;
-  int64_t count, c_rows;
+  int64_t count, c_rows, group_shift;
 };
 
-/* C's groups of 2 x 2 tiles, and for each of their cells the number of C's block, or -1. */
+/* Groups run down bands of this many rows, so that those which run at once share their operands in
+ * the cache. */
+enum { BAND_ROWS = 16 };
+
+struct order_groups_arguments {
+  struct list_arrays groups;
+  ARRAY(int32_t) order;
+  int64_t count, rows;
+};
+
+/* C's groups of tiles, and for each of their cells the number of C's block, or -1. */
 struct group_arrays {
   ARRAY(const int32_t) row;
   ARRAY(const int32_t) col;
   ARRAY(int32_t) cells;
+  ARRAY(const int32_t) order; /* in which to multiply them */
   struct tiling_arrays rows, cols;
 };
 
@@ -468,6 +481,7 @@ struct multiply_arguments {
   ARRAY(char) partial;
   ARRAY(const int32_t) flag;
   int64_t count, group_count, layers, c_elements;
+  int64_t first_patch, end_patch;
   int64_t needs_flag; /* the tensor cores have done the work, unless the flag is raised */
   int64_t slice, end_span;
   struct slice_start start;
@@ -477,6 +491,15 @@ struct multiply_arguments {
 /* The first span of a layer. */
 DEVICE int64_t layer_start(int64_t begin, int64_t end, int64_t layers, int64_t layer) {
   return begin + (end - begin) * layer / layers;
+}
+
+/* A span's place in its group. */
+DEVICE int in_group(struct tile_shape shape, int64_t span) {
+  return (int)(span & ((1 << shape.group_shift) - 1));
+}
+
+DEVICE int64_t patches_per_group(struct tile_shape shape) {
+  return (shape.edge / PATCH * (shape.edge / PATCH)) << 2 * shape.group_shift;
 }
 
 DEVICE int64_t outer_parts(struct tile_shape shape, int64_t side) {
@@ -489,7 +512,7 @@ DEVICE int64_t cell_row(struct tile_shape shape, int64_t side, int64_t tile, int
 }
 
 DEVICE int64_t cells_per_group(struct tile_shape shape) {
-  return 4 * shape.parts[SIDE_A] * shape.parts[SIDE_B];
+  return (shape.parts[SIDE_A] * shape.parts[SIDE_B]) << 2 * shape.group_shift;
 }
 
 #endif

@@ -13,8 +13,9 @@ enum {
   FRAGMENT = 8, /* a tile's edge is a multiple of this */
   LONGEST_EDGE = 32,
   LONGEST_COMPLEX_EDGE = 24,
-  MOST_PARTS = 12, /* in a span */
-  END_SPANS = 3    /* without parts, after the last, so that a group of two may run over the end */
+  MOST_PARTS = 12,         /* in a span */
+  WIDEST_GROUP = 4,        /* of tiles */
+  END_SPANS = WIDEST_GROUP /* without parts, after the last, so that a group may run over the end */
 };
 
 struct line {

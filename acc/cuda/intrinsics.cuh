@@ -22,13 +22,26 @@ template <typename Arguments, void (*KERNEL)(Arguments)> const void *kernel_hand
 }
 
 INLINE void *dynamic_shared_memory() {
-  extern __shared__ int64_t words[];
-  return words;
+  extern __shared__ double2 pairs[];
+  return pairs;
 }
 
-/* Two doubles in one load, from memory that the kernel does not write. */
-INLINE double2 load_pair(const double2 *address) {
-  return __ldg(address);
+/* Starts a copy from device memory to shared memory. The thread's copies since its last
+ * close_copies() are a batch. */
+INLINE void start_copy(double2 *to, const double2 *from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
+      "l"(__cvta_generic_to_global(from))
+      : "memory");
+#endif
+}
+
+/* Ends a batch, which may be empty, and waits for all but the thread's latest LEFT batches. */
+template <int LEFT> INLINE void close_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;\n\tcp.async.wait_group %0;" ::"n"(LEFT) : "memory");
+#endif
 }
 
 /* c += a b, by a whole warp. With g = lane / 4 and t = lane % 4, a lane holds a(g, t), b(t, g),

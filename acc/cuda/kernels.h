@@ -21,7 +21,8 @@ struct tensor_kernel {
   int64_t shared_bytes;
 };
 
-struct tensor_kernel cuda_tensor_kernel(bool is_complex, int64_t edge, int64_t cells_per_group);
+/* For groups of 4 x 4 tiles or of 2 x 2, with so many cells. */
+struct tensor_kernel cuda_tensor_kernel(bool is_complex, int64_t edge, bool is_wide, int64_t cells);
 
 #ifdef __cplusplus
 }

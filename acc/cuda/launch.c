@@ -10,7 +10,8 @@ void cuda_launch(struct acc *acc, acc_stream *stream, const struct acc_launch *l
   int64_t blocks = ceil_div(words.threads, BLOCK_THREADS);
   if (launch->kernel == KERNEL_tensor) {
     const struct multiply_arguments *m = launch->arguments;
-    kernel = cuda_tensor_kernel(is_complex, m->shape.edge, cells_per_group(m->shape));
+    kernel = cuda_tensor_kernel(is_complex, m->shape.edge, m->shape.group_shift > 1,
+                                cells_per_group(m->shape));
     blocks = m->count;
   } else {
     kernel.handle = launch->kernel < FIRST_VALUE_KERNEL

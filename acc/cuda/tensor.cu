@@ -1,4 +1,4 @@
-/* Multiplies tiles on the FP64 tensor cores. A thread block takes a group of 2 x 2 tiles of C, and
+/* Multiplies tiles on the FP64 tensor cores. A thread block takes a group of tiles of C, and
  * builds its own stack: each lane tests one tile of A against the filter, and a ballot gives the
  * products that pass. Each sum takes its terms in the order of kernels/tiles.h. */
 #include "cuda/items.cuh"
@@ -34,10 +34,19 @@ template <int F> struct Plane {
 template <int F, int PARTS> struct Layer {
   double at[2][PARTS][F];
 
-  INLINE void load(const double2 *tile, int layer) {
+  static constexpr int PAIRS = PARTS * F * WARP; /* of a whole warp */
+
+  /* Each lane copies to shared memory just the pairs that it will read itself, so no lane waits for
+   * another. Both pointers are the lane's own. */
+  static INLINE void fetch(double2 *staged, const double2 *tile, int layer) {
+    UNROLL for (int i = 0; i < PARTS * F; i++)
+        start_copy(staged + i * WARP, tile + ((i / F * F + layer) * F + i % F) * WARP);
+  }
+
+  INLINE void load(const double2 *staged) {
     UNROLL for (int part = 0; part < PARTS; part++) {
       UNROLL for (int f = 0; f < F; f++) {
-        const double2 pair = load_pair(tile + ((part * F + layer) * F + f) * WARP);
+        const double2 pair = staged[(part * F + f) * WARP];
         at[0][part][f] = pair.x, at[1][part][f] = pair.y;
       }
     }
@@ -63,27 +72,26 @@ template <int F, int PARTS> struct Sums {
 };
 
 /* Where the group's elements lie in C. It is worked out once, into shared memory. */
-template <int F> struct Map {
+template <int F, int G> struct Map {
   static constexpr int EDGE = F * FRAGMENT;
   spot *rows, *cols;
   int64_t *offsets; /* by cell; negative where C has no block */
   int cells_across;
 
   static constexpr int64_t bytes(int64_t cells) {
-    return 4 * EDGE * sizeof(spot) + cells * sizeof(int64_t);
+    return 2 * G * EDGE * sizeof(spot) + cells * sizeof(int64_t);
   }
 
-  INLINE Map(const multiply_arguments &m, int64_t group, int threads)
-      : rows((spot *)dynamic_shared_memory()), cols(rows + 2 * EDGE),
-        offsets((int64_t *)(cols + 2 * EDGE)), cells_across(2 * (int)m.shape.parts[SIDE_B]) {
-    const group_arrays &groups = m.groups;
+  INLINE Map(void *memory, const multiply_arguments &m, int64_t group, int threads)
+      : rows((spot *)memory), cols(rows + G * EDGE), offsets((int64_t *)(cols + G * EDGE)),
+        cells_across(G * (int)m.shape.parts[SIDE_B]) {
     const int cells = (int)cells_per_group(m.shape);
-    for (int i = threadIdx.x; i < 2 * EDGE; i += threads) {
-      rows[i] = spot_at(&groups.rows, m.shape.parts[SIDE_A], groups.row[group], i / EDGE, i % EDGE);
-      cols[i] = spot_at(&groups.cols, m.shape.parts[SIDE_B], groups.col[group], i / EDGE, i % EDGE);
+    for (int i = threadIdx.x; i < G * EDGE; i += threads) {
+      rows[i] = row_spot(&m, group, i / EDGE, i % EDGE);
+      cols[i] = col_spot(&m, group, i / EDGE, i % EDGE);
     }
     for (int i = threadIdx.x; i < cells; i += threads) {
-      const int32_t block = groups.cells[group * cells + i];
+      const int32_t block = m.groups.cells[group * cells + i];
       offsets[i] = block < 0 ? -1 : m.c_offset[block];
     }
     __syncthreads();
@@ -115,115 +123,193 @@ template <int F> struct Map {
   }
 };
 
-/* What one lane has found: the products of one k, for ROWS x 2 tiles of C. Tiles that share a k are
- * adjacent in their list, so the first of each side says where both are. */
-template <int ROWS> struct Candidate {
-  static constexpr unsigned PRODUCTS = 0xf, HAS_FIRST_A = 0x10, HAS_FIRST_B = 0x20;
-  static constexpr int LAYERS_SHIFT = 8;
-  unsigned code = 0; /* bit 2 r + c is a product that passes */
-  int32_t b = 0;
+/* The products of one k, for ROWS x G tiles of C. Tiles that share a k are adjacent in their list,
+ * so the first of each side, and which of the others exist, say where they all are. */
+template <int G, int ROWS> struct Products {
+  static constexpr int ROWS_SHIFT = 16, COLS_SHIFT = 20, LAYERS_SHIFT = 24;
+  static constexpr unsigned PASSING = (1U << ROWS_SHIFT) - 1, ONE_ROW = (1U << G) - 1;
+  unsigned code =
+      0; /* bit G r + c is a product that passes; then the tiles that exist, and their layers */
+  int32_t a = 0, b = 0;
 
-  INLINE Candidate(const multiply_arguments &m, limit tiles, int64_t tile, int first_row,
+  /* Those of this tile's k, if it is the first of them. */
+  INLINE void find(const multiply_arguments &m, limit tiles, int64_t tile, int first_row,
                    int32_t group_col) {
+    code = 0;
     if (tile >= tiles.end) return;
     const int32_t *cols = m.a.list.col;
-    const int32_t col = cols[tile], k = col / 2;
-    const bool is_first = col % 2 == first_row;
-    if (!is_first && (ROWS == 1 || (tile > tiles.begin && cols[tile - 1] == col - 1))) return;
-    const bool has_second =
-        ROWS == 2 && (!is_first || (tile + 1 < tiles.end && cols[tile + 1] == col + 1));
-    const word found = find_word(&m.b.list, k, 2 * group_col);
-    const int32_t others[] = {member_in_word(found, 2 * group_col),
-                              member_in_word(found, 2 * group_col + 1)};
-    UNROLL for (int c = 0; c < 2; c++) {
-      if (others[c] < 0) continue;
-      const int32_t log_norm = m.b.log_norm[others[c]];
-      if (is_first && m.a.log_norm[tile] + log_norm > 0) code |= 1U << c;
-      if (has_second && m.a.log_norm[tile + is_first] + log_norm > 0) code |= 4U << c;
+    const int32_t k = cols[tile] / G;
+    if (ROWS == 1 ? cols[tile] % G != first_row : tile > tiles.begin && cols[tile - 1] / G == k)
+      return;
+    const word found = find_word(&m.b.list, k, G * group_col);
+    const int place = G * group_col % SET_WORD_BITS;
+    const unsigned others = found.bits >> place & ONE_ROW;
+    a = (int32_t)tile;
+    b = found.first + count_ones(found.bits & ((1U << place) - 1));
+    for (int64_t ours = tile; others && ours < min64(tile + ROWS, tiles.end) && cols[ours] / G == k;
+         ours++) {
+      const int r = cols[ours] % G - first_row;
+      code |= 1U << (ROWS_SHIFT + r);
+      UNROLL for (int c = 0; c < G; c++) {
+        if (others >> c & 1 && m.a.log_norm[ours] + m.b.log_norm[b + before(others, c)] > 0)
+          code |= 1U << (G * r + c);
+      }
     }
-    if (!code) return;
-    b = others[0] >= 0 ? others[0] : others[1];
-    code |= (is_first ? HAS_FIRST_A : 0) | (others[0] >= 0 ? HAS_FIRST_B : 0) |
-            (unsigned)ceil_div(span_length(&m.inner, k), FRAGMENT) << LAYERS_SHIFT;
+    const unsigned layers =
+        code & PASSING ? (unsigned)ceil_div(span_length(&m.inner, k), FRAGMENT) : 0;
+    code = layers ? code | others << COLS_SHIFT | layers << LAYERS_SHIFT : 0;
+  }
+
+  static INLINE int before(unsigned bits, int place) {
+    return count_ones(bits & ((1U << place) - 1));
+  }
+
+  static INLINE bool needs_row(unsigned code, int r) {
+    return code & ONE_ROW << G * r;
+  }
+
+  static INLINE bool needs_col(unsigned code, int c) {
+    return code & ((1U << G * ROWS) - 1) / ONE_ROW << c;
   }
 };
 
-/* Adds the products that `code` names, of the tiles from `a` and `b` on. */
-template <int F, int PARTS, int ROWS>
-INLINE void add_products(Sums<F, PARTS> (&sums)[ROWS][2], unsigned code, const double2 *a,
-                         const double2 *b) {
-  using C = Candidate<ROWS>;
-  constexpr int PAIRS = F * F * PARTS * WARP;
-  for (int layer = 0; layer < (int)(code >> C::LAYERS_SHIFT); layer++) {
-    Layer<F, PARTS> left[ROWS], right;
-    UNROLL for (int r = 0; r < ROWS; r++) {
-      if (code & 3U << 2 * r) left[r].load(a + (r && (code & C::HAS_FIRST_A) ? PAIRS : 0), layer);
+/* A warp's stack, which it takes layer by layer. Each lane tests one tile of A, and a ballot says
+ * who has found any. */
+template <int F, int PARTS, int G, int ROWS> struct Stack {
+  using P = Products<G, ROWS>;
+  using L = Layer<F, PARTS>;
+  static constexpr int STAGE_PAIRS = (ROWS + G) * L::PAIRS;
+  limit tiles;
+  int64_t untested;
+  int32_t group_col;
+  unsigned wanted;      /* the tiles of C that have any element */
+  unsigned finders = 0; /* the lanes whose products are still to come */
+  P mine, now;
+  int layer = 0;
+
+  INLINE bool pop(const multiply_arguments &m) {
+    for (; !finders; untested += WARP) {
+      if (untested >= tiles.end) return false;
+      mine.find(m, tiles, untested + threadIdx.x % WARP, threadIdx.x / WARP, group_col);
+      finders = __ballot_sync(ALL_LANES, mine.code & wanted);
     }
-    UNROLL for (int c = 0; c < 2; c++) {
-      if (!(code & 5U << c)) continue;
-      right.load(b + (c && (code & C::HAS_FIRST_B) ? PAIRS : 0), layer);
-      UNROLL for (int r = 0; r < ROWS; r++) {
-        if (code >> (2 * r + c) & 1) sums[r][c].add(left[r], right);
-      }
+    const int finder = lowest_bit(finders);
+    finders &= finders - 1;
+    now.code = __shfl_sync(ALL_LANES, mine.code, finder) & (wanted | ~P::PASSING);
+    now.a = __shfl_sync(ALL_LANES, mine.a, finder) - (int32_t)m.start.tile[SIDE_A];
+    now.b = __shfl_sync(ALL_LANES, mine.b, finder) - (int32_t)m.start.tile[SIDE_B];
+    layer = 0;
+    return true;
+  }
+
+  /* Starts to copy the next layer's operands. Returns its products, or 0 at the end. */
+  INLINE unsigned fetch(const multiply_arguments &m, double2 *stage) {
+    if (layer == (int)(now.code >> P::LAYERS_SHIFT) && !pop(m)) return 0;
+    const double2 *a = (const double2 *)m.a_values + threadIdx.x % WARP;
+    const double2 *b = (const double2 *)m.b_values + threadIdx.x % WARP;
+    UNROLL for (int r = 0; r < ROWS; r++) {
+      const int64_t tile = now.a + P::before(now.code >> P::ROWS_SHIFT, r);
+      if (P::needs_row(now.code, r)) L::fetch(stage + r * L::PAIRS, a + tile * F * L::PAIRS, layer);
+    }
+    UNROLL for (int c = 0; c < G; c++) {
+      const int64_t tile = now.b + P::before(now.code >> P::COLS_SHIFT, c);
+      if (P::needs_col(now.code, c))
+        L::fetch(stage + (ROWS + c) * L::PAIRS, b + tile * F * L::PAIRS, layer);
+    }
+    layer++;
+    return now.code & P::PASSING;
+  }
+};
+
+template <int F, int PARTS, int G, int ROWS>
+INLINE void add_layer(Sums<F, PARTS> (&sums)[ROWS][G], unsigned products, const double2 *stage) {
+  using P = Products<G, ROWS>;
+  using L = Layer<F, PARTS>;
+  L left[ROWS], right;
+  UNROLL for (int r = 0; r < ROWS; r++) {
+    if (P::needs_row(products, r)) left[r].load(stage + r * L::PAIRS);
+  }
+  UNROLL for (int c = 0; c < G; c++) {
+    if (!P::needs_col(products, c)) continue;
+    right.load(stage + (ROWS + c) * L::PAIRS);
+    UNROLL for (int r = 0; r < ROWS; r++) {
+      if (products >> (G * r + c) & 1) sums[r][c].add(left[r], right);
     }
   }
 }
 
-/* A warp holds ROWS x 2 tiles. Where four would not fit its registers, two warps share the group.
- */
-template <int F, int PARTS, int ROWS>
-__global__ void __launch_bounds__(2 / ROWS * WARP, 1) tensor(const multiply_arguments m) {
-  using C = Candidate<ROWS>;
-  constexpr int PAIRS = F * F * PARTS * WARP;
+/* A warp holds ROWS x G tiles. Where a whole group would not fit its registers, two warps share it.
+ * So few warps fit a multiprocessor that each must hide its own loads: it multiplies one stage
+ * while the others arrive. */
+template <int F, int PARTS, int G> struct Plan {
+  static constexpr int ROWS = F * F * PARTS <= 9 ? G : 1, WARPS = G / ROWS;
+  using S = Stack<F, PARTS, G, ROWS>;
+  static constexpr int STAGES = F * PARTS > 4 ? 2 : 3; /* within 48 KiB */
+  static constexpr int WARP_PAIRS = STAGES * S::STAGE_PAIRS;
+};
+
+template <int F, int PARTS, int G>
+__global__ void __launch_bounds__(Plan<F, PARTS, G>::WARPS *WARP, 1)
+    tensor(const multiply_arguments m) {
+  using Own = Plan<F, PARTS, G>;
+  constexpr int ROWS = Own::ROWS, STAGES = Own::STAGES, STAGE_PAIRS = Own::S::STAGE_PAIRS;
   if (*m.flag) return;
-  const int64_t group = blockIdx.x % m.group_count, layer = blockIdx.x / m.group_count;
-  const int first_row = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-  const Map<F> map(m, group, 2 / ROWS * WARP);
+  const int64_t group = m.groups.order[blockIdx.x % (uint32_t)m.group_count];
+  const int64_t layer = blockIdx.x / (uint32_t)m.group_count;
+  const int warp = threadIdx.x / WARP;
+  double2 *shared = (double2 *)dynamic_shared_memory();
+  const Map<F, G> map(shared + Own::WARPS * Own::WARP_PAIRS, m, group, Own::WARPS * WARP);
   double *c =
       layer == 0 ? (double *)m.c_values : (double *)m.partial + (layer - 1) * m.c_elements * PARTS;
 
-  Sums<F, PARTS> sums[ROWS][2];
+  Sums<F, PARTS> sums[ROWS][G];
   unsigned wanted = 0;
-  UNROLL for (int tile = 0; tile < 2 * ROWS; tile++) {
+  UNROLL for (int tile = 0; tile < G * ROWS; tile++) {
     const bool has_any =
-        map.template transfer<false>(sums[tile / 2][tile % 2], c, first_row + tile / 2, tile % 2);
+        map.template transfer<false>(sums[tile / G][tile % G], c, warp + tile / G, tile % G);
     wanted |= __ballot_sync(ALL_LANES, has_any) ? 1U << tile : 0;
   }
   if (!wanted) return;
 
   const limit tiles = layer_tiles(&m, m.groups.row[group], layer);
-  for (int64_t first = tiles.begin; first < tiles.end; first += WARP) {
-    const C mine(m, tiles, first + lane, first_row, m.groups.col[group]);
-    for (unsigned stack = __ballot_sync(ALL_LANES, mine.code & wanted); stack; stack &= stack - 1) {
-      const int owner = lowest_bit(stack);
-      const unsigned code = __shfl_sync(ALL_LANES, mine.code, owner) & (wanted | ~C::PRODUCTS);
-      const int64_t a = first + owner - m.start.tile[SIDE_A];
-      const int64_t b = __shfl_sync(ALL_LANES, mine.b, owner) - m.start.tile[SIDE_B];
-      add_products(sums, code, (const double2 *)m.a_values + a * PAIRS + lane,
-                   (const double2 *)m.b_values + b * PAIRS + lane);
-    }
+  typename Own::S stack = {tiles, tiles.begin, m.groups.col[group], wanted};
+  double2 *stages = shared + warp * Own::WARP_PAIRS + threadIdx.x % WARP;
+  /* The products of the stages under way, oldest first. At the start they are none, which is not
+   * yet the end. */
+  unsigned queue[STAGES];
+  UNROLL for (int i = 0; i < STAGES - 1; i++) queue[i] = ~Own::S::P::PASSING;
+  for (int newest = 0; queue[0];) {
+    queue[STAGES - 1] = stack.fetch(m, stages + newest * STAGE_PAIRS);
+    close_copies<STAGES - 1>();
+    newest = newest == STAGES - 1 ? 0 : newest + 1;
+    add_layer(sums, queue[0], stages + newest * STAGE_PAIRS);
+    UNROLL for (int i = 0; i < STAGES - 1; i++) queue[i] = queue[i + 1];
   }
-  UNROLL for (int tile = 0; tile < 2 * ROWS; tile++)
-      map.template transfer<true>(sums[tile / 2][tile % 2], c, first_row + tile / 2, tile % 2);
+  UNROLL for (int tile = 0; tile < G * ROWS; tile++)
+      map.template transfer<true>(sums[tile / G][tile % G], c, warp + tile / G, tile % G);
 }
 
-template <int F, int PARTS> tensor_kernel variant(int64_t cells) {
-  constexpr int ROWS = F * F * PARTS <= 9 ? 2 : 1;
-  return {kernel_handle<multiply_arguments, tensor<F, PARTS, ROWS>>(), 2 / ROWS * WARP,
-          Map<F>::bytes(cells)};
+template <int F, int PARTS, int G> tensor_kernel variant(int64_t cells) {
+  using Own = Plan<F, PARTS, G>;
+  return {kernel_handle<multiply_arguments, tensor<F, PARTS, G>>(), Own::WARPS * WARP,
+          Own::WARPS * Own::WARP_PAIRS * (int64_t)sizeof(double2) + Map<F, G>::bytes(cells)};
+}
+
+template <int F, int G> tensor_kernel either(bool is_complex, int64_t cells) {
+  return is_complex ? variant<F, 2, G>(cells) : variant<F, 1, G>(cells);
 }
 
 } // namespace
 
-tensor_kernel cuda_tensor_kernel(bool is_complex, int64_t edge, int64_t cells_per_group) {
+tensor_kernel cuda_tensor_kernel(bool is_complex, int64_t edge, bool is_wide, int64_t cells) {
   switch (edge / FRAGMENT) {
   case 1:
-    return is_complex ? variant<1, 2>(cells_per_group) : variant<1, 1>(cells_per_group);
+    return is_wide ? either<1, WIDEST_GROUP>(is_complex, cells) : either<1, 2>(is_complex, cells);
   case 2:
-    return is_complex ? variant<2, 2>(cells_per_group) : variant<2, 1>(cells_per_group);
+    return either<2, 2>(is_complex, cells);
   case 3:
-    return is_complex ? variant<3, 2>(cells_per_group) : variant<3, 1>(cells_per_group);
+    return either<3, 2>(is_complex, cells);
   default:
-    return variant<4, 1>(cells_per_group);
+    return variant<4, 1, 2>(cells);
   }
 }

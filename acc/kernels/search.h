@@ -63,14 +63,18 @@ DEVICE int lowest_bit(uint32_t bits) {
 /* The word of a row that would hold this column. It has no bits if there is none. */
 DEVICE struct word find_word(const struct list_arrays *list, int64_t row, int32_t col) {
   const struct word none = {0, 0, 0};
-  for (int32_t begin = list->word_start[row], end = list->word_start[row + 1]; begin < end;) {
-    const int32_t middle = begin + (end - begin) / 2;
-    const struct word word = list->words[middle];
-    if (word.number == col / SET_WORD_BITS) return word;
-    if (word.number < col / SET_WORD_BITS)
-      begin = middle + 1;
+  const int32_t number = col / SET_WORD_BITS;
+  int32_t begin = list->word_start[row], end = list->word_start[row + 1];
+  if (begin == end || number < list->words[begin].number) return none;
+  /* Numbers rise by one at least, so in a row without gaps the first guess is right. */
+  end = (int32_t)min64(end, (int64_t)begin + number - list->words[begin].number + 1);
+  for (int32_t guess = end - 1; begin < end; guess = begin + (end - begin) / 2) {
+    const struct word word = list->words[guess];
+    if (word.number == number) return word;
+    if (word.number < number)
+      begin = guess + 1;
     else
-      end = middle;
+      end = guess;
   }
   return none;
 }
@@ -100,18 +104,30 @@ struct spot {
   int32_t within, size;
 };
 
-/* `which` is the first or the second span of the group. */
-DEVICE struct spot spot_at(const struct tiling_arrays *tiling, int64_t most_parts, int64_t group,
-                           int which, int position) {
-  const int64_t span = 2 * group + which;
+/* `first_cell` is that of the span's first part. */
+DEVICE struct spot spot_at(const struct tiling_arrays *tiling, int64_t span, int first_cell,
+                           int position) {
   struct spot spot = {-1, 0, 0};
   if (position >= span_length(tiling, span)) return spot;
   const int index = tiling->spans[span].part_at[position];
   const struct part part = tiling->parts[tiling->spans[span].first_part + index];
-  spot.cell = which * (int32_t)most_parts + index;
+  spot.cell = first_cell + index;
   spot.within = part.within + position - part.position;
   spot.size = part.size;
   return spot;
+}
+
+/* The same for a position in one of a group's rows of tiles, or in one of its columns. */
+DEVICE struct spot row_spot(const struct multiply_arguments *m, int64_t group, int which,
+                            int position) {
+  return spot_at(&m->groups.rows, ((int64_t)m->groups.row[group] << m->shape.group_shift) + which,
+                 which * (int)m->shape.parts[SIDE_A], position);
+}
+
+DEVICE struct spot col_spot(const struct multiply_arguments *m, int64_t group, int which,
+                            int position) {
+  return spot_at(&m->groups.cols, ((int64_t)m->groups.col[group] << m->shape.group_shift) + which,
+                 which * (int)m->shape.parts[SIDE_B], position);
 }
 
 /* The tiles of A that one layer of a multiplication takes for a row of groups. */
@@ -120,9 +136,11 @@ DEVICE struct limit layer_tiles(const struct multiply_arguments *m, int64_t grou
   GLOBAL const int64_t *start = m->a.list.row_start + m->slice * m->shape.group_rows + group_row;
   struct limit tiles = {start[0], start[1]};
   if (m->layers == 1) return tiles;
-  tiles.begin = seek(m->a.list.col, tiles.begin, tiles.end,
-                     2 * layer_start(m->start.span, m->end_span, m->layers, layer));
-  tiles.end = seek(m->a.list.col, tiles.begin, tiles.end,
-                   2 * layer_start(m->start.span, m->end_span, m->layers, layer + 1));
+  tiles.begin =
+      seek(m->a.list.col, tiles.begin, tiles.end,
+           layer_start(m->start.span, m->end_span, m->layers, layer) << m->shape.group_shift);
+  tiles.end =
+      seek(m->a.list.col, tiles.begin, tiles.end,
+           layer_start(m->start.span, m->end_span, m->layers, layer + 1) << m->shape.group_shift);
   return tiles;
 }

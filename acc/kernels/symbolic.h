@@ -1,11 +1,11 @@
 /* The indices of a product's tiles, and the symbolic phase.
  *
- * Rows i, columns j and the summed k count in spans. C's tiles come in groups of 2 x 2. Three sets
- * list what exists:
+ * Rows i, columns j and the summed k count in spans. C's tiles come in groups of g x g, where g is
+ * 2 or 4. Three sets list what exists:
  *
- *   tiles of A    row: slice * group_rows + i / 2    column: 2 k + i % 2
+ *   tiles of A    row: slice * group_rows + i / g    column: g k + i % g
  *   tiles of B    row: k                             column: j
- *   groups of C   row: i / 2                         column: j / 2
+ *   groups of C   row: i / g                         column: j / g
  *
  * So a group finds its products by walking one row of A, and looking up each k in B. A product of
  * cells or of tiles passes the filter if the sum of their log-norms is positive. */
@@ -58,11 +58,13 @@ DEVICE void list_refs(const struct list_refs_arguments *a, int64_t block) {
 
 DEVICE int64_t tile_row(int64_t side, struct tile_shape shape, const struct tiling_arrays *inner,
                         int32_t outer_span, int32_t k) {
-  return side == SIDE_A ? inner->spans[k].slice * shape.group_rows + outer_span / 2 : k;
+  return side == SIDE_A
+             ? inner->spans[k].slice * shape.group_rows + (outer_span >> shape.group_shift)
+             : k;
 }
 
-DEVICE int32_t tile_col(int64_t side, int32_t outer_span, int32_t k) {
-  return side == SIDE_A ? 2 * k + outer_span % 2 : outer_span;
+DEVICE int32_t tile_col(int64_t side, struct tile_shape shape, int32_t outer_span, int32_t k) {
+  return side == SIDE_A ? (k << shape.group_shift) + in_group(shape, outer_span) : outer_span;
 }
 
 DEVICE void mark_tiles(const struct mark_tiles_arguments *a, int64_t number) {
@@ -71,7 +73,8 @@ DEVICE void mark_tiles(const struct mark_tiles_arguments *a, int64_t number) {
   for (int32_t p = a->outer.first_part[ref.row]; p < a->outer.first_part[ref.row + 1]; p++)
     for (int32_t q = a->inner.first_part[ref.col]; q < a->inner.first_part[ref.col + 1]; q++) {
       const int32_t span = a->outer.parts[p].span, k = a->inner.parts[q].span;
-      set_add(&a->set, tile_row(a->side, a->shape, &a->inner, span, k), tile_col(a->side, span, k));
+      set_add(&a->set, tile_row(a->side, a->shape, &a->inner, span, k),
+              tile_col(a->side, a->shape, span, k));
     }
 }
 
@@ -83,9 +86,9 @@ DEVICE void fill_cells(const struct fill_cells_arguments *a, int64_t number) {
   for (int32_t p = a->outer.first_part[ref.row]; p < a->outer.first_part[ref.row + 1]; p++)
     for (int32_t q = a->inner.first_part[ref.col]; q < a->inner.first_part[ref.col + 1]; q++) {
       const int32_t span = a->outer.parts[p].span, k = a->inner.parts[q].span;
-      const int64_t tile =
-          find_member(a->tiles.list.row_start, a->tiles.list.col,
-                      tile_row(a->side, a->shape, &a->inner, span, k), tile_col(a->side, span, k));
+      const int64_t tile = find_member(a->tiles.list.row_start, a->tiles.list.col,
+                                       tile_row(a->side, a->shape, &a->inner, span, k),
+                                       tile_col(a->side, a->shape, span, k));
       a->tiles.cells[cell_row(a->shape, a->side, tile, p - a->outer.spans[span].first_part) + q -
                      a->inner.spans[k].first_part] = cell;
       if (a->tiles.log_norm[tile] < cell.log_norm)
@@ -110,20 +113,23 @@ DEVICE void find_slices(const struct find_slices_arguments *a, int64_t slice) {
 /* ---- C's groups ---- */
 
 DEVICE void mark_products(const struct mark_products_arguments *a, int64_t tile) {
-  const int64_t row = a->a.list.row[tile] % a->group_rows;
-  const int32_t k = a->a.list.col[tile] / 2, log_norm = a->a.log_norm[tile];
+  const int shift = (int)a->shape.group_shift;
+  const int64_t row = a->a.list.row[tile] % (int32_t)a->shape.group_rows;
+  const int32_t k = a->a.list.col[tile] >> shift, log_norm = a->a.log_norm[tile];
   GLOBAL const struct word *words = a->b.list.words;
   const int32_t begin = a->b.list.word_start[k], end = a->b.list.word_start[k + 1];
   if (!a->set.slots && begin < end)
-    set_expect(&a->set, row, end - begin, words[begin].number / 2, words[end - 1].number / 2);
+    set_expect(&a->set, row, end - begin, words[begin].number >> shift,
+               words[end - 1].number >> shift);
   for (int32_t i = begin; a->set.slots && i < end; i++) {
     const struct word word = words[i];
     uint32_t groups = 0;
     int32_t b = word.first;
     for (uint32_t bits = word.bits; bits; bits &= bits - 1, b++)
-      groups |= (uint32_t)(log_norm + a->b.log_norm[b] > 0) << lowest_bit(bits) / 2;
+      groups |= (uint32_t)(log_norm + a->b.log_norm[b] > 0) << (lowest_bit(bits) >> shift);
     if (groups)
-      set_add_word(&a->set, row, word.number / 2, groups << word.number % 2 * (SET_WORD_BITS / 2));
+      set_add_word(&a->set, row, word.number >> shift,
+                   groups << in_group(a->shape, word.number) * (SET_WORD_BITS >> shift));
   }
 }
 
@@ -131,7 +137,20 @@ DEVICE void mark_groups(const struct mark_groups_arguments *a, int64_t block) {
   const struct block_ref ref = stored_ref(&a->c, a->c_rows, block);
   for (int32_t p = a->rows.first_part[ref.row]; p < a->rows.first_part[ref.row + 1]; p++)
     for (int32_t q = a->cols.first_part[ref.col]; q < a->cols.first_part[ref.col + 1]; q++)
-      set_add(&a->set, a->rows.parts[p].span / 2, a->cols.parts[q].span / 2);
+      set_add(&a->set, a->rows.parts[p].span >> a->group_shift,
+              a->cols.parts[q].span >> a->group_shift);
+}
+
+/* Within its band, a group comes after those to its left, and after those above it. */
+DEVICE void order_groups(const struct order_groups_arguments *a, int64_t group) {
+  const int64_t row = a->groups.row[group], first = row / BAND_ROWS * BAND_ROWS;
+  GLOBAL const int64_t *start = a->groups.row_start;
+  int64_t place = start[first];
+  for (int64_t other = first; other < min64(first + BAND_ROWS, a->rows); other++)
+    place +=
+        seek(a->groups.col, start[other], start[other + 1], a->groups.col[group] + (other < row)) -
+        start[other];
+  a->order[place] = (int32_t)group;
 }
 
 /* ---- C's cells ---- */
@@ -147,9 +166,10 @@ DEVICE struct c_cell c_cell_at(const struct group_arrays *groups, struct tile_sh
   const int64_t group = item / cells_per_group(shape);
   const int rows = (int)shape.parts[SIDE_A], cols = (int)shape.parts[SIDE_B];
   const int within = (int)(item - group * cells_per_group(shape));
-  const int down = within / (2 * cols), across = within % (2 * cols);
-  const int64_t i = 2 * (int64_t)groups->row[group] + down / rows;
-  const int64_t j = 2 * (int64_t)groups->col[group] + across / cols;
+  const int down = within / (cols << shape.group_shift),
+            across = within % (cols << shape.group_shift);
+  const int64_t i = ((int64_t)groups->row[group] << shape.group_shift) + down / rows;
+  const int64_t j = ((int64_t)groups->col[group] << shape.group_shift) + across / cols;
   const bool exists = down % rows < parts_in_span(&groups->rows, i) &&
                       across % cols < parts_in_span(&groups->cols, j);
   const struct c_cell cell = {
@@ -184,8 +204,8 @@ DEVICE void count_products(const struct survey_arguments *a, const struct c_cell
                            int64_t a_row, struct product_count *count) {
   const int64_t end = a->a.list.row_start[a_row + 1];
   for (int64_t tile = a->a.list.row_start[a_row]; tile < end; tile++) {
-    const int32_t col = a->a.list.col[tile], k = col / 2;
-    if (col % 2 != cell->row.span % 2) continue;
+    const int32_t col = a->a.list.col[tile], k = col >> a->shape.group_shift;
+    if (in_group(a->shape, col) != in_group(a->shape, cell->row.span)) continue;
     const int32_t other = member_in_word(find_word(&a->b.list, k, cell->col.span), cell->col.span);
     if (other < 0 || a->a.log_norm[tile] + a->b.log_norm[other] <= 0) continue;
     GLOBAL const struct cell *x = a->a.cells + cell_row(a->shape, SIDE_A, tile, cell->row_index);
@@ -200,16 +220,31 @@ DEVICE void count_products(const struct survey_arguments *a, const struct c_cell
   }
 }
 
+/* Neighbouring items take one row of cells through a run of groups. So they walk the same tiles of
+ * A. */
+DEVICE int64_t cell_to_survey(const struct survey_arguments *a, int64_t item) {
+  enum { RUN = 32 };
+  const int cells = (int)cells_per_group(a->shape),
+            across = (int)a->shape.parts[SIDE_B] << a->shape.group_shift;
+  const int64_t first = item - item % ((int64_t)RUN * cells);
+  const int within = (int)(item - first),
+            width = (int)min64(a->count - first, (int64_t)RUN * cells) / cells * across;
+  return first + (int64_t)(within % width / across) * cells + (int64_t)(within / width) * across +
+         within % across;
+}
+
 /* A block that is cut into parts is surveyed in its first cell. */
 DEVICE void survey(const struct survey_arguments *a, int64_t item) {
-  const struct c_cell cell = c_cell_at(&a->groups, a->shape, item);
+  const int64_t number = cell_to_survey(a, item);
+  const struct c_cell cell = c_cell_at(&a->groups, a->shape, number);
   const bool counts =
       cell.exists && cell.row.weight >= 0 && cell.col.weight >= 0 &&
       (a->finds_pattern ? half_has(a->stored, &a->lines, cell.row.line, cell.col.line)
-                        : a->groups.cells[item] >= 0);
+                        : a->groups.cells[number] >= 0);
   struct product_count count = {0, 0, {0}, 0};
   for (int64_t slice = 0; counts && slice < a->shape.slices; slice++)
-    count_products(a, &cell, slice * a->shape.group_rows + cell.row.span / 2, &count);
+    count_products(a, &cell, slice * a->shape.group_rows + (cell.row.span >> a->shape.group_shift),
+                   &count);
   settle_count(&count);
   GLOBAL uint32_t *tally = a->tallies + 2 * TALLY_COUNTERS * (item & (a->copies - 1));
   bool has_products = false;
@@ -221,7 +256,7 @@ DEVICE void survey(const struct survey_arguments *a, int64_t item) {
   }
   add_to_tally(tally, cell.row.is_large && cell.col.is_large ? TALLY_OF_LARGE : TALLY_OF_TILES,
                count.depth * (uint64_t)cell.row.weight * (uint64_t)cell.col.weight);
-  if (a->finds_pattern) a->groups.cells[item] = has_products ? 0 : -1;
+  if (a->finds_pattern) a->groups.cells[number] = has_products ? 0 : -1;
 }
 
 DEVICE void add_tallies(const struct add_tallies_arguments *a, int64_t counter) {

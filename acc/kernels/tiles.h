@@ -14,12 +14,14 @@ DEVICE void pack(const struct pack_arguments *a, int64_t item) {
   const int outer = (int)(item - number * items) % edge;
   const int first_k = (int)(item - number * items) / edge * FRAGMENT;
   const int32_t tile_row = a->tiles.list.row[tile], tile_col = a->tiles.list.col[tile];
-  const int64_t span =
-      a->side == SIDE_A ? tile_row % a->shape.group_rows * 2 + tile_col % 2 : tile_col;
-  const int64_t k_span = a->side == SIDE_A ? tile_col / 2 : tile_row;
+  const int64_t span = a->side == SIDE_A
+                           ? (tile_row % (int32_t)a->shape.group_rows << a->shape.group_shift) +
+                                 in_group(a->shape, tile_col)
+                           : tile_col;
+  const int64_t k_span = a->side == SIDE_A ? tile_col >> a->shape.group_shift : tile_row;
   const int depth = span_length(&a->inner, k_span);
   if (first_k >= depth) return;
-  const struct spot row = spot_at(&a->outer, 0, span / 2, (int)(span % 2), outer);
+  const struct spot row = spot_at(&a->outer, span, 0, outer);
   GLOBAL Real *to = (GLOBAL Real *)a->to + number * edge * edge * PARTS;
   for (int k = first_k; k < first_k + FRAGMENT; k++) {
     struct value x = value_of((Real)-0.0, (Real)-0.0);
@@ -88,20 +90,18 @@ DEVICE GLOBAL Real *layer_values(const struct multiply_arguments *m, int64_t lay
 /* Loads or stores the sums, and returns whether C has any of them. */
 DEVICE bool transfer_patch(bool stores, struct patch *re, struct patch *im,
                            const struct multiply_arguments *m, struct patch_place at) {
-  const struct group_arrays *groups = &m->groups;
-  GLOBAL const int32_t *cells = groups->cells + at.group * cells_per_group(m->shape);
+  GLOBAL const int32_t *cells = m->groups.cells + at.group * cells_per_group(m->shape);
   GLOBAL Real *c = layer_values(m, at.layer);
   struct spot rows[PATCH];
   bool has_any = false;
-  UNROLL for (int i = 0; i < PATCH; i++) rows[i] = spot_at(
-      &groups->rows, m->shape.parts[SIDE_A], groups->row[at.group], at.which_row, at.row + i);
+  UNROLL for (int i = 0; i < PATCH; i++) rows[i] = row_spot(m, at.group, at.which_row, at.row + i);
   UNROLL for (int j = 0; j < PATCH; j++) {
-    const struct spot col = spot_at(&groups->cols, m->shape.parts[SIDE_B], groups->col[at.group],
-                                    at.which_col, at.col + j);
+    const struct spot col = col_spot(m, at.group, at.which_col, at.col + j);
     UNROLL for (int i = 0; i < PATCH; i++) {
       if (!stores) re->at[j][i] = im->at[j][i] = 0;
       if (rows[i].cell < 0 || col.cell < 0) continue;
-      const int32_t block = cells[rows[i].cell * 2 * m->shape.parts[SIDE_B] + col.cell];
+      const int32_t block =
+          cells[rows[i].cell * (m->shape.parts[SIDE_B] << m->shape.group_shift) + col.cell];
       if (block < 0) continue;
       GLOBAL Real *element =
           c + (m->c_offset[block] + rows[i].within + (int64_t)col.within * rows[i].size) * PARTS;
@@ -117,12 +117,12 @@ DEVICE bool transfer_patch(bool stores, struct patch *re, struct patch *im,
 
 DEVICE struct patch_place patch_of(const struct multiply_arguments *m, int64_t item) {
   const int across = (int)m->shape.edge / PATCH, patches = across * across;
-  const int64_t task = item / (4 * patches);
-  const int within = (int)(item - task * 4 * patches), tile = within / patches;
-  const struct patch_place at = {task % m->group_count,
+  const int64_t task = item / patches_per_group(m->shape);
+  const int within = (int)(item - task * patches_per_group(m->shape)), tile = within / patches;
+  const struct patch_place at = {m->groups.order[task % m->group_count],
                                  task / m->group_count,
-                                 tile / 2,
-                                 tile % 2,
+                                 tile >> m->shape.group_shift,
+                                 in_group(m->shape, tile),
                                  within % across * PATCH,
                                  within % patches / across * PATCH};
   return at;
@@ -134,11 +134,11 @@ DEVICE void multiply_patch(const struct multiply_arguments *m, int64_t item) {
   struct patch re, im;
   if (!transfer_patch(false, &re, &im, m, at)) return;
   const int edge = (int)m->shape.edge, reals = edge * edge * PARTS;
-  const int32_t j = 2 * m->groups.col[at.group] + at.which_col;
+  const int32_t j = (m->groups.col[at.group] << m->shape.group_shift) + at.which_col;
   const struct limit tiles = layer_tiles(m, m->groups.row[at.group], at.layer);
   for (int64_t tile = tiles.begin; tile < tiles.end; tile++) {
-    const int32_t col = m->a.list.col[tile], k = col / 2;
-    if (col % 2 != at.which_row) continue;
+    const int32_t col = m->a.list.col[tile], k = col >> m->shape.group_shift;
+    if (in_group(m->shape, col) != at.which_row) continue;
     const int32_t other = member_in_word(find_word(&m->b.list, k, j), j);
     if (other < 0 || m->a.log_norm[tile] + m->b.log_norm[other] <= 0) continue;
     GLOBAL const Real *a =
@@ -156,7 +156,5 @@ DEVICE void multiply_patch(const struct multiply_arguments *m, int64_t item) {
 
 DEVICE void multiply(const struct multiply_arguments *m, int64_t item) {
   if (m->needs_flag && !*m->flag) return;
-  const int64_t across = m->shape.edge / PATCH;
-  for (; item < m->layers * m->group_count * 4 * across * across; item += m->count)
-    multiply_patch(m, item);
+  for (item += m->first_patch; item < m->end_patch; item += m->count) multiply_patch(m, item);
 }

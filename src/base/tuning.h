@@ -164,6 +164,12 @@
 #define CELLS_PER_TALLY 2048
 #define MOST_TALLIES 64
 
+/* Tiles of 8 x 8 with up to this many cells come in groups of 4 x 4. */
+#define CELLS_IN_WIDE_GROUPS_TILE 4
+
+/* Enough to fill a device many times. */
+#define PATCHES_PER_LAUNCH ((int64_t)1 << 22)
+
 /* The threads that stand by to take the tensor cores' place, in case of a NaN or an infinity. */
 #define STANDBY_THREADS 32768
 

@@ -90,6 +90,38 @@ void *sim_shared_memory(void) {
   return scheduler.shared;
 }
 
+enum { COPY_BYTES = 16, MOST_COPIES = 128 };
+
+static struct copy_queue {
+  struct {
+    void *to;
+    const void *from;
+    int64_t batch;
+  } ring[MOST_COPIES];
+  int64_t started, done, batches;
+} copies[MOST_THREADS];
+
+void sim_start_copy(void *to, const void *from) {
+  struct copy_queue *queue = &copies[sim_thread.x];
+  if (((uintptr_t)to | (uintptr_t)from) % COPY_BYTES)
+    sim_abort("a copy to shared memory is misaligned");
+  if (queue->started - queue->done == MOST_COPIES) sim_abort("a thread never waits for its copies");
+  const int64_t turn = queue->started++ % MOST_COPIES;
+  queue->ring[turn].to = memset(to, 0xff, COPY_BYTES);
+  queue->ring[turn].from = from;
+  queue->ring[turn].batch = queue->batches;
+}
+
+void sim_close_copies(int batches_left) {
+  struct copy_queue *queue = &copies[sim_thread.x];
+  queue->batches++;
+  for (; queue->done < queue->started; queue->done++) {
+    const int64_t turn = queue->done % MOST_COPIES;
+    if (queue->ring[turn].batch >= queue->batches - batches_left) return;
+    memcpy(queue->ring[turn].to, queue->ring[turn].from, COPY_BYTES);
+  }
+}
+
 static uint32_t exchange(enum state state, uint32_t mask, uint32_t value, int source) {
   struct fiber *fiber = &fibers[sim_thread.x];
   if (mask != UINT32_MAX || source < 0 || source >= LANES)
@@ -169,6 +201,9 @@ static void run_block(unsigned threads) {
       waiting += fibers[thread].state == AT_BARRIER;
     if (waiting > 0 && waiting < threads) sim_abort("only some threads of a block reach a barrier");
   }
+  for (unsigned thread = 0; scheduler.shared && thread < threads; thread++)
+    if (copies[thread].done < copies[thread].started)
+      sim_abort("a block ends with copies under way");
 }
 
 void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigned blocks,

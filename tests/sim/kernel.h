@@ -26,6 +26,11 @@ void sim_barrier(void);
 /* The launch's dynamic shared memory. Each block finds it full of NaN. */
 void *sim_shared_memory(void);
 
+/* cp.async of 16 bytes. The target holds NaN from the start, until the last moment that the rules
+ * allow. */
+void sim_start_copy(void *to, const void *from);
+void sim_close_copies(int batches_left);
+
 /* All lanes of the warp must take part. */
 uint32_t sim_ballot(uint32_t mask, int predicate);
 uint32_t sim_shuffle(uint32_t mask, uint32_t value, int lane);

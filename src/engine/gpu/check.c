@@ -3,6 +3,7 @@
 #include "device/arrays.h"
 #include "device/programs.h"
 #include "device/steps.h"
+#include "engine/gpu/check_whole.h"
 #include "engine/gpu/edge.h"
 #include "engine/gpu/pieces.h"
 
@@ -11,7 +12,7 @@
 /* C += A B^T, with two lines along each of C's axes and one along k. One array holds A, B and C,
  * block after block. Its values are small integers, so every order of summation gives the same
  * result. */
-enum { LINES = 2, DEPTH = 9, SHORT_LINE = 2, BLOCKS_OF_C = LINES * LINES };
+enum { LINES = 2, DEPTH = 25, SHORT_LINE = 2, BLOCKS_OF_C = LINES * LINES };
 
 struct trial {
   const struct resources *resources;
@@ -68,7 +69,7 @@ static bool agrees(const struct trial *t) {
   return memcmp(t->found, t->expected, (size_t)(t->elements * type_bytes(t->type))) == 0;
 }
 
-/* Any product runs through all the index kernels that one in pieces does. */
+/* In pieces, which need no memory but the staging's. */
 static salvo_status try_tiles(struct trial *t, int64_t edge) {
   static const int32_t numbers[] = {0, 1}, depth[] = {DEPTH};
   static const uint8_t classes[LINES] = {0};
@@ -163,12 +164,12 @@ static salvo_status try_blas(struct trial *t, struct scratch *scratch) {
 /* Each edge has a kernel of its own for the tensor cores. */
 static salvo_status run_trial(struct trial *t, struct scratch *scratch) {
   if (t->family == FAMILY_LARGE) return try_blas(t, scratch);
-  if (t->family == FAMILY_FMA) {
-    TRY(try_tiles(t, FRAGMENT));
-    return *t->detail ? SALVO_SUCCESS : try_arrays(t, scratch);
-  }
-  for (int64_t edge = FRAGMENT; edge <= longest_edge(t->type) && !*t->detail; edge += FRAGMENT)
+  const int64_t last_edge = t->family == FAMILY_TENSOR ? longest_edge(t->type) : FRAGMENT;
+  for (int64_t edge = FRAGMENT; edge <= last_edge && !*t->detail; edge += FRAGMENT)
     TRY(try_tiles(t, edge));
+  if (t->family == FAMILY_FMA && !*t->detail) TRY(try_arrays(t, scratch));
+  if (!*t->detail && whole_product_is_wrong(t->resources, t->type, t->family))
+    snprintf(t->detail, sizeof t->detail, "wrong on a whole product");
   return SALVO_SUCCESS;
 }
 
@@ -204,7 +205,8 @@ static salvo_status check(const struct resources *resources, salvo_type type,
     bytes[way] = device->bytes[way], value_bytes[way] = device->value_bytes[way];
   const int64_t waits = device->waits;
   struct trial trial = {resources, type, family, .scope = scope_open(resources->host, LABEL_WORK)};
-  struct scratch scratch = {.device = device};
+  struct scratch scratch = {device, .arena = region_memory(device->staging.on_device),
+                            .arena_bytes = device->staging.on_device->used};
   salvo_status status = SALVO_SUCCESS;
   device->is_checking = true;
   TIMED(device->timers, TIMER_DEVICE_CHECK, status = run_trial(&trial, &scratch));

@@ -67,9 +67,9 @@ static struct tiler count_tiling(const struct line_list *lines, struct tiling_ru
   return tiler;
 }
 
-/* A tile's number is made of twice a span's. */
+/* A tile's number is a multiple of a span's. */
 static salvo_status check_size(struct tiler totals) {
-  if (totals.parts < INT32_MAX / 2 - END_SPANS) return SALVO_SUCCESS;
+  if (totals.parts < INT32_MAX / WIDEST_GROUP - END_SPANS) return SALVO_SUCCESS;
   return FAIL(SALVO_ERROR_TOO_LARGE,
               "a dimension is cut into %" PRId64 " parts for a device's tiles", totals.parts);
 }

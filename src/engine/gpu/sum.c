@@ -75,6 +75,9 @@ void sum_write(struct sum *sum) {
   if (is_plain_copy(sum))
     axpy_array(sum->device, sum->target.type, to.values, from.values, result->elements, AXPY_SET,
                sum->alpha);
+  else if (!sum->from && !reads_target(sum))
+    axpy_array(sum->device, sum->target.type, to.values, to.values, result->elements, AXPY_FILL,
+               salvo_real(0));
   else if (!sum->is_in_place || sum->from || !scalar_equals(sum->beta, 1))
     LAUNCH_TYPED(sum->device, sum->target.type, combine, to,
                  reads_target(sum) ? storage_arrays(sum->target.storage) : none, from, sum->lines,

@@ -20,7 +20,8 @@ static void mark_operand(const struct tiled_product *p, int side, struct set *se
   const bool cuts_blocks = inner->cuts_lines || p->tiling[outer_dimension(side)].cuts_lines;
   *set = (struct set){.scratch = p->scratch,
                       .rows = side == SIDE_A ? p->slices * p->shape.group_rows : inner->spans,
-                      .cols = side == SIDE_A ? 2 * inner->spans : p->tiling[COLS].spans,
+                      .cols = side == SIDE_A ? inner->spans << p->shape.group_shift
+                                             : p->tiling[COLS].spans,
                       .most_additions = cuts_blocks ? UNKNOWN_ADDITIONS : operand->ref_count};
   while (set_wants_additions(set))
     LAUNCH(device_of(p), mark_tiles, set->arrays, operand->refs, outer_of(p, side), inner->arrays,
@@ -57,11 +58,19 @@ static salvo_status find_slices(struct tiled_product *p) {
   return device_fetch(device_of(p), &fetch, 1);
 }
 
+/* The smallest tiles need wide groups to use each load a few times. With many blocks in a tile, a
+ * wide group would have too many cells. */
+static int group_shift_of(const struct tiled_product *p) {
+  const int64_t cells = p->tiling[ROWS].most_parts * p->tiling[COLS].most_parts;
+  return p->edge == FRAGMENT && cells <= CELLS_IN_WIDE_GROUPS_TILE ? 2 : 1;
+}
+
 salvo_status tiles_index(struct tiled_product *p, struct error_budget budget) {
   p->shape = (struct tile_shape){p->edge,
                                  {p->tiling[ROWS].most_parts, p->tiling[COLS].most_parts},
                                  p->tiling[INNER].most_parts,
-                                 ceil_div(p->tiling[ROWS].spans, 2),
+                                 group_shift_of(p),
+                                 ceil_div(p->tiling[ROWS].spans, 1 << group_shift_of(p)),
                                  p->slices};
   if (max64(max64(p->side[SIDE_A].ref_count, p->side[SIDE_B].ref_count),
             p->slices * p->shape.group_rows) > INT32_MAX)
@@ -81,24 +90,26 @@ salvo_status tiles_find_groups(struct tiled_product *p, const struct c_blocks *c
   const bool has_bound = c && !rows->cuts_lines && !cols->cuts_lines;
   struct set set = {.scratch = p->scratch,
                     .rows = p->shape.group_rows,
-                    .cols = ceil_div(cols->spans, 2),
+                    .cols = ceil_div(cols->spans, 1 << p->shape.group_shift),
                     .most_additions = has_bound ? c->blocks : UNKNOWN_ADDITIONS};
   while (set_wants_additions(&set)) {
     if (c)
       LAUNCH(device_of(p), mark_groups, set.arrays, c->arrays, rows->arrays, cols->arrays,
-             c->blocks, c->rows);
+             c->blocks, c->rows, p->shape.group_shift);
     else
       LAUNCH(device_of(p), mark_products, set.arrays, p->side[SIDE_A].tiles, p->side[SIDE_B].tiles,
-             p->side[SIDE_A].tile_count, p->shape.group_rows);
+             p->side[SIDE_A].tile_count, p->shape);
   }
   TRY(sets_count(&set, 1));
   struct list_arrays list;
   TRY(set_list(&set, false, &list));
   p->group_count = set.members;
-  p->groups = (struct group_arrays){list.row, list.col,
-                                    SCRATCH_NEW(p->scratch, int32_t, tiles_cell_count(p)),
-                                    rows->arrays, cols->arrays};
-  return p->scratch->status;
+  p->groups = (struct group_arrays){list.row, list.col, .rows = rows->arrays, .cols = cols->arrays};
+  p->groups.cells = SCRATCH_NEW(p->scratch, int32_t, tiles_cell_count(p));
+  p->groups.order = SCRATCH_NEW(p->scratch, int32_t, p->group_count);
+  TRY(p->scratch->status);
+  LAUNCH(device_of(p), order_groups, list, p->groups.order, p->group_count, set.rows);
+  return SALVO_SUCCESS;
 }
 
 void tiles_locate(const struct tiled_product *p, const struct c_blocks *c, bool skips_large) {
@@ -154,6 +165,18 @@ int64_t count_layers(const struct settings *settings, int64_t row_spans, int64_t
   return max64(min64(GROUPS_TO_FILL_A_DEVICE / groups, inner_spans / settings->spans_per_layer), 1);
 }
 
+/* A display's driver ends a kernel that runs for seconds, so the patches go in several launches.
+ * Those that only stand by for the tensor cores go in one, of few threads. */
+static void multiply_patches(const struct tiled_product *p, struct multiply_arguments *m) {
+  const int64_t patches = m->layers * p->group_count * patches_per_group(p->shape);
+  const int64_t step = m->needs_flag ? patches : PATCHES_PER_LAUNCH;
+  for (m->first_patch = 0; m->first_patch < patches; m->first_patch = m->end_patch) {
+    m->end_patch = min64(m->first_patch + step, patches);
+    m->count = min64(m->end_patch - m->first_patch, m->needs_flag ? STANDBY_THREADS : step);
+    device_launch(device_of(p), &(struct acc_launch){KERNEL_multiply, p->type, m});
+  }
+}
+
 void tiles_accumulate(const struct tiled_product *p, int64_t slice, const struct c_blocks *c,
                       int64_t layers, struct acc_memory partial) {
   struct device *device = device_of(p);
@@ -182,9 +205,7 @@ void tiles_accumulate(const struct tiled_product *p, int64_t slice, const struct
                                          .shape = p->shape};
   if (uses_tensor_cores)
     device_launch(device, &(struct acc_launch){KERNEL_tensor, p->type, &arguments});
-  arguments.count *= 4 * (p->edge / PATCH) * (p->edge / PATCH);
-  if (uses_tensor_cores) arguments.count = min64(arguments.count, STANDBY_THREADS);
-  device_launch(device, &(struct acc_launch){KERNEL_multiply, p->type, &arguments});
+  multiply_patches(p, &arguments);
   if (layers > 1)
     LAUNCH_TYPED(device, p->type, add_layers, c->arrays.values, partial,
                  c->elements * type_parts(p->type), layers - 1);

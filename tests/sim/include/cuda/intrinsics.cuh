@@ -70,9 +70,12 @@ template <typename Arguments, void (*KERNEL)(Arguments)> const void *kernel_hand
   return &kernel;
 }
 
-inline double2 load_pair(const double2 *address) {
-  if ((uintptr_t)address % sizeof *address) __builtin_trap();
-  return *address;
+inline void start_copy(double2 *to, const double2 *from) {
+  sim_start_copy(to, from);
+}
+
+template <int LEFT> void close_copies() {
+  sim_close_copies(LEFT);
 }
 
 inline void mma_8x8x4(double (&c)[2], double a, double b) {
