@@ -157,12 +157,12 @@ struct half_rule {
  * wholly within both limits. */
 struct mark_blocks_arguments {
   struct set_arrays set;
-  struct storage_arrays from;
+  struct storage_arrays from, other;
   struct axis_lines lines; /* of the set */
   int64_t count, from_rows;
   struct listing_rule listing;
   struct half_rule stored;
-  int64_t skips_inside;
+  int64_t skips_inside, intersects; /* the second leaves out those that `other` lacks */
   struct limit row_limit, col_limit;
 };
 
@@ -241,7 +241,7 @@ struct add_layers_arguments {
 struct combine_arguments {
   struct storage_arrays to, old, from;
   struct axis_lines lines;
-  int64_t count, team, rows;
+  int64_t count, team, rows, action; /* AXPY_ADD, or AXPY_MULTIPLY in its place */
   struct factor alpha, beta;
   struct listing_rule listing;
   struct limit row_limit, col_limit;
@@ -436,6 +436,10 @@ struct add_tallies_arguments {
   ARRAY(int64_t) tallies;
   int64_t count, copies;
 };
+
+/* An item is a row of a group's cells. Its lines are adjacent and few, so it adds to at most two
+ * words. */
+enum { WORDS_PER_CELL_ROW = 2 };
 
 struct mark_cells_arguments {
   struct set_arrays set;

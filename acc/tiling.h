@@ -39,8 +39,13 @@ struct span {
   uint8_t part_at[LONGEST_EDGE]; /* by position, counted from the first part */
 };
 
+struct tile_format {
+  int64_t edge, most_parts;
+};
+
 struct tiling_rule {
-  int64_t edge, large_edge;
+  struct tile_format format;
+  int64_t large_edge;
   struct limit limit;
 };
 
@@ -63,16 +68,21 @@ DEVICE void tiler_add(struct tiler *tiler, struct tiling_rule rule, struct line 
   tiler->slice = line.slice;
   int64_t within = begin;
   do {
-    const int32_t length = (int32_t)min64(end - within, rule.edge);
-    if (tiler->held == 0 || tiler->held == MOST_PARTS || length > tiler->free) {
+    const int32_t length = (int32_t)min64(end - within, rule.format.edge);
+    if (tiler->held == 0 || tiler->held == rule.format.most_parts || length > tiler->free) {
       if (spans) spans[tiler->spans].first_part = (int32_t)tiler->parts;
       if (spans) spans[tiler->spans].slice = line.slice;
-      tiler->spans++, tiler->held = 0, tiler->free = (int32_t)rule.edge;
+      tiler->spans++, tiler->held = 0, tiler->free = (int32_t)rule.format.edge;
     }
-    const struct part part = {
-        (int32_t)number, (int32_t)(tiler->spans - 1),      (int32_t)within,
-        line.size,       within == begin ? line.size : -1, (uint8_t)(rule.edge - tiler->free),
-        (uint8_t)length, (uint8_t)line.size_class,         is_large};
+    const struct part part = {(int32_t)number,
+                              (int32_t)(tiler->spans - 1),
+                              (int32_t)within,
+                              line.size,
+                              within == begin ? line.size : -1,
+                              (uint8_t)(rule.format.edge - tiler->free),
+                              (uint8_t)length,
+                              (uint8_t)line.size_class,
+                              is_large};
     if (parts) parts[tiler->parts] = part;
     for (int i = 0; spans && i < length; i++)
       spans[part.span].part_at[part.position + i] = (uint8_t)tiler->held;

@@ -42,9 +42,12 @@ DEVICE struct value formed(struct value scale, GLOBAL const char *block, int64_t
   return times(form & FORM_NEGATE ? value_of(-scale.re, -scale.im) : scale, x);
 }
 
+DEVICE struct value joined(int64_t action, struct value old, struct value x) {
+  return action == AXPY_MULTIPLY ? times(x, old) : plus(old, x);
+}
+
 DEVICE void apply(int64_t action, GLOBAL char *to, int64_t index, struct value x) {
-  if (action == AXPY_MULTIPLY) x = times(x, value_at(to, index));
-  if (action == AXPY_ADD || action == AXPY_SHIFT) x = plus(value_at(to, index), x);
+  if (action != AXPY_SET && action != AXPY_FILL) x = joined(action, value_at(to, index), x);
   set_value(to, index, x);
 }
 
@@ -133,11 +136,11 @@ DEVICE void combine(const struct combine_arguments *a, int64_t item) {
     if (scales_old && is_inside) sum = times(rounded(a->beta), value_at(old, e));
     if (image) {
       const struct value x = formed(rounded(a->alpha), image, image_form, row.size, col.size, r, c);
-      sum = scales_old ? plus(sum, x) : x;
+      sum = scales_old ? joined(a->action, sum, x) : x;
     }
     if (stored) {
       const struct value x = formed(rounded(a->alpha), stored, form, row.size, col.size, r, c);
-      sum = scales_old || image ? plus(sum, x) : x;
+      sum = scales_old || image ? joined(a->action, sum, x) : x;
     }
     set_value(to, e, sum);
   }

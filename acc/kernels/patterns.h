@@ -22,6 +22,7 @@ DEVICE void mark_block(const struct mark_blocks_arguments *a, struct block_ref r
   if (a->skips_inside && overlap_of(a->row_limit, row.first, row.size) == INSIDE &&
       overlap_of(a->col_limit, col.first, col.size) == INSIDE)
     return;
+  if (a->intersects && find_block(&a->other, ref.row, ref.col) < 0) return;
   if (half_has(a->stored, &a->lines, ref.row, ref.col)) set_add(&a->set, ref.row, ref.col);
 }
 

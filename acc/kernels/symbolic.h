@@ -265,9 +265,18 @@ DEVICE void add_tallies(const struct add_tallies_arguments *a, int64_t counter) 
 }
 
 DEVICE void mark_cells(const struct mark_cells_arguments *a, int64_t item) {
-  if (a->groups.cells[item] < 0) return;
-  const struct c_cell cell = c_cell_at(&a->groups, a->shape, item);
-  set_add(&a->set, cell.row.line, cell.col.line);
+  const int64_t across = a->shape.parts[SIDE_B] << a->shape.group_shift;
+  int32_t row = 0, number = 0;
+  uint32_t bits = 0;
+  for (int64_t i = item * across; i < (item + 1) * across; i++) {
+    if (a->groups.cells[i] < 0) continue;
+    const struct c_cell cell = c_cell_at(&a->groups, a->shape, i);
+    if (bits && cell.col.line / SET_WORD_BITS != number)
+      set_add_word(&a->set, row, number, bits), bits = 0;
+    row = cell.row.line, number = cell.col.line / SET_WORD_BITS;
+    bits |= (uint32_t)1 << cell.col.line % SET_WORD_BITS;
+  }
+  if (bits) set_add_word(&a->set, row, number, bits);
 }
 
 DEVICE void locate(const struct locate_arguments *a, int64_t item) {

@@ -149,11 +149,13 @@
 /* Blocks of up to this many elements, on average, are reduced by one item each. */
 #define ELEMENTS_FOR_ONE_ITEM 64
 
-/* A product of tiles of f fragments costs f^3 + TILE_LOADS f^2 + TILE_OVERHEAD. The blocks in a
- * span are estimated from up to TILING_SAMPLES lines. */
+/* A product of tiles of f fragments costs f^3 + TILE_LOADS f^2 + TILE_OVERHEAD, and CELL_COST for
+ * each pair of blocks that the survey tests. The blocks in a span are estimated from up to
+ * TILING_SAMPLES lines. */
+#define CELL_COST 0.02
 #define TILE_LOADS 3
 #define TILE_OVERHEAD 2
-#define TILING_SAMPLES 4096
+#define TILING_SAMPLES 1024
 
 /* The summed index is split until this many groups of tiles run at once, while each layer keeps at
  * least SPANS_PER_LAYER. They fix the order of the sums, so they do not depend on the device. */

@@ -34,8 +34,8 @@ static void ship_axpys(const struct axpy_queue *queue, struct channel *channel) 
       channel->entries * team,      team,      factor_of(queue->scale)};
   acc->call->upload(acc, device->main, arguments.axpys, channel->open->host, bytes);
   device->bytes[TO_DEVICE] += bytes;
-#pragma omp critical(salvo_kernel_clock)
-  device_launch(device, &(struct acc_launch){KERNEL_axpys, queue->type, &arguments});
+  /* Any thread may be here, so the kernel goes untimed. */
+  acc->call->launch(acc, device->main, &(struct acc_launch){KERNEL_axpys, queue->type, &arguments});
   slot_submit(device, channel->open);
   channel->open = NULL;
 }

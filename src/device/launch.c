@@ -6,14 +6,12 @@ static acc_stream *current_stream(const struct device *device) {
   return device->is_in_step ? device->steps : device->main;
 }
 
-/* Without memory for its events, a kernel goes untimed. So does one that packs a panel beside a
- * step, as its time would count twice, and waiting for the clock would hold up the panel. */
+/* Without memory for its events, a kernel goes untimed. */
 bool device_start_timing(struct device *device) {
   struct kernel_clock *clock = &device->clock;
   struct acc *acc = device->acc;
   const int64_t turn = clock->launched % TIMED_KERNELS;
   if (!device->is_multiplying || device->is_checking || acc_has_failed(acc)) return false;
-  if (device->has_open_steps && !device->is_in_step) return false;
   if (clock->launched - clock->read == TIMED_KERNELS) {
     TIMED(device->timers, TIMER_DEVICE_WAIT, device_await(device, clock->after[turn]));
     device_read_clock(device, clock->read + 1);

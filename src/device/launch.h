@@ -1,4 +1,5 @@
-/* Launches kernels. Those of a multiplication are timed, by an event on either side. */
+/* Launches kernels, from the calling thread alone. Those of a multiplication are timed, by an event
+ * on either side. */
 #ifndef SALVO_DEVICE_LAUNCH_H
 #define SALVO_DEVICE_LAUNCH_H
 

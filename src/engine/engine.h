@@ -67,6 +67,7 @@ struct sum {
   struct listing_rule listing;
   bool keeps_pattern; /* the listing gives just the positions that `from` has */
   salvo_scalar alpha, beta;
+  bool multiplies; /* element by element instead of adding, for the blocks that both have */
   /* The target also gets all its diagonal blocks, and this is added to their diagonals. */
   bool shifts;
   salvo_scalar shift;

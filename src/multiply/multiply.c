@@ -20,14 +20,17 @@ struct call_state {
 
 /* ---- Preparing ---- */
 
+/* If nothing reads the old C, it is freed to make room for the new one. A later lack of memory
+ * leaves C empty. */
+static bool frees_c_early(const struct problem *problem) {
+  return !reads_old_c(problem) && !problem->retain_sparsity && !c_is_an_operand(problem);
+}
+
 static salvo_status open_engine(struct call_state *call) {
   const struct problem *problem = call->problem;
   salvo_context *context = call->context;
   const salvo_matrix *const *operand = call->arguments->operand;
-  /* Nothing reads the old C, so it is freed now to make room for the new one. A later failure
-   * leaves C empty. */
-  if (!reads_old_c(problem) && !problem->retain_sparsity && !c_is_an_operand(problem))
-    storage_release(problem->c);
+  if (frees_c_early(problem)) storage_release(problem->c);
   residence_hold(context,
                  (const salvo_matrix *[]){operand[SIDE_A], operand[SIDE_B], call->arguments->c}, 3);
   TRY(context_choose_engine(context, problem->type, &call->engine));
@@ -158,6 +161,9 @@ static salvo_status multiply(const struct arguments *arguments, const struct pro
   if (is_prepared) {
     status = conclude(context, status, our_flop, flop);
     arguments->c->lost = status != SALVO_SUCCESS;
+  } else {
+    arguments->c->lost = status == SALVO_ERROR_DEVICE ||
+                         (status == SALVO_ERROR_COMMUNICATION && frees_c_early(problem));
   }
 
   context_note_multiplication(context, 0);

@@ -186,10 +186,11 @@ salvo_status update_from(struct operation *operation, const salvo_matrix *from,
                     .keeps_pattern = keeps_positions(listing) && (from->symmetry != SALVO_GENERAL ||
                                                                   to->symmetry == SALVO_GENERAL),
                     .alpha = update.alpha,
-                    .beta = update.beta};
+                    .beta = update.beta,
+                    .multiplies = update.action == AXPY_MULTIPLY};
   struct merge merge = {0};
   salvo_status status = SALVO_SUCCESS;
-  if (update.action == AXPY_ADD && stays_on_its_rank(from, listing, to)) {
+  if (stays_on_its_rank(from, listing, to)) {
     if (sum_on_device(operation, &sum, &status)) return status;
     if (status == SALVO_SUCCESS) status = list_for(from, listing, to, &merge.list);
     if (status == SALVO_SUCCESS) status = merge_sort(&merge, to->distribution);

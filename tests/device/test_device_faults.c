@@ -193,7 +193,12 @@ static void a_sticky_fault_is_an_error_on_all_ranks_and_never_a_wrong_result(voi
     rig_open(&rig, defaults, SALVO_DOUBLE, 8, 6);
     OK(rig_multiply(&rig));
     if (is_last_rank(rig.context)) sim.launches_to_fault = nth;
-    const salvo_status status = rig_multiply(&rig);
+    /* With beta 0 the old C is freed before any kernel runs, and must not pass for an empty one. */
+    const salvo_status status =
+        nth % 3 ? rig_multiply(&rig)
+                : salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), rig.matrices[0],
+                                 rig.matrices[1], salvo_real(0), rig.matrices[2],
+                                 &(salvo_multiply_options){.eps = rig.eps}, NULL);
     untouched = sim.launches_to_fault > 0;
     OK(comm_reduce_integers(&rig.context->comm, REDUCE_MAX, &untouched, 1));
     CHECK(untouched ? nth > 4 && status == SALVO_SUCCESS : status == SALVO_ERROR_DEVICE);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { SUMS = 4, OUTCOMES = 2 };
+enum { SUMS = 5, OUTCOMES = 2 };
 
 struct outcome {
   salvo_scalar trace, dot;
@@ -32,6 +32,8 @@ static void combine(salvo_matrix *a, salvo_matrix *b, salvo_matrix *general,
   outcome->sums[2] = dense_from_matrix(general, context);
   OK(salvo_matrix_symmetrize(SALVO_HERMITIAN, general, b));
   outcome->sums[3] = dense_from_matrix(b, context);
+  OK(salvo_matrix_hadamard(general, a, general));
+  outcome->sums[4] = dense_from_matrix(general, context);
 }
 
 /* Blocks of up to 60 x 60 are reduced in segments. */

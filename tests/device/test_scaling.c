@@ -98,7 +98,8 @@ static void a_band_takes_memory_in_proportion_to_its_blocks(void **state) {
   CHECK(band_bytes_per_block(most_rows) <= 1.1 * band_bytes_per_block(most_rows / GROWTH));
 }
 
-/* Each row has a few blocks that lie far apart, so its index is a true hash table. */
+/* Each row has a few blocks that lie far apart, so its index is a true hash table, and no two share
+ * a tile. */
 static void a_scattered_product_is_exact(void **state) {
   (void)state;
   enum { ROWS_IN_ALL = 4001, TERMS = 3 };
@@ -108,6 +109,7 @@ static void a_scattered_product_is_exact(void **state) {
   for (int64_t i = 1; i < ROWS_IN_ALL; i++)
     for (int t = 0; t < TERMS; t++) put_constant(a, i, i * strides[t] % ROWS_IN_ALL, weight_of(i));
   salvo_matrix *c = square_on_device(context, a);
+  CHECK(memory_of(context, SALVO_MEMORY_DEVICE).peak_used < 2 * KIB * block_count(c));
   assert_int_equal(block_count(c), TERMS * (TERMS + 1) / 2 * (ROWS_IN_ALL - 1));
   for (int64_t i = 1; i < ROWS_IN_ALL; i++)
     for (int s = 0; s < TERMS; s++)
@@ -148,6 +150,8 @@ static void a_trs4_step_exchanges_only_scalars(void **state) {
     }
     OK(salvo_matrix_assemble(h));
     OK(salvo_matrix_create_like(h, NULL, &p));
+    OK(salvo_matrix_place(h, SALVO_MEMORY_DEVICE));
+    const int64_t bytes_before = bus_bytes(counters_of(steps.context));
     const salvo_solver_options options = {
         .eps = 1e-5, .method = SALVO_METHOD_TRS4, .on_progress = on_progress, .user = &steps};
     OK(salvo_density_matrix(h, NULL, NULL, rows, p, &options, NULL));
@@ -156,6 +160,7 @@ static void a_trs4_step_exchanges_only_scalars(void **state) {
     printf("%" PRId64 " block rows: up to %" PRId64 " bytes and %" PRId64 " waits in a step\n",
            rows, steps.most_bytes, steps.most_waits);
     CHECK(fabs(trace.re / (double)rows - 1) < 1e-4 && steps.count >= 2);
+    CHECK(bus_bytes(counters_of(steps.context)) - bytes_before <= 256 * KIB);
     CHECK(steps.most_bytes <= 32 * KIB && steps.most_waits <= 40);
     OK(salvo_context_destroy(steps.context));
   }

@@ -53,6 +53,7 @@ __asm__(".text\n"
 static void yield(enum state state) {
   struct fiber *fiber = &fibers[sim_thread.x];
   void *fake_stack = NULL;
+  if (!scheduler.shared) sim_abort("the threads of a kernel without shared memory meet");
   fiber->state = state;
   __sanitizer_start_switch_fiber(&fake_stack, scheduler.bottom, scheduler.bytes);
   sim_switch(&fiber->top, scheduler.top);
@@ -201,9 +202,18 @@ static void run_block(unsigned threads) {
       waiting += fibers[thread].state == AT_BARRIER;
     if (waiting > 0 && waiting < threads) sim_abort("only some threads of a block reach a barrier");
   }
-  for (unsigned thread = 0; scheduler.shared && thread < threads; thread++)
+  for (unsigned thread = 0; thread < threads; thread++)
     if (copies[thread].done < copies[thread].started)
       sim_abort("a block ends with copies under way");
+}
+
+/* Only the kernel with shared memory has threads that meet. The others need no fibers, which would
+ * take most of their time. */
+static void run_plain_block(unsigned threads) {
+  for (unsigned i = 0; i < threads; i++) {
+    sim_thread.x = in_order(i, threads);
+    scheduler.kernel->run(scheduler.argument);
+  }
 }
 
 void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigned blocks,
@@ -217,7 +227,7 @@ void sim_run_grid(const struct sim_kernel *kernel, const void *argument, unsigne
   for (unsigned block = 0; block < blocks; block++) {
     if (shared_bytes) memset(scheduler.shared, 0xff, shared_bytes);
     sim_block.x = in_order(block, blocks);
-    run_block(threads);
+    (shared_bytes ? run_block : run_plain_block)(threads);
   }
   free(scheduler.shared);
 }

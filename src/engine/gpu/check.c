@@ -4,7 +4,7 @@
 #include "device/programs.h"
 #include "device/steps.h"
 #include "engine/gpu/check_whole.h"
-#include "engine/gpu/edge.h"
+#include "engine/gpu/format.h"
 #include "engine/gpu/pieces.h"
 
 #include <stdio.h>
@@ -93,7 +93,7 @@ static salvo_status try_tiles(struct trial *t, int64_t edge) {
   struct pieces pieces = {t->resources,
                           t->type,
                           t->family,
-                          edge,
+                          {edge, MOST_PARTS},
                           {local_lines(&outer), local_lines(&outer), local_lines(&inner)},
                           .c = &c};
   const salvo_status status =

@@ -5,11 +5,14 @@
 
 #include "engine/gpu/resident.h"
 
-enum { LINES = 1100, USED = 12, SPACING = LINES / USED, BETA = 2, EPS = 60 };
+enum { LINES = 1100, USED = 7, SPACING = LINES / USED, BETA = 2, EPS = 60 };
+
+/* Enough for the narrow groups, as the other checks have wide ones. */
+enum { PARTS_IN_SPAN = 3 };
 
 /* Zero stands for no block. */
 static double element_of_a(int i, int j) {
-  return (5 * i + 3 * j) % 7 < 2 ? (8 + (i + j) % 4) * ((i + j * j) % 3 ? 1 : -1) : 0;
+  return (5 * i + 3 * j) % 7 < 3 ? (8 + (i + j) % 4) * ((i + j * j) % 3 ? 1 : -1) : 0;
 }
 
 static double element_of_c(int i, int j) {
@@ -88,7 +91,8 @@ bool whole_product_is_wrong(const struct resources *resources, salvo_type type,
   struct timers timers = {0};
   struct resources own = *resources;
   own.timers = &timers;
-  struct resident resident = {&(struct job){&own, .problem = &problem}, FRAGMENT, .family = family};
+  struct resident resident = {
+      &(struct job){&own, .problem = &problem}, {FRAGMENT, PARTS_IN_SPAN}, .family = family};
   struct scope scope = scope_open(resources->host, LABEL_WORK);
   resources->device->is_multiplying = true; /* so that it keeps its tiles */
   const bool is_wrong =

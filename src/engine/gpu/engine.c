@@ -7,7 +7,7 @@
 #include "engine/cpu/pattern.h"
 #include "engine/gpu/buffers.h"
 #include "engine/gpu/check.h"
-#include "engine/gpu/edge.h"
+#include "engine/gpu/format.h"
 #include "engine/gpu/matvec.h"
 #include "engine/gpu/norms.h"
 #include "engine/gpu/operands.h"
@@ -72,7 +72,7 @@ static salvo_status open_multiplication(struct resources resources, const struct
   /* Until it is known whether the product fits, an operand is read wherever it happens to lie. */
   for (int side = 0; side < SIDES; side++)
     if (problem->operand[side].storage->values.device) m->base.operand_place[side] = device;
-  return choose_edge(&m->resources, problem, &m->resident.edge);
+  return choose_format(&m->resources, problem, &m->resident.format);
 }
 
 static salvo_status device_log_norms(const struct problem *problem, int side,
@@ -193,7 +193,7 @@ static salvo_status plan_pieces(struct gpu_multiplication *m, struct scope *temp
       &m->resources,
       problem->type,
       m->resident.family,
-      m->resident.edge,
+      m->resident.format,
       {local_lines(&extent[ROWS]), local_lines(&extent[COLS]),
        problem->is_whole ? local_lines(&extent[INNER]) : sliced_lines(&extent[INNER], load)},
       .c = m->result.storage};

@@ -55,9 +55,9 @@ salvo_status device_axis_lines(struct device *device, const struct extent extent
 
 /* ---- Tilings ---- */
 
-static struct tiling_rule rule_for(const struct line_list *lines, int64_t edge,
+static struct tiling_rule rule_for(const struct line_list *lines, struct tile_format format,
                                    int64_t large_edge) {
-  return (struct tiling_rule){edge, large_edge, extent_limit(lines->extent)};
+  return (struct tiling_rule){format, large_edge, extent_limit(lines->extent)};
 }
 
 static struct tiler count_tiling(const struct line_list *lines, struct tiling_rule rule,
@@ -106,9 +106,9 @@ static salvo_status make_tiling(struct scratch *scratch, const struct line_list 
   return SALVO_SUCCESS;
 }
 
-salvo_status device_tiling(struct device *device, const struct line_list *lines, int64_t edge,
-                           int64_t large_edge, struct tiling *tiling) {
-  const struct tiling_rule rule = rule_for(lines, edge, large_edge);
+salvo_status device_tiling(struct device *device, const struct line_list *lines,
+                           struct tile_format format, int64_t large_edge, struct tiling *tiling) {
+  const struct tiling_rule rule = rule_for(lines, format, large_edge);
   const uint64_t key = fingerprint_bytes(lines->key, &rule, sizeof rule);
   struct table *table = device_find_table(device, key);
   struct scratch scratch = {.device = device};
@@ -118,13 +118,13 @@ salvo_status device_tiling(struct device *device, const struct line_list *lines,
   TRY(status);
   *tiling =
       (struct tiling){arrays_in(region_memory(table->region), table->tiler), table->tiler.spans,
-                      table->tiler.most_held, lines->extent->largest > edge};
+                      table->tiler.most_held, lines->extent->largest > format.edge};
   return SALVO_SUCCESS;
 }
 
-salvo_status host_tiling(const struct line_list *lines, int64_t edge, struct scope *scope,
-                         struct host_tiling *tiling) {
-  const struct tiling_rule rule = rule_for(lines, edge, INT64_MAX);
+salvo_status host_tiling(const struct line_list *lines, struct tile_format format,
+                         struct scope *scope, struct host_tiling *tiling) {
+  const struct tiling_rule rule = rule_for(lines, format, INT64_MAX);
   const struct tiler totals =
       count_tiling(lines, rule, (struct tiler){0}, (salvo_range){0, lines->count});
   TRY(check_size(totals));
@@ -140,8 +140,8 @@ salvo_status host_tiling(const struct line_list *lines, int64_t edge, struct sco
   return SALVO_SUCCESS;
 }
 
-double lines_per_span(const struct line_list *lines, int64_t edge) {
-  const struct tiling_rule rule = {edge, INT64_MAX, {0, INT64_MAX}};
+double lines_per_span(const struct line_list *lines, struct tile_format format) {
+  const struct tiling_rule rule = {format, INT64_MAX, {0, INT64_MAX}};
   const int64_t count = min64(lines->count, TILING_SAMPLES);
   const struct tiler totals = count_tiling(lines, rule, (struct tiler){0}, (salvo_range){0, count});
   return count > 0 ? (double)count / (double)totals.spans : 1;

@@ -32,8 +32,8 @@ struct tiling {
 };
 
 /* Finds the device's table, or has the device make it. */
-salvo_status device_tiling(struct device *device, const struct line_list *lines, int64_t edge,
-                           int64_t large_edge, struct tiling *tiling);
+salvo_status device_tiling(struct device *device, const struct line_list *lines,
+                           struct tile_format format, int64_t large_edge, struct tiling *tiling);
 
 struct host_tiling {
   int32_t *first_part;
@@ -43,10 +43,10 @@ struct host_tiling {
 };
 
 /* The same tiling on the host, with no line taken as large. */
-salvo_status host_tiling(const struct line_list *lines, int64_t edge, struct scope *scope,
-                         struct host_tiling *tiling);
+salvo_status host_tiling(const struct line_list *lines, struct tile_format format,
+                         struct scope *scope, struct host_tiling *tiling);
 
 /* About how many lines a span holds. It is below 1 where lines are cut. */
-double lines_per_span(const struct line_list *lines, int64_t edge);
+double lines_per_span(const struct line_list *lines, struct tile_format format);
 
 #endif

@@ -189,9 +189,9 @@ salvo_status piece_multiply(const struct pieces *pieces, const struct piece *pie
   struct journey j = {pieces, piece,
                       .scratch = {.device = pieces->resources->device,
                                   .arena = acc_at(region_memory(pieces->arena), taken),
-                                  .arena_bytes = pieces->arena->used - taken}};
-  j.product = (struct tiled_product){&j.scratch,   pieces->type, pieces->family,
-                                     pieces->edge, .slices = 1,  .starts = j.starts};
+                                  .arena_bytes = pieces->arena_bytes - taken}};
+  j.product = (struct tiled_product){&j.scratch,          pieces->type, pieces->family,
+                                     pieces->format.edge, .slices = 1,  .starts = j.starts};
   for (int which = 0; which < MATRICES; which++) j.bytes[which] = piece_bytes(pieces, piece, which);
   /* Tiles take no less than their blocks, which spares most attempts that would fail. */
   const int64_t operands = j.bytes[SIDE_A] + j.bytes[SIDE_B];

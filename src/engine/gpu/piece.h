@@ -21,7 +21,7 @@ struct pieces {
   const struct resources *resources;
   salvo_type type;
   enum kernel_family family;
-  int64_t edge;
+  struct tile_format format;
   struct line_list lines[DIMENSIONS];
   const struct storage *c; /* with its index and values on the host */
 
@@ -29,7 +29,8 @@ struct pieces {
   struct block_part *parts[MATRICES];
   int64_t c_part_count;
   struct slice_start *starts; /* whose tiles count block parts here */
-  struct region *arena;       /* which starts with the tally */
+  struct region *arena;       /* which starts with the tally; it may be the staging's */
+  int64_t arena_bytes;
   struct device_tally tally;
   char *buffer;             /* on the host, of the arena's size */
   struct progress progress; /* unless NULL, it is made after each piece */

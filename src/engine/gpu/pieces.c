@@ -56,21 +56,28 @@ static int64_t layers_of(const struct pieces *p, int64_t slice) {
                       p->starts[slice + 1].span - p->starts[slice].span);
 }
 
-/* Half of the limit leaves room for other matrices. The staging's memory is idle while pieces run,
- * and is always there. */
-static void take_arena(struct pieces *p, int64_t wanted) {
+/* The arena needs a buffer of its size on the host. Half of the limit leaves room for other
+ * matrices. The staging's memory is idle while pieces run, and is always there. */
+static salvo_status take_arena(struct pieces *p, int64_t wanted) {
   struct device *device = p->resources->device;
-  int64_t bytes = min64(min64(wanted, LARGEST_ARENA_BYTES),
-                        min64(device->pool.limit / 2, device->pool.backing.largest_slab));
-  for (; bytes > device->staging.on_device->used; bytes /= 2)
-    if (device_acquire(device, LABEL_TILES, bytes, &p->arena) == SALVO_SUCCESS) return;
-  p->arena = device->staging.on_device;
+  const int64_t most = min64(device->pool.limit / 2, device->pool.backing.largest_slab);
+  for (int64_t bytes = min64(min64(wanted, LARGEST_ARENA_BYTES), most);; bytes /= 2) {
+    p->arena_bytes = max64(bytes, SMALLEST_ARENA_BYTES);
+    p->buffer = host_alloc(device->host, LABEL_STAGING, p->arena_bytes, 1);
+    if (p->buffer && p->arena_bytes <= device->staging.on_device->used)
+      p->arena = device->staging.on_device;
+    if (p->arena || (p->buffer && device_acquire(device, LABEL_TILES, p->arena_bytes, &p->arena) ==
+                                      SALVO_SUCCESS))
+      return SALVO_SUCCESS;
+    pieces_release(p);
+    if (p->arena_bytes == SMALLEST_ARENA_BYTES) return SALVO_ERROR_MEMORY;
+  }
 }
 
 salvo_status pieces_plan(struct pieces *p, const struct host_refs operands[SIDES],
                          struct scope *scope) {
   for (int which = 0; which < DIMENSIONS; which++)
-    TRY(host_tiling(&p->lines[which], p->edge, scope, &p->tiling[which]));
+    TRY(host_tiling(&p->lines[which], p->format, scope, &p->tiling[which]));
   struct piece all = {0};
   for (int side = 0; side < SIDES; side++)
     all.count[side] = list_operand(p, side, operands[side], NULL);
@@ -87,24 +94,26 @@ salvo_status pieces_plan(struct pieces *p, const struct host_refs operands[SIDES
 
   int64_t wanted = 2 * SMALLEST_ARENA_BYTES;
   for (int which = 0; which < MATRICES; which++) wanted += 2 * piece_bytes(p, &all, which);
-  take_arena(p, wanted);
-  p->buffer = SCOPE_NEW(scope, char, p->arena->used);
+  TRY(scope->status);
+  TRY(take_arena(p, wanted));
   p->tally = (struct device_tally){region_memory(p->arena), 1};
   LAUNCH(p->resources->device, fill, p->tally.counters, 2 * (int64_t)TALLY_COUNTERS, 0);
-  return scope->status;
+  return SALVO_SUCCESS;
 }
 
 void pieces_release(struct pieces *p) {
   if (p->arena && p->arena != p->resources->device->staging.on_device)
     pool_release(&p->resources->device->pool, p->arena);
+  if (p->buffer) host_free(p->resources->host, p->buffer);
   p->arena = NULL;
+  p->buffer = NULL;
 }
 
 /* ---- Cutting ---- */
 
-/* Moves a matrix's parts within the piece's spans to the front, and keeps only those. The spans
+/* Moves a matrix's parts within the piece's spans to the front, and keeps only those. The spans may
  * then shrink to what they reach. Returns whether there are any. */
-static bool narrow(const struct pieces *p, struct piece *piece, int which) {
+static bool narrow(const struct pieces *p, struct piece *piece, int which, bool shrinks) {
   salvo_range *spans[AXES], reach[AXES] = {{INT64_MAX, 0}, {INT64_MAX, 0}};
   for (int axis = 0; axis < AXES; axis++) spans[axis] = &piece->spans[part_dimension(which, axis)];
   struct block_part *parts = piece->parts[which];
@@ -123,17 +132,16 @@ static bool narrow(const struct pieces *p, struct piece *piece, int which) {
           (salvo_range){min64(reach[axis].begin, at[axis]), max64(reach[axis].end, at[axis] + 1)};
   }
   piece->count[which] = kept;
-  for (int axis = 0; axis < AXES; axis++) *spans[axis] = reach[axis];
+  for (int axis = 0; shrinks && axis < AXES; axis++) *spans[axis] = reach[axis];
   return kept > 0;
 }
 
-/* Narrowing one matrix may leave out parts of the others. Returns whether any product is left. */
+/* Narrowing one matrix may leave out parts of the others, without end. So the last round shrinks
+ * nothing. Returns whether any product is left. */
 static bool settle(const struct pieces *p, struct piece *piece) {
-  for (int which = 0, unchanged = 0; unchanged < MATRICES; which = (which + 1) % MATRICES) {
-    const struct piece before = *piece;
-    if (!narrow(p, piece, which)) return false;
-    unchanged = memcmp(before.spans, piece->spans, sizeof before.spans) == 0 ? unchanged + 1 : 1;
-  }
+  enum { ROUNDS = 3 };
+  for (int turn = 0; turn < ROUNDS * MATRICES; turn++)
+    if (!narrow(p, piece, turn % MATRICES, turn < (ROUNDS - 1) * MATRICES)) return false;
   return true;
 }
 

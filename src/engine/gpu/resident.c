@@ -45,7 +45,7 @@ static salvo_status find_tilings(struct resident *r) {
     const struct extent *extent = &problem->extent[which];
     const struct line_list lines =
         which == INNER && r->job->load ? sliced_lines(extent, r->job->load) : local_lines(extent);
-    TRY(device_tiling(device_of(r), &lines, r->edge, which == INNER ? INT64_MAX : large_edge,
+    TRY(device_tiling(device_of(r), &lines, r->format, which == INNER ? INT64_MAX : large_edge,
                       &r->product.tiling[which]));
     for (int64_t i = 0; which != INNER && !r->has_small_blocks && i < lines.count; i++)
       r->has_small_blocks = extent->size[lines.global[i]] < large_edge;
@@ -70,7 +70,7 @@ static salvo_status index_operands(struct resident *r) {
   const struct problem *problem = r->job->problem;
   const struct workload *load = r->job->load;
   struct tiled_product *product = &r->product;
-  *product = (struct tiled_product){&r->scratch, problem->type, r->family, r->edge,
+  *product = (struct tiled_product){&r->scratch, problem->type, r->family, r->format.edge,
                                     .slices = load ? load->slices : 1};
   product->starts = SCOPE_NEW(&r->scope, struct slice_start, product->slices + 1);
   TRY(r->scope.status);
@@ -108,10 +108,14 @@ static salvo_status find_pattern(struct resident *r) {
   TRY(tiles_find_groups(product, NULL));
   TRY(take_tally(r));
   tiles_survey(product, r->tally, &r->c.lines, half_of(&r->c.target));
-  struct set set = sum_pattern(&r->c, &r->scratch, tiles_cell_count(product) + problem->c->blocks);
+  const int64_t cell_rows = (product->group_count * product->shape.parts[SIDE_A])
+                            << product->shape.group_shift;
+  if (tiles_cell_count(product) + problem->c->blocks > UINT32_MAX)
+    return FAIL(SALVO_ERROR_TOO_LARGE, "a product on a device has up to %u cells", UINT32_MAX);
+  struct set set =
+      sum_pattern(&r->c, &r->scratch, WORDS_PER_CELL_ROW * cell_rows + problem->c->blocks);
   while (set_wants_additions(&set)) {
-    LAUNCH(device_of(r), mark_cells, set.arrays, product->groups, tiles_cell_count(product),
-           product->shape);
+    LAUNCH(device_of(r), mark_cells, set.arrays, product->groups, cell_rows, product->shape);
     sum_mark_old(&r->c, &set);
   }
   TRY(sets_count(&set, 1));
@@ -218,5 +222,5 @@ void resident_release(struct resident *r) {
   storage_release(&r->c.grown);
   scratch_clear(&r->scratch);
   scope_close(&r->scope);
-  *r = (struct resident){r->job, r->edge, r->family, .uses_blas = r->uses_blas};
+  *r = (struct resident){r->job, r->format, r->family, .uses_blas = r->uses_blas};
 }

@@ -10,7 +10,7 @@ struct resident {
   /* The caller sets these, and all else to zero. Without a workload, the problem is whole, and the
    * tiles come straight from its storages. */
   const struct job *job;
-  int64_t edge;
+  struct tile_format format;
   enum kernel_family family;
   bool uses_blas;
 

@@ -21,9 +21,11 @@ struct set sum_pattern(const struct sum *sum, struct scratch *scratch, int64_t m
 static void mark(const struct sum *sum, const struct set *set, const struct storage *from,
                  struct listing_rule listing, bool skips_inside) {
   const struct extent *extent = sum->target.extent;
-  LAUNCH(sum->device, mark_blocks, set->arrays, storage_arrays(from), sum->lines, from->blocks,
-         from->rows, listing, half_of(&sum->target), skips_inside, extent_limit(&extent[ROWS]),
-         extent_limit(&extent[COLS]));
+  const struct storage_arrays none = {0};
+  LAUNCH(sum->device, mark_blocks, set->arrays, storage_arrays(from),
+         sum->multiplies ? storage_arrays(sum->target.storage) : none, sum->lines, from->blocks,
+         from->rows, listing, half_of(&sum->target), skips_inside, sum->multiplies,
+         extent_limit(&extent[ROWS]), extent_limit(&extent[COLS]));
 }
 
 void sum_mark_old(const struct sum *sum, const struct set *set) {
@@ -56,7 +58,7 @@ salvo_status device_reserve_sum(struct sum *sum, struct workspace workspace) {
       sum_pattern(sum, workspace.device,
                   listed + (reads_target(sum) ? old->blocks : 0) + (sum->shifts ? rows : 0));
   while (set_wants_additions(&set)) {
-    sum_mark_old(sum, &set);
+    if (!sum->multiplies) sum_mark_old(sum, &set);
     if (from) mark(sum, &set, from, sum->listing, false);
     if (sum->shifts) LAUNCH(sum->device, mark_diagonal, set.arrays, sum->lines, rows, set.cols);
   }
@@ -81,7 +83,8 @@ void sum_write(struct sum *sum) {
   else if (!sum->is_in_place || sum->from || !scalar_equals(sum->beta, 1))
     LAUNCH_TYPED(sum->device, sum->target.type, combine, to,
                  reads_target(sum) ? storage_arrays(sum->target.storage) : none, from, sum->lines,
-                 result->blocks * team, team, result->rows, factor_of(sum->alpha),
+                 result->blocks * team, team, result->rows,
+                 sum->multiplies ? AXPY_MULTIPLY : AXPY_ADD, factor_of(sum->alpha),
                  factor_of(sum->beta), sum->listing, extent_limit(&extent[ROWS]),
                  extent_limit(&extent[COLS]));
 }

@@ -1,4 +1,4 @@
-#include "engine/gpu/edge.h"
+#include "engine/gpu/format.h"
 
 #include "base/tuning.h"
 #include "device/launch.h"
@@ -41,33 +41,39 @@ static double blocks_per_span(const uint8_t *gaps, double lines) {
 
 /* Each operand has as many tiles as its blocks fill, and they meet in one of the summed index's
  * spans. Rows are taken to cluster as columns do. */
-static double cost_of(const struct problem *problem, const struct gaps *gaps, int64_t edge) {
+static double cost_of(const struct problem *problem, const struct gaps *gaps,
+                      struct tile_format format) {
   double lines[DIMENSIONS];
   for (int which = 0; which < DIMENSIONS; which++) {
     const struct line_list list = local_lines(&problem->extent[which]);
-    lines[which] = lines_per_span(&list, edge);
+    lines[which] = lines_per_span(&list, format);
   }
-  const double f = (double)edge / FRAGMENT;
-  double cost = (f * f * f + TILE_LOADS * f * f + TILE_OVERHEAD) * lines[INNER];
+  const double f = (double)format.edge / FRAGMENT;
+  double cost = (f * f * f + TILE_LOADS * f * f + TILE_OVERHEAD +
+                 CELL_COST * lines[ROWS] * lines[COLS] * lines[INNER]) *
+                lines[INNER];
   for (int side = 0; side < SIDES; side++)
     cost /= blocks_per_span(gaps->of[side], lines[outer_dimension(side)]) *
             blocks_per_span(gaps->of[side], lines[INNER]);
   return cost;
 }
 
-salvo_status choose_edge(const struct resources *resources, const struct problem *problem,
-                         int64_t *edge) {
-  *edge = min64(resources->settings->tile_edge, longest_edge(problem->type));
-  if (*edge > 0) return SALVO_SUCCESS;
+salvo_status choose_format(const struct resources *resources, const struct problem *problem,
+                           struct tile_format *format) {
+  *format = (struct tile_format){min64(resources->settings->tile_edge, longest_edge(problem->type)),
+                                 MOST_PARTS};
+  if (format->edge > 0) return SALVO_SUCCESS;
   struct scratch scratch = {.device = resources->device};
   struct gaps gaps;
   const salvo_status status = find_gaps(problem, &scratch, &gaps);
   scratch_clear(&scratch);
   TRY(status);
   double least = 0;
-  for (int64_t other = FRAGMENT; other <= longest_edge(problem->type); other += FRAGMENT) {
-    const double cost = cost_of(problem, &gaps, other);
-    if (*edge == 0 || cost < least) *edge = other, least = cost;
-  }
+  for (int64_t edge = FRAGMENT; edge <= longest_edge(problem->type); edge += FRAGMENT)
+    for (int is_lone = 0; is_lone < 2; is_lone++) {
+      const struct tile_format other = {edge, is_lone ? 1 : MOST_PARTS};
+      const double cost = cost_of(problem, &gaps, other);
+      if (format->edge == 0 || cost < least) *format = other, least = cost;
+    }
   return SALVO_SUCCESS;
 }
