@@ -410,8 +410,8 @@ struct group_arrays {
   struct tiling_arrays rows, cols;
 };
 
-/* A tally has the products by the classes of m, k and n, and then the multiply-adds in tiles and
- * in large blocks. Each counter is two words, the lower first, as OpenCL has no wider atomics. */
+/* A tally has the products by the classes of m, k and n, and then the multiply-adds in tiles and in
+ * large blocks. Each counter is two words, the lower first, as OpenCL has no wider atomics. */
 enum {
   TALLY_OF_TILES = SIZE_CLASSES * SIZE_CLASSES * SIZE_CLASSES,
   TALLY_OF_LARGE,

@@ -86,8 +86,8 @@ static int64_t ordered_bytes(struct acc *acc) {
   return (int64_t)bytes;
 }
 
-/* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up.
- * A lower number is a higher priority, and one out of range is clamped. */
+/* Non-blocking, so that the host code's default stream neither waits for ours nor holds them up. A
+ * lower number is a higher priority, and one out of range is clamped. */
 static acc_stream *create_stream(struct acc *acc, bool is_urgent) {
   cudaStream_t stream = NULL;
   void *const previous = cuda_enter(acc);

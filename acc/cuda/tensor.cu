@@ -1,8 +1,10 @@
-/* Multiplies tiles on the FP64 tensor cores. A thread block takes a group of tiles of C, and
- * builds its own stack: each lane tests one tile of A against the filter, and a ballot gives the
- * products that pass. Each sum takes its terms in the order of kernels/tiles.h. */
+/* Multiplies tiles on the FP64 tensor cores. A thread block takes a group of tiles of C, and builds
+ * its own stack: each lane tests one tile of A against the filter, and a ballot gives the products
+ * that pass. Each sum takes its terms in the order of kernels/tiles.h. */
 #include "cuda/items.cuh"
 
+/* The structs are bundles of registers, and their indices are small enough for 32 bits. */
+// NOLINTBEGIN(misc-non-private-member-variables-in-classes,bugprone-implicit-widening-*)
 namespace {
 
 constexpr unsigned ALL_LANES = ~0U;
@@ -242,14 +244,14 @@ INLINE void add_layer(Sums<F, PARTS> (&sums)[ROWS][G], unsigned products, const 
  * So few warps fit a multiprocessor that each must hide its own loads: it multiplies one stage
  * while the others arrive. */
 template <int F, int PARTS, int G> struct Plan {
-  static constexpr int ROWS = F * F * PARTS <= 9 ? G : 1, WARPS = G / ROWS;
+  static constexpr int ROWS = F * F * PARTS <= 9 ? G : 1, WARPS = G / ROWS, THREADS = WARPS * WARP;
   using S = Stack<F, PARTS, G, ROWS>;
   static constexpr int STAGES = F * PARTS > 4 ? 2 : 3; /* within 48 KiB */
   static constexpr int WARP_PAIRS = STAGES * S::STAGE_PAIRS;
 };
 
 template <int F, int PARTS, int G>
-__global__ void __launch_bounds__(Plan<F, PARTS, G>::WARPS *WARP, 1)
+__global__ void __launch_bounds__(Plan<F, PARTS, G>::THREADS, 1)
     tensor(const multiply_arguments m) {
   using Own = Plan<F, PARTS, G>;
   constexpr int ROWS = Own::ROWS, STAGES = Own::STAGES, STAGE_PAIRS = Own::S::STAGE_PAIRS;
@@ -258,7 +260,7 @@ __global__ void __launch_bounds__(Plan<F, PARTS, G>::WARPS *WARP, 1)
   const int64_t layer = blockIdx.x / (uint32_t)m.group_count;
   const int warp = threadIdx.x / WARP;
   double2 *shared = (double2 *)dynamic_shared_memory();
-  const Map<F, G> map(shared + Own::WARPS * Own::WARP_PAIRS, m, group, Own::WARPS * WARP);
+  const Map<F, G> map(shared + Own::WARPS * Own::WARP_PAIRS, m, group, Own::THREADS);
   double *c =
       layer == 0 ? (double *)m.c_values : (double *)m.partial + (layer - 1) * m.c_elements * PARTS;
 
@@ -291,7 +293,7 @@ __global__ void __launch_bounds__(Plan<F, PARTS, G>::WARPS *WARP, 1)
 
 template <int F, int PARTS, int G> tensor_kernel variant(int64_t cells) {
   using Own = Plan<F, PARTS, G>;
-  return {kernel_handle<multiply_arguments, tensor<F, PARTS, G>>(), Own::WARPS * WARP,
+  return {kernel_handle<multiply_arguments, tensor<F, PARTS, G>>(), Own::THREADS,
           Own::WARPS * Own::WARP_PAIRS * (int64_t)sizeof(double2) + Map<F, G>::bytes(cells)};
 }
 
@@ -300,6 +302,7 @@ template <int F, int G> tensor_kernel either(bool is_complex, int64_t cells) {
 }
 
 } // namespace
+// NOLINTEND(misc-non-private-member-variables-in-classes,bugprone-implicit-widening-*)
 
 tensor_kernel cuda_tensor_kernel(bool is_complex, int64_t edge, bool is_wide, int64_t cells) {
   switch (edge / FRAGMENT) {

@@ -100,8 +100,8 @@ DEVICE GLOBAL const char *partner_of(const struct reduce_blocks_arguments *a, in
   return is_dot ? partner : own;
 }
 
-/* An item is a chain of a segment. A norm takes two launches, of which the first finds the scale.
- */
+/* An item is a chain of a segment. A norm takes two launches, of which the first finds the
+ * scale. */
 DEVICE void reduce_chains(const struct reduce_chains_arguments *a, int64_t item) {
   const int64_t number = item / REDUCTION_CHAINS;
   const int chain = (int)(item % REDUCTION_CHAINS);

@@ -45,8 +45,8 @@ enum { REDUCTION_CHAINS = 8 };
 /* Larger blocks are reduced in segments of this many elements, which a device takes in parallel. */
 enum { REDUCTION_SEGMENT = 2048 };
 
-/* The results of many blocks are combined in a tree, in which each node takes this many in order.
- */
+/* The results of many blocks are combined in a tree, in which each node takes this many in
+ * order. */
 enum { REDUCTION_FAN_IN = 64 };
 
 /* A vector is reduced as if it consisted of blocks of this many elements. */

@@ -1,6 +1,5 @@
 /* Log-norms and thresholds, on the host and on devices. engine/filter.h has the rule that they
- * serve.
- */
+ * serve. */
 #ifndef SALVO_BASE_LOG_NORM_H
 #define SALVO_BASE_LOG_NORM_H
 

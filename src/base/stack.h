@@ -29,7 +29,6 @@ struct stack {
   const struct stack_block *blocks;
   int64_t block_count;
   const struct product *products;
-  bool continues; /* its blocks may come again in the next stack, which must run after it */
 };
 
 #endif

@@ -175,8 +175,8 @@
 /* The threads that stand by to take the tensor cores' place, in case of a NaN or an infinity. */
 #define STANDBY_THREADS 32768
 
-/* The memory for the pieces of a product that does not fit. The least holds one product of tiles.
- */
+/* The memory for the pieces of a product that does not fit. The least holds one product of
+ * tiles. */
 #define SMALLEST_ARENA_BYTES (54 * KIB)
 #define LARGEST_ARENA_BYTES (1024 * MIB)
 

@@ -63,20 +63,19 @@ struct device {
   /* Frees the device memory of one idle matrix; false when there is none. */
   bool (*evict)(void *state);
   void *evict_state;
-  bool nothing_is_busy; /* the current operation has let go of its matrices */
 
   acc_stream *main, *steps;
   acc_event *panels_ready, *panels_read[2], *step_finished;
+  bool nothing_is_busy; /* the current operation has let go of its matrices */
   bool is_multiplying, is_in_step;
   bool has_open_steps; /* the main stream does not yet wait for them */
-  struct kernel_clock clock;
-  bool has_index_program;
-  bool is_checking; /* the self-check decides what a failure means */
+  bool is_checking;    /* the self-check decides what a failure means */
   enum verdict verdicts[SALVO_COMPLEX_DOUBLE + 1][FAMILIES];
-  bool cache_has_failed;
+  bool has_index_program, cache_has_failed;
   atomic_int_least64_t bytes[DIRECTIONS], value_bytes[DIRECTIONS];
   atomic_int_least64_t waits; /* of the host, for the device */
-  double kernel_seconds;      /* in multiplications, by the device's own clock */
+  struct kernel_clock clock;
+  double kernel_seconds; /* in multiplications, by the device's own clock */
 };
 
 static inline bool device_is_usable(const struct device *device) {

@@ -16,8 +16,7 @@ void device_launch(struct device *device, const struct acc_launch *launch);
 #define LAUNCH(device, name, ...) LAUNCH_TYPED(device, SALVO_DOUBLE, name, __VA_ARGS__)
 
 /* These bracket other work that is to count as a kernel's. The second takes what the first
- * returned.
- */
+ * returned. */
 bool device_start_timing(struct device *device);
 void device_stop_timing(struct device *device, bool is_timed);
 

@@ -10,8 +10,8 @@ salvo_status device_start(struct device *device);
 void device_close(struct device *device);
 
 /* These two bracket an operation, also one that fails, and either may be repeated. device_begin()
- * updates the limit and takes the staging memory, after which the device may
- * be unusable. It fails only for lack of memory. */
+ * updates the limit and takes the staging memory, after which the device may be unusable. It fails
+ * only for lack of memory. */
 salvo_status device_begin(struct device *device, int threads);
 void device_end(struct device *device);
 

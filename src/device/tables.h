@@ -1,6 +1,6 @@
 /* Tables that describe a dimension stay on the device, so that each crosses the bus once. The one
- * that was used longest ago makes room for a new one. An operation needs far fewer than there are.
- */
+ * that was used longest ago makes room for a new one. An operation needs far fewer than there
+ * are. */
 #ifndef SALVO_DEVICE_TABLES_H
 #define SALVO_DEVICE_TABLES_H
 

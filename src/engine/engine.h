@@ -78,8 +78,8 @@ struct sum {
   bool is_in_place;
 };
 
-/* What one number says about a storage's blocks. With a symmetry, the first two count the images.
- */
+/* What one number says about a storage's blocks. With a symmetry, the first two count the
+ * images. */
 enum measure {
   MEASURE_NORM,
   MEASURE_DOT, /* with another storage of the same rows, columns and symmetry */
@@ -119,8 +119,8 @@ struct engine {
   salvo_status (*open)(struct resources resources, const struct problem *problem,
                        struct scope *scope, struct multiplication **m);
   /* Optional, for a whole problem. It tries to do without a schedule, and takes the place of the
-   * next three calls. If it says that it has, seed() follows, and one step with any pair of panels.
-   */
+   * next three calls. If it says that it has, seed() follows, and one step with any pair of
+   * panels. */
   salvo_status (*plan_alone)(struct multiplication *m, bool *is_planned);
   /* The short log-norm of each stored block of an operand. */
   salvo_status (*log_norms)(struct multiplication *m, int side, int16_t *log_norms);

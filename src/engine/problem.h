@@ -26,8 +26,8 @@ struct extent {
   salvo_range limit;    /* the elements that take part */
   bool is_limited;      /* the limit leaves some elements out */
   const uint8_t *size_class;
-  /* This rank's blocks. Extents with the same sizes and the same such blocks have one fingerprint.
-   */
+  /* This rank's blocks. Extents with the same sizes and the same such blocks have one
+   * fingerprint. */
   int64_t local_count;
   const int32_t *global;
   uint64_t local_fingerprint;

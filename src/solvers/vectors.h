@@ -26,8 +26,8 @@ static inline struct expression expression_of(const salvo_matrix *matrix) {
 /* The first of its matrices. */
 const salvo_matrix *expression_model(const struct expression *expression);
 
-/* The caller's vectors have the numbers below OWN_VECTORS. After all vectors come two more buffers.
- */
+/* The caller's vectors have the numbers below OWN_VECTORS. After all vectors come two more
+ * buffers. */
 enum {
   OWN_VECTORS = 4,
   ALL_VECTORS = OWN_VECTORS + 4,

@@ -1,5 +1,5 @@
-/* A pass over all blocks of a storage, by the host's index. `place` is the
- * device whose copy of the values is used, or NULL for the host's. */
+/* A pass over all blocks of a storage, by the host's index. `place` is the device whose copy of the
+ * values is used, or NULL for the host's. */
 #ifndef SALVO_STORAGE_BLOCKWISE_H
 #define SALVO_STORAGE_BLOCKWISE_H
 

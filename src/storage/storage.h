@@ -42,8 +42,8 @@ salvo_status storage_allocate_values(struct storage *storage, salvo_type type,
 
 void storage_release(struct storage *storage);
 
-/* An index and values on the device alone, for the caller to fill. Release it also after a failure.
- */
+/* An index and values on the device alone, for the caller to fill. Release it also after a
+ * failure. */
 salvo_status storage_create_on(struct storage *storage, struct device *device, salvo_type type,
                                int64_t rows, int64_t blocks, int64_t elements);
 

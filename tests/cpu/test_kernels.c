@@ -90,7 +90,7 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
   struct sample sample = make_sample(type, m, n, depths, b_row_major, block.overwrite);
   const struct cpu_operands operands = {type, {sample.a, sample.b}, sample.c, !b_row_major};
   int64_t flop[KERNEL_CHOICES] = {0};
-  cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products, false}, flop);
+  cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products}, flop);
   const bool falls_back = cpu->choice == SALVO_KERNELS_LIBXSMM && type_is_complex(type);
   if (cpu->choice != SALVO_KERNELS_AUTO)
     assert_int_equal(flop[falls_back ? cpu->own : cpu->choice], 2 * (int64_t)m * n * block.depth);

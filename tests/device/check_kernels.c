@@ -16,7 +16,7 @@ static const int32_t depths[] = {1, 0, 4, 7, 17, 40, 37};
 struct variant {
   const char *name;
   enum kernel_family family;
-  int64_t edge;
+  int edge;
   bool in_layers; /* the summed index is split */
 };
 

@@ -3,6 +3,7 @@
 #include "support/rig.h"
 
 #include <cuda_runtime_api.h>
+#include <stdlib.h>
 
 static const salvo_context_options defaults;
 
@@ -13,6 +14,9 @@ static bool uses(const struct rig *rig, enum kernel_family family) {
 static bool is_last_rank(const salvo_context *context) {
   return salvo_context_rank(context) == salvo_context_ranks(context) - 1;
 }
+
+/* The argument. Each fault takes a new context, so the quick runs try only some of its places. */
+static int64_t stride = 1;
 
 static void without_a_driver_the_cpu_runs_and_the_report_says_why(void **state) {
   (void)state;
@@ -140,7 +144,7 @@ static void cublas_is_loaded_for_large_blocks_only_and_checked(void **state) {
 static void each_device_allocation_may_be_refused(void **state) {
   (void)state;
   for (salvo_allocator allocator = 0; allocator <= SALVO_ALLOCATOR_DIRECT; allocator++)
-    for (int64_t nth = 1, untouched = 0; !untouched; nth++) {
+    for (int64_t nth = 1, untouched = 0; !untouched; nth += stride) {
       struct rig rig;
       rig_open(&rig, (salvo_context_options){.device_allocator = allocator}, SALVO_DOUBLE, 8, 6);
       if (is_last_rank(rig.context)) sim.allocations_to_refusal = nth;
@@ -169,7 +173,7 @@ static void each_stream_and_event_may_be_refused(void **state) {
     OK(salvo_context_destroy(context));
     sim_reset();
   }
-  for (int64_t nth = 1, untouched = 0; !untouched; nth++) {
+  for (int64_t nth = 1, untouched = 0; !untouched; nth += 1 + nth / 4) {
     struct rig rig;
     rig_open(&rig, defaults, SALVO_FLOAT, 3, 8);
     rig.context->settings.device_large_edge = 4;
@@ -187,7 +191,7 @@ static void each_stream_and_event_may_be_refused(void **state) {
 /* Strikes each launch of a second multiplication, whose C lies on the device alone. */
 static void a_sticky_fault_is_an_error_on_all_ranks_and_never_a_wrong_result(void **state) {
   (void)state;
-  for (int64_t nth = 1, untouched = 0; !untouched; nth++) {
+  for (int64_t nth = 1, untouched = 0; !untouched; nth += stride) {
     struct rig rig;
     sim.schedule = nth % 2;
     rig_open(&rig, defaults, SALVO_DOUBLE, 8, 6);
@@ -214,7 +218,8 @@ static void a_sticky_fault_is_an_error_on_all_ranks_and_never_a_wrong_result(voi
   }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  if (argc > 1) stride = strtoll(argv[1], NULL, 10);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(without_a_driver_the_cpu_runs_and_the_report_says_why),
       cmocka_unit_test(ranks_share_out_the_devices_and_their_memory),

@@ -92,7 +92,7 @@ static bool goes_wrong(enum schedule schedule, int kind) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (planted != NOTHING) {
       close(STDERR_FILENO);
-      alarm(5); /* a hang counts as caught */
+      alarm(2); /* a hang counts as caught */
     }
     _exit(!attempt(schedule, kind));
   }

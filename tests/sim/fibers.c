@@ -20,8 +20,8 @@ enum state { RUNNABLE, AT_MMA, AT_BALLOT, AT_SHUFFLE, AT_BARRIER, FINISHED };
 
 static struct fiber {
   void *top; /* of its stack, while it is not running */
-  enum state state;
   double *c[2], a[2], b;
+  enum state state;
   uint32_t given, taken; /* in a ballot or a shuffle */
   int source;
 } fibers[MOST_THREADS];

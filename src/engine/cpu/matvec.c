@@ -59,7 +59,7 @@ static struct stack row_stack(const struct matvec *matvec, const struct row_run 
                          (uint32_t)cols->size[j]};
     block->depth += (uint32_t)cols->size[j];
   }
-  return (struct stack){block, block->count > 0, products, false};
+  return (struct stack){block, block->count > 0, products};
 }
 
 void host_matvec(const struct matvec *matvec, struct acc_memory x, struct acc_memory y) {

@@ -34,16 +34,12 @@ salvo_status stacker_init(struct stacker *stacker, const struct job *job, struct
   return scope->status;
 }
 
-static void flush(struct stacker *stacker, bool continues) {
+void stacker_flush(struct stacker *stacker) {
   if (stacker->block_count == 0) return;
   zero_bytes(stacker->products + stacker->product_count, STACK_LOOKAHEAD * SIZEOF(struct product));
-  const struct stack stack = {stacker->blocks, stacker->block_count, stacker->products, continues};
+  const struct stack stack = {stacker->blocks, stacker->block_count, stacker->products};
   stacker->sink(&stack, stacker->sink_state);
   stacker->block_count = stacker->product_count = 0;
-}
-
-void stacker_flush(struct stacker *stacker) {
-  flush(stacker, false);
 }
 
 /* Counts the products found since the last call, which all have one class of k. */
@@ -126,7 +122,7 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
     const int64_t *start = strip_segments(work, a->col);
     if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
       sort_pending(stacker, work, k_class);
-      flush(stacker, true);
+      stacker_flush(stacker);
     }
     if (inner.size_class[a->col] != k_class) {
       if (stacker->pending_count > 0) count_products(stacker, work, k_class);

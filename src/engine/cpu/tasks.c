@@ -9,15 +9,12 @@ bool step_has_work(const struct job *job, int64_t slice) {
          panel_block_count(&job->load->side[SIDE_B].panels[slice]) > 0;
 }
 
-struct tasks tasks_cut(const struct job *job, const struct strips *strips, int64_t slice,
-                       bool one_strip_each) {
+struct tasks tasks_cut(const struct job *job, const struct strips *strips, int64_t slice) {
   const int64_t rows = job->load->dimension[ROWS].count;
   const int64_t wanted = job->threads > 1 ? job->threads * TASKS_PER_THREAD : 1;
   const int64_t least_down = ceil_div(rows, TASK_ROWS);
-  const int64_t across =
-      one_strip_each ? strips->count : min64(strips->count, ceil_div(wanted, least_down));
-  const int64_t down =
-      min64(rows, max64(least_down, one_strip_each ? wanted : ceil_div(wanted, across)));
+  const int64_t across = min64(strips->count, ceil_div(wanted, least_down));
+  const int64_t down = min64(rows, max64(least_down, ceil_div(wanted, across)));
   return (struct tasks){job, strips, slice, down, across, down * across};
 }
 

@@ -17,11 +17,8 @@ struct tasks {
 /* Whether the step of this slice has any products at all. */
 bool step_has_work(const struct job *job, int64_t slice);
 
-/* A CPU's tasks span many strips, as each cut between rows makes another thread read the strip.
- * With `one_strip_each`, all threads finish a strip before the next, which suits a device's one
- * cache. */
-struct tasks tasks_cut(const struct job *job, const struct strips *strips, int64_t slice,
-                       bool one_strip_each);
+/* Tasks span many strips, as each cut between rows makes another thread read the strip. */
+struct tasks tasks_cut(const struct job *job, const struct strips *strips, int64_t slice);
 
 /* An iterator over a task's row strips. */
 struct task {

@@ -100,7 +100,7 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
   const struct job *job = team->job;
   struct timers *timers = job->resources->timers;
   TIMED(timers, TIMER_STRIPS, strips_index(&team->strips, job, slice));
-  const struct tasks tasks = tasks_cut(job, &team->strips, slice, false);
+  const struct tasks tasks = tasks_cut(job, &team->strips, slice);
   double seconds[ACTIVITIES] = {0};
   timer_start(timers, TIMER_STACKS);
 #pragma omp parallel num_threads(job->threads)

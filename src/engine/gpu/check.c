@@ -21,7 +21,7 @@ struct trial {
   struct scope scope;
   int32_t size[LINES];
   int64_t first[LINES + 1];
-  int64_t operand_elements, elements;
+  int64_t operand_elements, elements, bytes;
   char *expected, *found;
   char detail[128]; /* of the first failure; empty if there is none */
 };
@@ -53,20 +53,21 @@ static salvo_status start(struct trial *t, int64_t edge) {
   t->first[LINES] = edge - 1 + SHORT_LINE;
   t->operand_elements = t->first[LINES] * DEPTH;
   t->elements = 2 * t->operand_elements + t->first[LINES] * t->first[LINES];
-  t->expected = SCOPE_NEW(&t->scope, char, t->elements *type_bytes(t->type));
-  t->found = SCOPE_NEW(&t->scope, char, t->elements *type_bytes(t->type));
+  t->bytes = t->elements * type_bytes(t->type);
+  t->expected = SCOPE_NEW(&t->scope, char, t->bytes);
+  t->found = SCOPE_NEW(&t->scope, char, t->bytes);
   TRY(t->scope.status);
   for (int64_t i = 0; i < t->elements; i++)
     element_set(t->type, t->found, i,
                 (salvo_scalar){(double)(i * 7 % 11 + 1), (double)(i * 5 % 13 - 14)});
-  copy_bytes(t->expected, t->found, t->elements * type_bytes(t->type));
+  copy_bytes(t->expected, t->found, t->bytes);
   for (int block = 0; block < BLOCKS_OF_C; block++)
     multiply_on_host(t, block / LINES, block % LINES);
   return SALVO_SUCCESS;
 }
 
 static bool agrees(const struct trial *t) {
-  return memcmp(t->found, t->expected, (size_t)(t->elements * type_bytes(t->type))) == 0;
+  return memcmp(t->found, t->expected, (size_t)t->bytes) == 0;
 }
 
 /* In pieces, which need no memory but the staging's. */
@@ -90,11 +91,11 @@ static salvo_status try_tiles(struct trial *t, int64_t edge) {
       .values = {.host = t->found + 2 * operand_bytes, .bytes = c_elements * element}};
   const struct block_ref refs[] = {{.key = 1},
                                    {.row = 1, .key = 1, .offset = t->first[1] * DEPTH * element}};
-  struct pieces pieces = {t->resources,
-                          t->type,
-                          t->family,
-                          {edge, MOST_PARTS},
-                          {local_lines(&outer), local_lines(&outer), local_lines(&inner)},
+  struct pieces pieces = {.resources = t->resources,
+                          .type = t->type,
+                          .family = t->family,
+                          .format = {edge, MOST_PARTS},
+                          .lines = {local_lines(&outer), local_lines(&outer), local_lines(&inner)},
                           .c = &c};
   const salvo_status status =
       pieces_plan(&pieces, (struct host_refs[]){{refs, LINES}, {refs, LINES}}, &t->scope);
@@ -156,7 +157,7 @@ static salvo_status try_blas(struct trial *t, struct scratch *scratch) {
   }
   device_stop_step(device);
   device_follow_steps(device);
-  device_download(device, LABEL_VECTORS, t->found, a, t->elements * element);
+  device_download(device, LABEL_VECTORS, t->found, a, t->bytes);
   if (!agrees(t)) snprintf(t->detail, sizeof t->detail, "wrong values");
   return SALVO_SUCCESS;
 }

@@ -85,8 +85,9 @@ static salvo_status multiply(struct resident *resident, struct problem *problem,
 bool whole_product_is_wrong(const struct resources *resources, salvo_type type,
                             enum kernel_family family) {
   struct storage a = {0};
-  struct problem problem = {type,    {1, 0},          {BETA, 0}, EPS, .operand = {{&a}, {&a}},
-                            .c = &a, .is_whole = true};
+  struct problem problem = {
+      type,    {1, 0},          {BETA, 0}, EPS, .operand = {{.storage = &a}, {.storage = &a}},
+      .c = &a, .is_whole = true};
   /* Its phases are not the caller's multiplication's. */
   struct timers timers = {0};
   struct resources own = *resources;

@@ -76,7 +76,7 @@ static salvo_status open_multiplication(struct resources resources, const struct
 }
 
 static salvo_status device_log_norms(const struct problem *problem, int side,
-                                     struct scratch *scratch, int16_t *found) {
+                                     struct scratch *scratch, void *found) {
   struct storage *storage = problem->operand[side].storage;
   TRY(storage_bring(storage, scratch->device));
   const struct acc_memory norms =
@@ -189,14 +189,14 @@ static salvo_status plan_pieces(struct gpu_multiplication *m, struct scope *temp
     operand_list_panels(problem, load, side, problem->is_whole, refs);
     operands[side] = (struct host_refs){refs, load->side[side].blocks};
   }
-  m->pieces = (struct pieces){
-      &m->resources,
-      problem->type,
-      m->resident.family,
-      m->resident.format,
-      {local_lines(&extent[ROWS]), local_lines(&extent[COLS]),
-       problem->is_whole ? local_lines(&extent[INNER]) : sliced_lines(&extent[INNER], load)},
-      .c = m->result.storage};
+  m->pieces = (struct pieces){.resources = &m->resources,
+                              .type = problem->type,
+                              .family = m->resident.family,
+                              .format = m->resident.format,
+                              .lines = {local_lines(&extent[ROWS]), local_lines(&extent[COLS]),
+                                        problem->is_whole ? local_lines(&extent[INNER])
+                                                          : sliced_lines(&extent[INNER], load)},
+                              .c = m->result.storage};
   return pieces_plan(&m->pieces, operands, m->scope);
 }
 

@@ -7,8 +7,7 @@
 #include "engine/engine.h"
 
 /* The choice fixes the order of the sums, so it depends on the problem alone, and not on where that
- * lies.
- */
+ * lies. */
 salvo_status choose_format(const struct resources *resources, const struct problem *problem,
                            struct tile_format *format);
 

@@ -14,8 +14,8 @@ static int64_t chain_count(const struct storage *storage) {
   return REDUCTION_CHAINS * (storage->blocks + storage->elements / REDUCTION_SEGMENT);
 }
 
-/* With one item for each large block, few threads would run, and no two would read the same line.
- */
+/* With one item for each large block, few threads would run, and no two would read the same
+ * line. */
 static struct acc_memory take_chains(struct scratch *scratch, const struct storage *storage,
                                      int64_t largest) {
   if (largest <= REDUCTION_SEGMENT && storage->elements <= ELEMENTS_FOR_ONE_ITEM * storage->blocks)

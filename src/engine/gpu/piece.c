@@ -141,9 +141,10 @@ static salvo_status prepare(struct journey *j) {
 
 /* ---- The values ---- */
 
-/* Copies a matrix's parts, as they are stored, into the host's buffer. Unless `back` is NULL, it
- * copies them from there to `back` instead. */
-static void copy_parts(const struct journey *j, int which, const char *from, char *back) {
+/* Copies a matrix's parts, as they are stored, into the host's buffer on their way to the device,
+ * or back. */
+static void copy_parts(const struct journey *j, int which, const void *values,
+                       enum direction direction) {
   const int64_t element = type_bytes(j->pieces->type);
   char *packed = j->pieces->buffer;
   for (int64_t i = 0; i < j->piece->count[which]; i++) {
@@ -156,10 +157,9 @@ static void copy_parts(const struct journey *j, int which, const char *from, cha
     for (int64_t run = 0; run < runs; run++, packed += bytes) {
       const int64_t at =
           block->offset + (down->within + (across->within + run) * down->size) * element;
-      if (back)
-        copy_bytes(back + at, packed, bytes);
-      else
-        copy_bytes(packed, from + at, bytes);
+      char *stored = host_address(host_memory_at(values), at);
+      copy_bytes(direction == TO_DEVICE ? packed : stored, direction == TO_DEVICE ? stored : packed,
+                 bytes);
     }
   }
 }
@@ -170,16 +170,16 @@ static salvo_status run(struct journey *j, const struct piece_values *values) {
   tiles_locate(&j->product, &j->c, false);
   tiles_survey(&j->product, j->pieces->tally, NULL, (struct half_rule){0});
   for (int side = 0; side < SIDES; side++) {
-    copy_parts(j, side, values->operand[side], NULL);
+    copy_parts(j, side, values->operand[side], TO_DEVICE);
     send(j, LABEL_VALUES, on_device, j->bytes[side]);
     tiles_pack(&j->product, side, 0, on_device, side == SIDE_B ? values->alpha : salvo_real(1));
   }
-  copy_parts(j, OF_C, values->c, NULL);
+  copy_parts(j, OF_C, values->c, TO_DEVICE);
   send(j, LABEL_VALUES, on_device, j->bytes[OF_C]);
   tiles_accumulate(&j->product, 0, &j->c, 1, (struct acc_memory){0});
   device_download(device, LABEL_VALUES, j->pieces->buffer, on_device, j->bytes[OF_C]);
   if (acc_has_failed(device->acc)) return device_wait(device);
-  copy_parts(j, OF_C, NULL, values->c);
+  copy_parts(j, OF_C, values->c, FROM_DEVICE);
   return SALVO_SUCCESS;
 }
 
@@ -190,8 +190,12 @@ salvo_status piece_multiply(const struct pieces *pieces, const struct piece *pie
                       .scratch = {.device = pieces->resources->device,
                                   .arena = acc_at(region_memory(pieces->arena), taken),
                                   .arena_bytes = pieces->arena_bytes - taken}};
-  j.product = (struct tiled_product){&j.scratch,          pieces->type, pieces->family,
-                                     pieces->format.edge, .slices = 1,  .starts = j.starts};
+  j.product = (struct tiled_product){.scratch = &j.scratch,
+                                     .type = pieces->type,
+                                     .family = pieces->family,
+                                     .edge = pieces->format.edge,
+                                     .slices = 1,
+                                     .starts = j.starts};
   for (int which = 0; which < MATRICES; which++) j.bytes[which] = piece_bytes(pieces, piece, which);
   /* Tiles take no less than their blocks, which spares most attempts that would fail. */
   const int64_t operands = j.bytes[SIDE_A] + j.bytes[SIDE_B];

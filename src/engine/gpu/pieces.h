@@ -12,8 +12,7 @@ struct host_refs {
   int64_t count;
 };
 
-/* Takes all memory. It may evict any idle matrix. Release the
- * pieces also after a failure. */
+/* Takes all memory. It may evict any idle matrix. Release the pieces also after a failure. */
 salvo_status pieces_plan(struct pieces *pieces, const struct host_refs operands[SIDES],
                          struct scope *scope);
 

@@ -25,8 +25,7 @@ struct resident {
 };
 
 /* Brings the matrices to the device, finds C's pattern, and takes all memory. Release it also after
- * a failure.
- */
+ * a failure. */
 salvo_status resident_plan(struct resident *resident);
 
 void resident_seed(struct resident *resident);

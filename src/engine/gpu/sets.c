@@ -59,8 +59,8 @@ static salvo_status take_totals(struct set *set, struct prefix totals) {
   set->elements = totals.second;
   if (set->words < 0 || set->words > set->slots || set->elements < 0)
     return fail_by_count(set->scratch->device);
-  /* The members may have overflowed into the words. Without lines, the second count has them too.
-   */
+  /* The members may have overflowed into the words. Without lines, the second count has them
+   * too. */
   if (set->members > INT32_MAX ||
       (set->lines.rows.handle ? set->most_additions : set->elements) > UINT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE, "an index on a device has up to %d entries", INT32_MAX);

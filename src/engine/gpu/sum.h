@@ -12,8 +12,8 @@ void device_sum(struct sum *sum);
 /* A set for the target's new pattern, to which so many additions are made. */
 struct set sum_pattern(const struct sum *sum, struct scratch *scratch, int64_t most_additions);
 
-/* Adds the target's blocks that stay. With beta 0, those are the ones that reach beyond its limits.
- */
+/* Adds the target's blocks that stay. With beta 0, those are the ones that reach beyond its
+ * limits. */
 void sum_mark_old(const struct sum *sum, const struct set *set);
 
 /* Makes `grown` a storage with the pattern of this one. */

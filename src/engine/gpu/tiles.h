@@ -45,8 +45,8 @@ struct c_blocks {
   int64_t rows, blocks, elements;
 };
 
-/* Finds the groups of C's tiles: those that hold its blocks, or with NULL those that get a product.
- */
+/* Finds the groups of C's tiles: those that hold its blocks, or with NULL those that get a
+ * product. */
 salvo_status tiles_find_groups(struct tiled_product *product, const struct c_blocks *c);
 
 static inline int64_t tiles_cell_count(const struct tiled_product *product) {

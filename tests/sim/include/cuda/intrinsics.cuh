@@ -2,16 +2,13 @@
 #ifndef SALVO_TESTS_SIM_INTRINSICS_CUH
 #define SALVO_TESTS_SIM_INTRINSICS_CUH
 
+#include "base/dialect.h"
 #include "sim/kernel.h"
-
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
 
 #define INLINE inline
 #define UNROLL
+#undef DEVICE
 #define DEVICE static INLINE __attribute__((always_inline))
-#define GLOBAL
 #define count_ones __builtin_popcount
 #define __global__
 #define __launch_bounds__(...)
@@ -48,18 +45,6 @@ template <typename T> T ATOMIC_OR(T *address, T value) {
 struct double2 {
   double x, y;
 };
-
-inline int64_t as_long(double value) {
-  int64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
-
-inline double as_double(int64_t bits) {
-  double value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
 
 template <typename Arguments, void (*KERNEL)(Arguments)> void run_kernel(const void *argument) {
   KERNEL(*(const Arguments *)argument);
