@@ -85,14 +85,17 @@ static salvo_status plan_engine(const struct call_state *call) {
 /* Collective, with one status on all ranks. */
 static salvo_status prepare(struct call_state *call) {
   struct timers *timers = &call->context->timers;
-  salvo_status status = SALVO_SUCCESS;
-  TIMED(timers, TIMER_PANELS, status = open_engine(call));
+  timer_start(timers, TIMER_PANELS);
+  salvo_status status = open_engine(call);
   if (status == SALVO_SUCCESS && call->problem->is_whole && call->engine->plan_alone) {
+    timer_stop(timers);
     bool is_planned = false;
     TIMED(timers, TIMER_PATTERN, status = call->engine->plan_alone(call->m, &is_planned));
     if (is_planned) return status;
+    timer_start(timers, TIMER_PANELS);
   }
-  TIMED(timers, TIMER_PANELS, status = build_panels(call, status));
+  status = build_panels(call, status);
+  timer_stop(timers);
   TRY(status);
   TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
   return comm_agree(&call->context->comm, status);

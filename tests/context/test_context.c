@@ -114,6 +114,7 @@ static void hooks_nest_and_self_times_add_up(void **state) {
     OK(salvo_context_get_timer(context, i, &timer));
     if (strcmp(timer.name, "salvo_multiply") == 0) whole = timer.total_seconds - timer.self_seconds;
     if (strncmp(timer.name, "salvo_multiply_", 15) == 0) phases += timer.total_seconds;
+    if (strcmp(timer.name, "salvo_multiply_panels") == 0) assert_int_equal(timer.calls, 2);
   }
   CHECK(whole > 0 && fabs(whole - phases) < 1e-9);
   OK(salvo_context_destroy(context));
