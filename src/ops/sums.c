@@ -65,11 +65,12 @@ static salvo_status count_diagonal(const salvo_matrix *matrix, struct reduction_
     residence_hold(operation.context, operation.matrices, 1);
     if (device_is_usable(storage->values.owner)) operation.device = storage->values.owner;
   }
-  const salvo_status status =
+  salvo_status status =
       operation.device ? SALVO_SUCCESS : storage_bring_index(matrix_storage(matrix));
-  if (status != SALVO_SUCCESS)
-    return operation_close(&operation, comm_agree(&operation.context->comm, status));
-  return operation_close(&operation, operation_measure(&operation, MEASURE_DIAGONAL, diagonal));
+  /* A rank that has failed joins the agreement with which the others end their measure. */
+  status = status == SALVO_SUCCESS ? operation_measure(&operation, MEASURE_DIAGONAL, diagonal)
+                                   : comm_agree(&operation.context->comm, status);
+  return operation_close(&operation, status);
 }
 
 salvo_status matrix_count_blocks(const salvo_matrix *matrix, struct block_count *count) {

@@ -30,9 +30,12 @@ static void reduce_blocks(struct device *device, const struct storage *x, salvo_
   arguments.rows = x->rows;
   arguments.blocks = x->blocks;
   arguments.count = arguments.chains.handle ? chain_count(x) : 0;
-  for (arguments.finds_scale = arguments.kind == REDUCTION_NORM; arguments.finds_scale >= 0;
-       arguments.finds_scale--)
-    device_launch(device, &(struct acc_launch){KERNEL_reduce_chains, type, &arguments});
+  const struct acc_launch chains = {KERNEL_reduce_chains, type, &arguments};
+  /* A norm takes two passes, and the first finds its scale. */
+  arguments.finds_scale = arguments.kind == REDUCTION_NORM;
+  if (arguments.finds_scale) device_launch(device, &chains);
+  arguments.finds_scale = false;
+  device_launch(device, &chains);
   arguments.count = x->blocks;
   device_launch(device, &(struct acc_launch){KERNEL_reduce_blocks, type, &arguments});
 }
