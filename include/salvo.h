@@ -137,6 +137,9 @@ typedef struct salvo_context_options {
   /* SALVO_KERNEL_CACHE: "off", or the folder for compiled OpenCL programs; by default `salvo` in
    * $XDG_CACHE_HOME or ~/.cache. */
   const char *kernel_cache;
+  /* SALVO_MIXED_PRECISION: SALVO_AUTO or SALVO_OFF. With AUTO, a filtered multiplication of doubles
+   * may compute a product of blocks in single precision, where the filter's bound allows it. */
+  salvo_switch mixed_precision;
 } salvo_context_options;
 
 /* Creates a context for this process alone. It makes no MPI calls. */
@@ -706,6 +709,7 @@ typedef struct salvo_counters {
   int64_t shapes;         /* ... for salvo_context_get_shape() */
   int64_t device_waits;   /* the times that the host waited for the device, in any call */
   double kernel_seconds;  /* of the device's kernels inside multiplications, by its own clock */
+  double single_flop;     /* the part of `flop` that ran in single precision */
 } salvo_counters;
 
 SALVO_API salvo_status salvo_context_get_counters(const salvo_context *context,

@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include "base/sized.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "base/tuning.h"
 #include "text/number.h"
@@ -83,6 +84,12 @@ static bool read_gpu_aware_mpi(const char *text, struct settings *settings) {
   return index >= 0;
 }
 
+static bool read_mixed_precision(const char *text, struct settings *settings) {
+  const int index = find_word(text, switches, COUNT_OF(switches));
+  settings->options.mixed_precision = (salvo_switch)index;
+  return index == SALVO_AUTO || index == SALVO_OFF;
+}
+
 static bool read_device(const char *text, struct settings *settings) {
   int64_t number = 0;
   if (!parse_integer(text, &number) || number < 0 || number > INT32_MAX) return false;
@@ -137,6 +144,7 @@ static const struct variable {
 } variables[] = {
     {"SALVO_BACKEND", read_backend, "auto, cpu, cuda or opencl"},
     {"SALVO_KERNELS", read_kernels, "auto, portable, avx2, avx512, libxsmm or blas"},
+    {"SALVO_MIXED_PRECISION", read_mixed_precision, "auto or off"},
     {"SALVO_DEVICE", read_device, "a device's number, from 0"},
     {"SALVO_DEVICE_ALLOCATOR", read_allocator, "pool, async or direct"},
     {"SALVO_GPU_AWARE_MPI", read_gpu_aware_mpi, "auto, on or off"},
@@ -177,6 +185,9 @@ static salvo_status check_options(const salvo_context_options *options) {
   TRY(check_choice((int)options->kernels, KERNEL_CHOICES, "salvo_kernels"));
   TRY(check_choice((int)options->device_allocator, COUNT_OF(allocators), "salvo_allocator"));
   TRY(check_choice((int)options->gpu_aware_mpi, COUNT_OF(switches), "salvo_switch"));
+  if (options->mixed_precision != SALVO_AUTO && options->mixed_precision != SALVO_OFF)
+    return FAIL(SALVO_ERROR_ARGUMENT, "mixed precision is %d; it must be SALVO_AUTO or SALVO_OFF",
+                (int)options->mixed_precision);
   TRY(check_not_negative(options->device ? *options->device : 0, "device's number"));
   TRY(check_not_negative(options->host_limit, "host limit"));
   TRY(check_not_negative(options->pinned_limit, "pinned limit"));
@@ -232,7 +243,7 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   settings->device_large_edge = CUBLAS_EDGE;
   settings->spans_per_layer = SPANS_PER_LAYER;
   settings->panel_bytes = PANEL_BYTES;
-  settings->strip_bytes = STRIP_BYTES;
+  settings->strip_bytes = STRIP_IN_L2S * cache_sizes().level2;
   settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;
   settings->stack_products = STACK_PRODUCTS;
   return SALVO_SUCCESS;

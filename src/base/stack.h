@@ -1,7 +1,7 @@
 /* A stack: the form in which the CPU's kernels receive block products.
  *
- * It lists blocks of C, each with its products. A block appears once, so whoever takes it can sum
- * in registers and write once, without atomics. Blocks of A and C are column-major. Those of B are
+ * It lists blocks of C, each with its products. So a kernel can sum them in registers, and write
+ * once. Blocks of A and C are column-major. Those of B are
  * column-major or row-major. */
 #ifndef SALVO_BASE_STACK_H
 #define SALVO_BASE_STACK_H
@@ -19,11 +19,12 @@ struct stack_block {
   uint32_t first, count; /* its products: at least one, summed in this order */
   uint32_t depth;        /* the sum of their k */
   bool overwrite;        /* C has no value here yet, and must not be read */
+  uint8_t precision;     /* of packed products; see base/precision.h */
 };
 
 /* Kernels look this many products past the last one, to prefetch. The offsets there must be
  * readable, but need not be valid. */
-enum { STACK_LOOKAHEAD = 16 };
+enum { STACK_LOOKAHEAD = 32 };
 
 struct stack {
   const struct stack_block *blocks;

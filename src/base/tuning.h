@@ -44,8 +44,13 @@
  * more than this many words for each block of A. */
 #define PATTERN_WORDS_PER_BLOCK 4
 
-/* A strip of B's columns is closed at this size, so that it stays in the last-level cache. */
-#define STRIP_BYTES (4 * MIB)
+/* For where the C library does not tell, as on Arm. They are those of a Neoverse V2. */
+#define ASSUMED_L1_BYTES (64 * KIB)
+#define ASSUMED_L2_BYTES MIB
+
+/* A strip of B's columns is closed at this many times the size of L2. Its most used blocks then
+ * stay there, and the others in a core's share of the last-level cache. */
+#define STRIP_IN_L2S 4
 
 /* A strip also needs this much for each of its block rows, to repay a visit from each block of A.
  */
@@ -66,6 +71,21 @@
  * EDGE_OVERHEAD and v is PRODUCT_VOLUME_PER_CYCLE. They are a fit to doubles with AVX2. */
 #define EDGE_OVERHEAD 2.7
 #define PRODUCT_VOLUME_PER_CYCLE 8.5
+
+/* The cycles of a stack of packed blocks, on the same scale: for each block of C, for listing each
+ * product, for each of its steps, and for each multiply-add of vectors. */
+#define STACK_CYCLES_PER_BLOCK 100.0
+#define STACK_CYCLES_PER_PRODUCT 28.0
+#define STACK_CYCLES_PER_STEP 1.5
+#define STACK_CYCLES_PER_FMA 0.7
+
+/* Unpacked blocks of edge e take 1 + this / e^2 times as long. */
+#define UNPACKED_AREA 30.0
+
+/* Packing also takes memory, so it must gain this factor. */
+#define PACKING_CYCLES_PER_BLOCK 80.0
+#define PACKING_CYCLES_PER_ELEMENT 3.0
+#define LEAST_PACKING_GAIN 1.05
 
 /* The cost of a multiplication is estimated from about this many blocks of A. */
 #define COST_SAMPLES 256
@@ -91,23 +111,29 @@
 #define BLAS_EDGE 192
 #define BLAS_EDGE_WITH_AVX512 320
 
-/* Products in a CPU stack, which should stay in L2. */
-#define STACK_PRODUCTS 8192
+/* Products in a CPU stack, which should stay in L1, and how many times that a row strip may gather
+ * before its products are put on a stack. */
+#define STACK_PRODUCTS 1024
+#define STACKS_PER_ROW_STRIP 128
 
-/* A C block of several register tiles takes its products in chunks of this size, to stay in L1. */
-#define CHUNK_BYTES (26 * KIB)
+/* A C block of several register tiles takes its products in chunks of this share of L1. */
+#define CHUNK_PERCENT 80
 
-/* A product beyond LARGE_PRODUCT_BYTES is multiplied in strips of A, of up to STRIP_BYTES_IN_L1. */
-#define LARGE_PRODUCT_BYTES (28 * KIB)
+/* A product beyond this share of L1 is multiplied in strips of A, of up to STRIP_BYTES_IN_L1. */
+#define LARGE_PRODUCT_PERCENT 88
 #define STRIP_BYTES_IN_L1 (16 * KIB)
 
 /* AVX-512's tiles read so little for each flop that L2 can feed them. Longer chunks then save
- * passes over C, and strips pay only for a product that crowds L2. */
-#define WIDE_CHUNK_BYTES (72 * KIB)
-#define WIDE_LARGE_PRODUCT_BYTES (512 * KIB)
+ * passes over C, and strips pay only for a product that takes half of L2. */
+#define WIDE_CHUNK_PERCENT 200
+
+/* The additions in a sum of floats, unless one product has more. A shorter chain allows more
+ * products in single precision, but is added to C more often. */
+#define SINGLE_CHAIN 120
 
 /* How far ahead of the arithmetic the kernels prefetch operands. */
 #define PREFETCH_BYTES (8 * KIB)
+#define PACKED_PREFETCH_BYTES (4 * KIB)
 
 /* Loops over fewer blocks or bytes than this are not worth waking threads for. */
 #define PARALLEL_BLOCKS 2048

@@ -61,6 +61,8 @@ static void print_flops(FILE *out, struct summary *summary) {
     snprintf(label, sizeof label, "flops by %s", provider_name(provider));
     share_row(out, label, summary->sum.provider_flop[provider], total);
   }
+  share_row(out, "flops in double precision", total - summary->sum.single_flop, total);
+  share_row(out, "flops in single precision", summary->sum.single_flop, total);
   count_row(out, "flops total", total);
   share_row(out, "flops max/rank", summary->max.flop, total);
 }

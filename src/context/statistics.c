@@ -31,7 +31,7 @@ void shape_table_add(struct shape_table *table, struct shape shape) {
   }
 }
 
-int64_t statistics_add(struct statistics *statistics, const struct tally *tally,
+int64_t statistics_add(struct statistics *statistics, const struct tally *tally, salvo_type type,
                        const int32_t *m_sizes, const int32_t *n_sizes, const int32_t *k_sizes) {
   for (int m = 0; m < SIZE_CLASSES; m++)
     for (int k = 0; k < SIZE_CLASSES; k++)
@@ -47,6 +47,7 @@ int64_t statistics_add(struct statistics *statistics, const struct tally *tally,
     statistics->flop[provider] += (double)tally->flop[provider];
     flop += tally->flop[provider];
   }
+  statistics->single_flop += (double)(type_is_double(type) ? tally->single_flop : flop);
   return flop;
 }
 
@@ -82,7 +83,8 @@ salvo_status salvo_context_get_counters(const salvo_context *context, salvo_coun
                                .providers = PROVIDERS - 1,
                                .shapes = statistics->shapes.count,
                                .device_waits = context->device.waits,
-                               .kernel_seconds = context->device.kernel_seconds};
+                               .kernel_seconds = context->device.kernel_seconds,
+                               .single_flop = statistics->single_flop};
   return sized_export(counters, SIZE_THROUGH(salvo_counters, shapes), &ours, sizeof ours);
 }
 

@@ -24,7 +24,7 @@ struct statistics {
   int most_threads;
   int64_t streamed;  /* multiplications whose C did not lie on the device */
   int64_t evictions; /* of idle matrices */
-  double flop[PROVIDERS];
+  double flop[PROVIDERS], single_flop;
   struct shape_table shapes;
 };
 
@@ -32,7 +32,7 @@ struct statistics {
 void shape_table_add(struct shape_table *table, struct shape shape);
 
 /* Adds a multiplication's work, and returns its flops. The arrays give the size of each class. */
-int64_t statistics_add(struct statistics *statistics, const struct tally *tally,
+int64_t statistics_add(struct statistics *statistics, const struct tally *tally, salvo_type type,
                        const int32_t *m_sizes, const int32_t *n_sizes, const int32_t *k_sizes);
 
 double statistics_flop(const struct statistics *statistics);

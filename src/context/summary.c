@@ -35,6 +35,7 @@ static struct figures local_figures(const salvo_context *context) {
                             .streamed = (double)statistics->streamed,
                             .evictions = (double)statistics->evictions,
                             .flop = statistics_flop(statistics),
+                            .single_flop = statistics->single_flop,
                             .products = (double)statistics->products,
                             .multiplies = (double)statistics->multiplies,
                             .bytes_sent = (double)statistics->bytes_sent,

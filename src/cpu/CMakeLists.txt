@@ -10,7 +10,7 @@ function(salvo_add_tile_set name vector_bytes registers)
                          $<$<C_COMPILER_ID:GNU>:-fira-region=one -frename-registers>)
 endfunction()
 
-target_sources(salvo_core PRIVATE cpu.c sweep.c tiles.c)
+target_sources(salvo_core PRIVATE cpu.c packed.c packing.c sweep.c tiles.c)
 if(SALVO_WITH_LIBXSMM)
   target_sources(salvo_core PRIVATE xsmm.c)
 endif()

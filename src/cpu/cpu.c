@@ -41,9 +41,16 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
   salvo_kernels own = choice;
   if (choice == SALVO_KERNELS_AUTO || choice > SALVO_KERNELS_AVX512)
     for (own = SALVO_KERNELS_AVX512; !tiles_for(own);) own--;
+  const struct caches caches = cache_sizes();
+  const bool is_wide = own == SALVO_KERNELS_AVX512;
+  const int64_t large = is_wide ? caches.level2 / 2 : caches.level1 * LARGE_PRODUCT_PERCENT / 100;
+  const int64_t chunk = caches.level1 * (is_wide ? WIDE_CHUNK_PERCENT : CHUNK_PERCENT) / 100;
   *cpu = (struct cpu){.choice = choice,
                       .own = own,
                       .tiles = tiles_for(own),
+                      .chunk_bytes =
+                          min64(chunk, large), /* a large product must be alone in its chunk */
+                      .large_product_bytes = large,
                       .sweep_edge = SWEEP_EDGE,
                       .coarse_edge = COARSE_EDGE};
   if (!cpu->tiles)
@@ -85,7 +92,7 @@ static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands 
   }
   if (prefers_xsmm(cpu, operands->type, block->m) && xsmm_multiply(operands, block, products))
     return SALVO_KERNELS_LIBXSMM;
-  tiles_multiply(cpu->tiles, operands, block, products);
+  tiles_multiply(cpu, operands, block, products);
   return cpu->own;
 }
 

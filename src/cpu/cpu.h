@@ -3,15 +3,17 @@
 #define SALVO_CPU_CPU_H
 
 #include "base/settings.h"
-#include "base/stack.h"
+#include "cpu/packed.h"
 #include "cpu/sweep.h"
 
 struct cpu {
   salvo_kernels choice; /* the caller's, or `own` in place of a library that is not safe */
   salvo_kernels own;    /* which of our instruction sets `tiles` is */
   const struct tile_set *tiles;
-  double sweep_edge; /* tests change these three; see SWEEP_EDGE and COARSE_EDGE */
+  int64_t chunk_bytes, large_product_bytes; /* see tuning.h */
+  double sweep_edge; /* tests change these four; see SWEEP_EDGE and COARSE_EDGE */
   int coarse_edge;
+  salvo_switch packs;
   bool coarsens_at_any_cost;
   bool uses_blas, may_use_xsmm; /* between cpu_begin() and cpu_end() */
   const char *why_replaced;     /* the caller's choice, until the caller has been warned */
@@ -35,6 +37,13 @@ void cpu_end(struct cpu *cpu);
  * different blocks of C at once. */
 void cpu_run_stack(const struct cpu *cpu, const struct cpu_operands *operands,
                    const struct stack *stack, int64_t flop[KERNEL_CHOICES]);
+
+/* Likewise for packed blocks, with the flops by precision. The provider is always `own`. */
+void cpu_run_packed(const struct cpu *cpu, const struct packed_operands *operands,
+                    const struct stack *stack, int64_t flop[PRECISIONS]);
+
+/* In a vector of a packed block of A. */
+int64_t cpu_packed_lanes(const struct cpu *cpu);
 
 /* For blocks of A of about this shape. */
 bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k);

@@ -17,9 +17,13 @@ static inline struct prefetcher prefetcher_over(const char *base, int64_t distan
                              (uint32_t)(bytes / CACHE_LINE) / (uint32_t)turns + 1};
 }
 
+static inline void prefetch_into_l2(uintptr_t address) {
+  __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 static inline void prefetcher_advance(struct prefetcher *prefetcher) {
   for (int64_t i = 0; i < prefetcher->share && prefetcher->next < prefetcher->end; i++) {
-    __builtin_prefetch((const void *)prefetcher->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    prefetch_into_l2(prefetcher->next);
     prefetcher->next += CACHE_LINE;
   }
 }

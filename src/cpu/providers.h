@@ -6,7 +6,7 @@
 #include "cpu/tile.h"
 
 /* `products` are the block's own. It has at least one element. */
-void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
+void tiles_multiply(const struct cpu *cpu, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products);
 
 const struct panel_block *tiles_sweep(const struct tile_set *tiles, const struct sweep *sweep);

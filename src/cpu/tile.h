@@ -10,15 +10,17 @@
 #ifndef SALVO_CPU_TILE_H
 #define SALVO_CPU_TILE_H
 
-#include "base/stack.h"
+#include "base/util.h"
+#include "cpu/packed.h"
 #include "cpu/sweep.h"
 
 enum {
   TILE_VECTORS = 4, /* at most, in a column */
   COMPLEX_TILE_VECTORS = 3,
-  TILE_COLUMNS = 8,  /* at most */
-  SWEEP_VECTORS = 2, /* at most, in a column */
-  SWEEP_DEPTH = 13,  /* real columns of A, at most */
+  TILE_COLUMNS = 8,    /* at most */
+  SWEEP_VECTORS = 2,   /* at most, in a column */
+  SWEEP_DEPTH = 13,    /* real columns of A, at most */
+  PACKED_COLUMNS = 14, /* at most */
   UNROLLED_SWEEP_DEPTH = 6,
   TILE_WIDTHS = 5, /* vectors of 4, 8, 16, 32 and 64 bytes */
   NARROWEST_VECTOR = 4
@@ -65,6 +67,23 @@ struct sweep_job {
 /* Returns where the run ended. */
 typedef const struct panel_block *(*sweep_kernel)(const struct sweep_job *job);
 
+/* A tile of C from packed blocks (see packed.h). Distances are in bytes. */
+struct packed_job {
+  const char *a, *b; /* the panels; B's is advanced to the tile's first column */
+  int64_t above;     /* what the bands above the tile hold of each step of A */
+  int64_t b_step;
+  char *c;
+  int64_t c_step, last_lanes; /* of the last vector, those that C has */
+  const struct product *products, *end;
+  int64_t most_steps; /* it stops before exceeding these, but takes one product */
+  int64_t lookahead;  /* to the product whose B it prefetches */
+  double unit;
+  bool overwrite;
+};
+
+/* Returns the first product that it has not taken. */
+typedef const struct product *(*packed_kernel)(const struct packed_job *job);
+
 /* The kernels for one precision and vector width. The narrower widths serve only blocks too short
  * for the next one, so they have at most two vectors. */
 struct tile_shapes {
@@ -77,9 +96,12 @@ struct tile_set {
   int widths;                /* how many of the TILE_WIDTHS it has */
   int columns[TILE_VECTORS]; /* the most that fit the registers, by vectors in a column */
   int depths[SWEEP_VECTORS]; /* likewise */
-  int64_t chunk_bytes, large_product_bytes; /* see tuning.h */
   const struct tile_shapes *shapes[2][TILE_WIDTHS];
   tile_kernel dot[2]; /* for a real block of one element, with vectors along k */
+
+  int lane_shift; /* the logarithm of the lanes in the widest vector */
+  int packed_columns[TILE_VECTORS];
+  packed_kernel packed[PRECISIONS][TILE_VECTORS][PACKED_COLUMNS];
 };
 
 extern const struct tile_set tiles_portable, tiles_avx2, tiles_avx512;
@@ -105,12 +127,20 @@ struct split {
 };
 
 static inline struct split split_evenly(int64_t total, int most) {
+  if (total <= most) return (struct split){1, (int)total, 0};
   const uint32_t parts = ((uint32_t)total + (uint32_t)most - 1) / (uint32_t)most;
   return (struct split){(int)parts, (int)((uint32_t)total / parts), (int)((uint32_t)total % parts)};
 }
 
 static inline int part_size(struct split split, int part) {
   return split.smaller + (part < split.larger_parts);
+}
+
+/* The vectors in each band of a packed block of A that is so many reals high. With 16 registers,
+ * the tallest tile has no room for its column. */
+static inline struct split packed_bands(const struct tile_set *tiles, int64_t height) {
+  return split_evenly(((height - 1) >> tiles->lane_shift) + 1,
+                      TILE_VECTORS - !tiles->packed_columns[TILE_VECTORS - 1]);
 }
 
 #endif

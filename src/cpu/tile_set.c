@@ -4,8 +4,11 @@
  *   REGISTERS      how many of them it has: 16 or 32.
  * Any CPU can run any width when the set's compiler flags are left out.
  */
-#include "base/tuning.h"
 #include "cpu/tile.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
@@ -75,14 +78,18 @@ typedef int64_t integer_like_double;
 #define SIGNS_8 SIGNS_4, SIGNS_4
 #define SIGNS_16 SIGNS_8, SIGNS_8
 
-/* The shapes that fit the registers, as X(reals in an element, vectors, columns or depth). */
+/* The shapes that fit the registers, as X(reals in an element or precision, vectors, columns or
+ * depth). */
 // clang-format off
 #define UP_TO_3(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3)
 #define UP_TO_4(X, p, v) UP_TO_3(X, p, v) X(p, v, 4)
 #define UP_TO_6(X, p, v) UP_TO_4(X, p, v) X(p, v, 5) X(p, v, 6)
 #define UP_TO_8(X, p, v) UP_TO_6(X, p, v) X(p, v, 7) X(p, v, 8)
 #define UP_TO_13(X, p, v) UP_TO_8(X, p, v) X(p, v, 9) X(p, v, 10) X(p, v, 11) X(p, v, 12) X(p, v, 13)
+#define UP_TO_14(X, p, v) UP_TO_13(X, p, v) X(p, v, 14)
 #if REGISTERS == 32
+#define MOST_PACKED_COLUMNS {14, 14, 8, 6}
+#define PACKED_TILES(X, p) UP_TO_14(X, p, 1) UP_TO_14(X, p, 2) UP_TO_8(X, p, 3) UP_TO_6(X, p, 4)
 #define MOST_COLUMNS {8, 8, 8, 6}
 #define MOST_DEPTHS {13, 13}
 #define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_8(X, p, 2)
@@ -90,6 +97,8 @@ typedef int64_t integer_like_double;
 #define TALLEST_TILES(X) UP_TO_6(X, 1, 4)
 #define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_13(X, 1, 2)
 #else
+#define MOST_PACKED_COLUMNS {8, 6, 4, 0}
+#define PACKED_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_6(X, p, 2) UP_TO_4(X, p, 3)
 #define MOST_COLUMNS {8, 6, 4, 3}
 #define MOST_DEPTHS {13, 6}
 #define NARROWER_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_6(X, p, 2)
@@ -104,6 +113,11 @@ typedef int64_t integer_like_double;
   static const struct panel_block *NAME(sweep_##v##x##k)(const struct sweep_job *job) { \
     return NAME(sweep)(job, v, k); \
   }
+#define DEFINE_PACKED(p, v, n) \
+  static const struct product *packed_##p##_##v##x##n(const struct packed_job *job) { \
+    return packed_tile(job, p, v, n); \
+  }
+#define LIST_PACKED(p, v, n) [p][(v) - 1][(n) - 1] = packed_##p##_##v##x##n,
 #define LIST_TILE(p, v, n) .tile[(p) - 1][(v) - 1][(n) - 1] = NAME(tile_##p##_##v##x##n),
 #define LIST_SWEEP(p, v, k) .sweep[(v) - 1][(k) - 1] = NAME(sweep_##v##x##k),
 // clang-format on
@@ -149,6 +163,10 @@ typedef int64_t integer_like_double;
 #endif
 #undef REAL
 
+#include "cpu/packed_template.h"
+PACKED_TILES(DEFINE_PACKED, IN_DOUBLE)
+PACKED_TILES(DEFINE_PACKED, IN_SINGLE)
+
 #if WIDEST_VECTOR == 16
 #define WIDTHS 3
 #define FROM_8_BYTES(shapes) &shapes##_8, &shapes##_16
@@ -164,7 +182,8 @@ const struct tile_set TILE_SET = {
     .widths = WIDTHS,
     .columns = MOST_COLUMNS,
     .depths = MOST_DEPTHS,
-    .chunk_bytes = WIDEST_VECTOR == 64 ? WIDE_CHUNK_BYTES : CHUNK_BYTES,
-    .large_product_bytes = WIDEST_VECTOR == 64 ? WIDE_LARGE_PRODUCT_BYTES : LARGE_PRODUCT_BYTES,
     .shapes = {{&shapes_float_4, FROM_8_BYTES(shapes_float)}, {NULL, FROM_8_BYTES(shapes_double)}},
-    .dot = {dot_float, dot_double}};
+    .dot = {dot_float, dot_double},
+    .lane_shift = WIDTHS - 2,
+    .packed_columns = MOST_PACKED_COLUMNS,
+    .packed = {PACKED_TILES(LIST_PACKED, IN_DOUBLE) PACKED_TILES(LIST_PACKED, IN_SINGLE)}};

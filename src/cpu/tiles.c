@@ -19,12 +19,12 @@ static inline struct split band_tiles(const struct tiling *tiling, int band) {
 }
 
 /* How many of the products, from the first, have operands that fit a chunk together. */
-static int64_t chunk_length(const struct tile_set *tiles, const struct product *products,
-                            int64_t count, int64_t bytes_per_k) {
+static int64_t chunk_length(const struct cpu *cpu, const struct product *products, int64_t count,
+                            int64_t bytes_per_k) {
   int64_t length = 1;
   for (int64_t depth = products[0].k; length < count; length++) {
     depth += products[length].k;
-    if (depth * bytes_per_k > tiles->chunk_bytes) break;
+    if (depth * bytes_per_k > cpu->chunk_bytes) break;
   }
   return length;
 }
@@ -61,9 +61,6 @@ static void run_tiles(struct tiling *tiling, const struct tile_job *whole) {
     }
   }
 }
-
-_Static_assert(CHUNK_BYTES <= LARGE_PRODUCT_BYTES && WIDE_CHUNK_BYTES <= WIDE_LARGE_PRODUCT_BYTES,
-               "a large product must be alone in its chunk");
 
 /* A product that overflows the cache by itself. Each strip of A is copied to where its lines
  * neither straddle nor collide, and stays in L1 while B passes by. */
@@ -126,8 +123,9 @@ static void cut_into_tiles(struct tiling *tiling, const struct tile_set *tiles, 
   tiling->tiles += down.larger_parts * tiling->across[1].parts;
 }
 
-static void run_block(const struct tile_set *tiles, const struct cpu_operands *operands,
+static void run_block(const struct cpu *cpu, const struct cpu_operands *operands,
                       const struct stack_block *block, const struct product *products) {
+  const struct tile_set *tiles = cpu->tiles;
   const salvo_type type = operands->type;
   const int64_t element = type_bytes(type);
   const bool row_major = !operands->b_is_column_major && block->n > 1;
@@ -169,9 +167,9 @@ static void run_block(const struct tile_set *tiles, const struct cpu_operands *o
   cut_into_tiles(&tiling, tiles, choice.count, type);
   tiling.next_c = prefetcher_over(job.c, c_ahead, c_bytes, tiling.tiles);
   for (int64_t left = block->count; left > 0; left -= job.count) {
-    job.count = chunk_length(tiles, job.products, left, bytes_per_k);
+    job.count = chunk_length(cpu, job.products, left, bytes_per_k);
     job.prefetch.lookahead = min64(max64(lookahead, job.count), STACK_LOOKAHEAD);
-    if (job.products->k * bytes_per_k > tiles->large_product_bytes && tiling.across[0].parts >= 4)
+    if (job.products->k * bytes_per_k > cpu->large_product_bytes && tiling.across[0].parts >= 4)
       run_large_product(&tiling, &job);
     else
       run_tiles(&tiling, &job);
@@ -182,7 +180,7 @@ static void run_block(const struct tile_set *tiles, const struct cpu_operands *o
 
 /* A single row is stored like a single column, so with a row-major B it can be computed as the
  * transposed product, with vectors along the row. */
-static void run_single_row(const struct tile_set *tiles, const struct cpu_operands *operands,
+static void run_single_row(const struct cpu *cpu, const struct cpu_operands *operands,
                            const struct stack_block *block, const struct product *products) {
   enum { BATCH = 64 };
   const struct cpu_operands swapped = {.type = operands->type,
@@ -197,14 +195,14 @@ static void run_single_row(const struct tile_set *tiles, const struct cpu_operan
       const struct product *product = &products[done + i];
       batch[i] = (struct product){{product->offset[SIDE_B], product->offset[SIDE_A]}, product->k};
     }
-    run_block(tiles, &swapped, &column, batch);
+    run_block(cpu, &swapped, &column, batch);
   }
 }
 
-void tiles_multiply(const struct tile_set *tiles, const struct cpu_operands *operands,
+void tiles_multiply(const struct cpu *cpu, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products) {
   if (block->m == 1 && block->n > 1 && !operands->b_is_column_major)
-    run_single_row(tiles, operands, block, products);
+    run_single_row(cpu, operands, block, products);
   else
-    run_block(tiles, operands, block, products);
+    run_block(cpu, operands, block, products);
 }

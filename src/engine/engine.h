@@ -23,6 +23,7 @@ enum { PROVIDERS = KERNEL_CHOICES + FAMILIES };
 struct tally {
   int64_t products[SIZE_CLASSES][SIZE_CLASSES][SIZE_CLASSES]; /* by the classes of m, k and n */
   int64_t flop[PROVIDERS];
+  int64_t single_flop; /* of those, what mixed precision did in single */
 };
 
 static inline void tally_add(struct tally *sum, const struct tally *part) {
@@ -31,6 +32,7 @@ static inline void tally_add(struct tally *sum, const struct tally *part) {
       for (int n = 0; n < SIZE_CLASSES; n++) sum->products[m][k][n] += part->products[m][k][n];
   for (int provider = 0; provider < PROVIDERS; provider++)
     sum->flop[provider] += part->flop[provider];
+  sum->single_flop += part->single_flop;
 }
 
 /* A multiplication in progress. An engine's own struct starts with this one. */

@@ -11,12 +11,14 @@
  * they sort as small integers.
  *
  * Every user of the rule takes a cutoff from one block with filter_cutoff(), and tests the other
- * block with above_cutoff(), which base/panel_block.h shares with the sweep kernels. */
+ * block with above_cutoff(), which base/panel_block.h shares with the sweep kernels.
+ *
+ * base/precision.h says how the products that are computed may spend the same share. */
 #ifndef SALVO_ENGINE_FILTER_H
 #define SALVO_ENGINE_FILTER_H
 
-#include "base/log_norm.h"
 #include "base/panel_block.h"
+#include "base/precision.h"
 #include "base/reduction.h"
 #include "base/squares.h"
 
@@ -41,6 +43,21 @@ static inline struct error_budget filter_budget(double eps, salvo_scalar alpha) 
   const double mantissa = frexp(eps, &octaves);
   return (struct error_budget){mantissa, factor.second,
                                (int64_t)UNITS_PER_OCTAVE * (octaves - norm_octaves(factor))};
+}
+
+/* For a filtered product of doubles, whose chains have up to this many terms. `typical` is the
+ * log-norm of A's typical block. */
+static inline struct mixing filter_mixing(double eps, salvo_scalar alpha, int parts, int64_t chain,
+                                          int64_t typical) {
+  const int64_t factor = full_log_norm(
+      short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, (double[]){alpha.re, alpha.im}, 1));
+  const int64_t of_a = typical / UNITS_PER_OCTAVE, of_eps = ilogb(eps), of_b = of_eps - of_a;
+  const int64_t scales[] = {of_a, of_b, of_eps, of_b - factor / UNITS_PER_OCTAVE};
+  const int32_t margin = single_margin(chain, parts);
+  bool is_possible = margin > 0;
+  for (int i = 0; i < COUNT_OF(scales); i++)
+    is_possible &= max64(scales[i], -scales[i]) <= MOST_SCALE_OCTAVES;
+  return is_possible ? (struct mixing){margin, chain, {of_a, of_b}, factor} : (struct mixing){0};
 }
 
 #endif

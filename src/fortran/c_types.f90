@@ -15,6 +15,7 @@ module salvo_c_types
     type(c_funptr) :: on_warning = c_null_funptr
     type(c_funptr) :: on_region_start = c_null_funptr, on_region_stop = c_null_funptr
     type(c_ptr) :: user = c_null_ptr, kernel_cache = c_null_ptr
+    integer(c_int) :: mixed_precision = 0
   end type
 
   type, bind(C) :: c_device_info
@@ -117,7 +118,7 @@ module salvo_c_types
     integer(c_int64_t) :: value_bytes_to_device, value_bytes_from_device, profiler_bytes
     integer(c_int) :: timers, providers
     integer(c_int64_t) :: shapes, device_waits
-    real(c_double) :: kernel_seconds
+    real(c_double) :: kernel_seconds, single_flop
   end type
 
   type, bind(C) :: c_timer_stats

@@ -98,7 +98,7 @@ contains
 
   subroutine create(context, comm, backend, kernels, resize_factor, host_limit, report, device, &
                     device_allocator, gpu_aware_mpi, pinned_limit, device_limit, on_warning, &
-                    on_region_start, on_region_stop, kernel_cache, stat)
+                    on_region_start, on_region_stop, kernel_cache, mixed_precision, stat)
     integer, intent(in), optional :: comm
     include 'context_arguments.inc'
     type(c_context_options) :: options
@@ -115,6 +115,7 @@ contains
     if (present(device)) options%device = c_loc(device_copy)
     if (present(device_allocator)) options%device_allocator = device_allocator
     if (present(gpu_aware_mpi)) options%gpu_aware_mpi = gpu_aware_mpi
+    if (present(mixed_precision)) options%mixed_precision = mixed_precision
     if (present(pinned_limit)) options%pinned_limit = pinned_limit
     if (present(device_limit)) options%device_limit = device_limit
     if (present(kernel_cache)) call hold_for_c(kernel_cache, cache_copy, options%kernel_cache)
@@ -144,12 +145,13 @@ contains
 
   subroutine create_f08(context, comm, backend, kernels, resize_factor, host_limit, report, &
                         device, device_allocator, gpu_aware_mpi, pinned_limit, device_limit, &
-                        on_warning, on_region_start, on_region_stop, kernel_cache, stat)
+                        on_warning, on_region_start, on_region_stop, kernel_cache, &
+                        mixed_precision, stat)
     type(MPI_Comm), intent(in) :: comm
     include 'context_arguments.inc'
     call create(context, comm%MPI_VAL, backend, kernels, resize_factor, host_limit, report, &
                 device, device_allocator, gpu_aware_mpi, pinned_limit, device_limit, on_warning, &
-                on_region_start, on_region_stop, kernel_cache, stat)
+                on_region_start, on_region_stop, kernel_cache, mixed_precision, stat)
   end subroutine
 
   ! C writes the report through a buffer of its own, which must not overtake the host's.

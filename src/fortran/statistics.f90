@@ -19,7 +19,7 @@ module salvo_statistics
     integer :: timers, providers, shapes
     character(:), allocatable :: backend
     integer(c_int64_t) :: device_waits = 0
-    real(c_double) :: kernel_seconds = 0
+    real(c_double) :: kernel_seconds = 0, single_flop = 0
   end type
 
   type :: salvo_timer_stats
@@ -59,6 +59,7 @@ contains
     counters%backend = from_c(c%backend)
     counters%device_waits = c%device_waits
     counters%kernel_seconds = c%kernel_seconds
+    counters%single_flop = c%single_flop
   end subroutine
 
   subroutine salvo_context_get_timer(context, index, stats, stat)

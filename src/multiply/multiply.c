@@ -144,7 +144,8 @@ static int64_t close_call(struct call_state *call) {
   for (int side = 0; side < SIDES; side++) refs_release(&call->refs[side]);
   device_end(&call->context->device);
   scope_close(&call->scope);
-  return statistics_add(statistics, &tally, outer[ROWS].class_size, outer[COLS].class_size,
+  return statistics_add(statistics, &tally, call->problem->type, outer[ROWS].class_size,
+                        outer[COLS].class_size,
                         operand_axis(call->arguments, SIDE_A, COLS)->class_size);
 }
 

@@ -101,6 +101,7 @@ static void misspelt_values_are_refused(void **state) {
       {"SALVO_BACKEND", "\xe7pu", "SALVO_BACKEND is \"?pu\""},
       {"SALVO_DEVICE", "0,1", "a device's number"},
       {"SALVO_DEVICE_ALLOCATOR", "pools", "pool, async or direct"},
+      {"SALVO_MIXED_PRECISION", "on", "auto or off"},
       {"SALVO_GPU_AWARE_MPI", "1", "auto, on or off"},
       {"SALVO_PINNED_LIMIT", "1,5G", "as in 512M"},
       {"SALVO_DEVICE_LIMIT", "99999999T", "as in 512M"}};

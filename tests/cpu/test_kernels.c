@@ -129,7 +129,7 @@ static void check_all_shapes(const struct cpu *cpu) {
     }
     for (int i = 0; i < 4; i++) check_stack(cpu, type, 131, 70, 40 + 50 * (uint32_t)i);
     /* Either side of where two products stop sharing a chunk, and where one is cut into strips. */
-    const int64_t limits[] = {cpu->tiles->chunk_bytes / 2, cpu->tiles->large_product_bytes};
+    const int64_t limits[] = {cpu->chunk_bytes / 2, cpu->large_product_bytes};
     for (int i = 0; i < COUNT_OF(limits); i++)
       for (int beyond = -1; beyond <= 1; beyond += 2)
         check_stack(cpu, type, 37, 26,

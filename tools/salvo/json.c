@@ -133,6 +133,10 @@ static void add_run(struct json *json, const struct run *run) {
   add_sum(json, "device_waits", (double)counters.device_waits);
   add_max(json, "kernel_seconds", counters.kernel_seconds);
   add_max(json, "profiler_bytes", (double)counters.profiler_bytes);
+  open_object(json, "flop_by_precision");
+  add_sum(json, "double", counters.flop - counters.single_flop);
+  add_sum(json, "single", counters.single_flop);
+  close_object(json);
   add_providers(json, run->context, counters.providers);
   add_memory(json, run->context);
   add_timers(json, run->context, counters.timers);

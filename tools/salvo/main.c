@@ -51,6 +51,7 @@ static const char usage[] =
     "  OMP_NUM_THREADS         threads per rank\n"
     "  SALVO_BACKEND           auto, cpu, cuda or opencl\n"
     "  SALVO_KERNELS           on the CPU: auto, portable, avx2, avx512, libxsmm or blas\n"
+    "  SALVO_MIXED_PRECISION   auto or off: single precision where the filter's bound allows\n"
     "  SALVO_DEVICE            device number (default: by the rank's place on its node)\n"
     "  SALVO_DEVICE_ALLOCATOR  pool (default), async or direct\n"
     "  SALVO_GPU_AWARE_MPI     auto, on or off\n"

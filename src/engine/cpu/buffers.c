@@ -67,7 +67,8 @@ void host_buffers_measure(struct host_buffers *buffers) {
     for (int64_t step = 0; step < load->slices; step++) {
       const struct panel *panel = &set->panels[load->slice_of_step[step]];
       int64_t *held = &bytes[step % 2 ? PANEL_ODD_STEP : PANEL_EVEN_STEP];
-      if (!panel->is_local || !buffers->side[side].in_place)
+      if (!panel->is_local ||
+          !(buffers->side[side].in_place || buffers->side[side].is_read_from_sources))
         *held = max64(*held, panel->elements * element);
       if (set->deliveries && !is_sent_in_place(buffers, side, set->deliveries[step]))
         bytes[PANEL_OUTGOING] =
@@ -135,7 +136,7 @@ static void make_ready(void *state, int side, struct panel_pair pair) {
   const struct host_buffers *buffers = state;
   const struct host_side *own = &buffers->side[side];
   if (buffers->job->load->side[side].panels[pair.slice].is_local && !own->in_place &&
-      !own->packs_late)
+      !own->packs_late && !own->is_read_from_sources)
     host_buffers_pack(buffers, side, pair);
 }
 

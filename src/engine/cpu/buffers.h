@@ -13,6 +13,7 @@ struct host_buffers {
     /* make_ready() does not pack, as a coarse step reads the sources. For a step that stays fine,
      * the engine calls host_buffers_pack() itself. */
     bool packs_late;
+    bool is_read_from_sources; /* in every step, so that local panels need no buffer */
     int64_t bytes[PANEL_BUFFERS];
   } side[SIDES];
 };

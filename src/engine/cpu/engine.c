@@ -9,6 +9,7 @@
 #include "engine/cpu/measure.h"
 #include "engine/cpu/norms.h"
 #include "engine/cpu/pattern.h"
+#include "engine/cpu/routes.h"
 #include "engine/cpu/tasks.h"
 #include "engine/cpu/team.h"
 
@@ -53,10 +54,12 @@ static salvo_status log_norms(struct multiplication *base, int side, int16_t *fo
 static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
   struct cpu_multiplication *m = own(base);
   struct job *job = &m->job;
-  job->sweeps = prefers_sweeps(m->resources.cpu, job->problem, load);
   job->lacks_blocks = job->problem->retain_sparsity;
   TRY(pattern_find(job, load, &m->result, m->scope));
-  return coarsening_plan(&m->coarsening, job, m->scope);
+  TRY(coarsening_plan(&m->coarsening, job, route_choose(job, job->result->blocks), m->scope));
+  /* The caller's blocks then serve only for the rare step whose values forbid coarsening. */
+  if (m->coarsening.is_used) route_without_packing(job);
+  return SALVO_SUCCESS;
 }
 
 /* Chooses how each side's local panels get their values. */
@@ -64,11 +67,14 @@ static salvo_status plan_packing(struct cpu_multiplication *m) {
   const struct problem *problem = m->job.problem;
   const bool is_coarse = m->coarsening.is_used;
   /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
-  const bool packs_b = problem->eps > 0 && m->job.sweeps && !is_coarse;
+  const bool packs_b = problem->eps > 0 && m->job.route == ROUTE_SWEEPS && !is_coarse;
   for (int side = 0; side < SIDES; side++) {
     if (side == SIDE_A || !packs_b) TRY(host_buffers_try_in_place(&m->buffers, side, m->scope));
     m->buffers.side[side].packs_late =
         is_coarse && !m->buffers.side[side].in_place && coarse_pack_reads_sources(problem);
+    m->buffers.side[side].is_read_from_sources = m->job.route == ROUTE_PACKED &&
+                                                 !m->buffers.side[side].in_place &&
+                                                 packs_from_sources(problem);
   }
   return SALVO_SUCCESS;
 }
@@ -98,30 +104,49 @@ static bool awaits_packing(const struct cpu_multiplication *m, int side, struct 
   return m->buffers.side[side].packs_late && m->job.load->side[side].panels[pair.slice].is_local;
 }
 
-/* Returns false if the step's values forbid coarsening. */
-static bool pack_coarse(const struct cpu_multiplication *m, struct panel_pair pair) {
-  bool is_packed = true;
-  for (int side = 0; is_packed && side < SIDES; side++) {
-    const void *values =
-        awaits_packing(m, side, pair) ? NULL : host_panel_values(&m->buffers, side, pair);
+/* What a ready panel's offsets count from, or NULL if it is still in its sources. */
+static const void *values_so_far(const struct cpu_multiplication *m, int side,
+                                 struct panel_pair pair) {
+  const struct host_side *own = &m->buffers.side[side];
+  const bool is_local = m->job.load->side[side].panels[pair.slice].is_local;
+  return is_local && (own->packs_late || own->is_read_from_sources)
+             ? NULL
+             : host_panel_values(&m->buffers, side, pair);
+}
+
+/* Returns false, with C untouched, if the step's values forbid coarsening. */
+static bool multiply_coarse(struct cpu_multiplication *m, struct panel_pair pair,
+                            struct progress progress) {
+  const struct packed_panels *packed =
+      m->coarsening.job.route == ROUTE_PACKED ? &m->coarse.packed : NULL;
+  team_index(&m->coarse, pair.slice);
+  bool is_ready = true;
+  for (int side = 0; is_ready && side < SIDES; side++)
     TIMED(m->resources.timers, TIMER_PACK,
-          is_packed = coarse_pack(&m->coarsening, side, pair.slice, values));
-  }
-  return is_packed;
+          is_ready =
+              coarse_pack(&m->coarsening, side, pair.slice, values_so_far(m, side, pair), packed));
+  if (is_ready)
+    team_multiply(&m->coarse, pair.slice, (const void *const *)m->coarsening.values, progress);
+  return is_ready;
 }
 
 static void accumulate(struct multiplication *base, struct panel_pair pair,
                        struct progress progress) {
   struct cpu_multiplication *m = own(base);
   if (!step_has_work(&m->job, pair.slice)) return;
-  const bool is_coarse = m->coarsening.is_used && pack_coarse(m, pair);
-  const void *values[SIDES];
+  if (m->coarsening.is_used && multiply_coarse(m, pair, progress)) return;
+  team_index(&m->fine, pair.slice);
+  const void *values[SIDES] = {NULL, NULL};
   for (int side = 0; side < SIDES; side++) {
-    if (!is_coarse && awaits_packing(m, side, pair)) host_buffers_pack(&m->buffers, side, pair);
-    values[side] =
-        is_coarse ? m->coarsening.values[side] : host_panel_values(&m->buffers, side, pair);
+    if (m->job.route == ROUTE_PACKED) {
+      TIMED(m->resources.timers, TIMER_PACK,
+            packed_panels_fill(&m->fine.packed, side, pair.slice, values_so_far(m, side, pair)));
+      continue;
+    }
+    if (awaits_packing(m, side, pair)) host_buffers_pack(&m->buffers, side, pair);
+    values[side] = host_panel_values(&m->buffers, side, pair);
   }
-  team_multiply(is_coarse ? &m->coarse : &m->fine, pair.slice, values, progress);
+  team_multiply(&m->fine, pair.slice, values, progress);
 }
 
 static salvo_status commit(struct multiplication *base) {

@@ -6,24 +6,25 @@
 #include "base/stack.h"
 #include "engine/engine.h"
 
+/* How the kernels take the products. */
+enum route {
+  ROUTE_STACKS, /* from the panels as they are */
+  ROUTE_SWEEPS,
+  ROUTE_PACKED /* in stacks of packed blocks, which may be in single precision */
+};
+
 struct job {
   const struct resources *resources;
   const struct problem *problem;
   const struct workload *load;
   const struct storage *result;
   int threads; /* that scratch memory is taken for */
-  bool sweeps; /* it is multiplied in sweeps, and not in stacks */
+  enum route route;
+  struct mixing mixing; /* all zeros on the other routes */
   /* Some products that pass the filter have no block in the result, apart from what C's symmetry
    * leaves out. */
   bool lacks_blocks;
 };
-
-/* Sweeps suit small blocks of A, and need B column-major. */
-bool prefers_sweeps(const struct cpu *cpu, const struct problem *problem,
-                    const struct workload *load);
-
-/* About how long a workload's products take, in cycles, from a sample of A's blocks. */
-double workload_cost(const struct workload *load);
 
 /* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
 void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,

@@ -1,36 +1,32 @@
 #include "engine/cpu/stacker.h"
 
+#include "base/tuning.h"
+#include "cpu/prefetcher.h"
+
+/* What has been counted of a bucket's products: their number, and the sum of their k. */
 struct bucket {
-  /* The low half counts the bucket's products, and the high half sums their k. One addition does
-   * both. */
-  uint64_t sums;
-  uint32_t tallied, cursor;
+  uint32_t count, depth;
 };
 
-struct pending_product {
-  struct product product;
-  uint32_t bucket;
-};
+/* Products are copied in fours, which may run past a bucket's end. */
+enum { COPIED_AT_ONCE = 4 };
 
-/* A stack is run once it is this fraction of its capacity, while its products are still in L1. */
-enum { FLUSH_FRACTION = 8 };
+/* A block of A leads to a segment, and that to B's index. */
+enum { AHEAD_INDEX = 6, BYTES_OF_A_AHEAD = 512 };
 
-salvo_status stacker_init(struct stacker *stacker, const struct job *job, struct tally *tally,
-                          stack_sink sink, void *sink_state, struct scope *scope) {
-  const int64_t longest_c_row = storage_longest_row(job->result);
+salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
+  const struct job *job = stacker->job;
   const int64_t usual = job->resources->settings->stack_products;
-  const int64_t capacity = usual + job->load->side[SIDE_B].longest_row;
-  const int64_t leftover = usual / FLUSH_FRACTION;
-  *stacker = (struct stacker){.job = job,
-                              .sink = sink,
-                              .sink_state = sink_state,
-                              .pending_capacity = capacity,
-                              .tally = tally};
-  stacker->bucket_of_col = SCOPE_ZEROED(scope, uint32_t, job->load->dimension[COLS].count);
-  stacker->buckets = SCOPE_ZEROED(scope, struct bucket, longest_c_row + 1);
-  stacker->pending = SCOPE_NEW(scope, struct pending_product, capacity);
-  stacker->blocks = SCOPE_NEW(scope, struct stack_block, leftover + min64(capacity, longest_c_row));
-  stacker->products = SCOPE_NEW(scope, struct product, leftover + capacity + STACK_LOOKAHEAD);
+  stacker->precisions = job->mixing.margin > 0 ? PRECISIONS : 1;
+  const int64_t buckets = stacker->precisions * storage_longest_row(job->result);
+  const int64_t useful = buckets * (min64(job->load->side[SIDE_A].longest_row, usual) + 1);
+  stacker->slot_count = max64(min64(STACKS_PER_ROW_STRIP * usual, useful), buckets);
+  stacker->slots = SCOPE_NEW(scope, struct product, 1 + stacker->slot_count + COPIED_AT_ONCE);
+  for (int precision = 0; precision < stacker->precisions; precision++)
+    stacker->cursors[precision] = SCOPE_ZEROED(scope, uint32_t, job->load->dimension[COLS].count);
+  stacker->buckets = SCOPE_ZEROED(scope, struct bucket, buckets);
+  stacker->blocks = SCOPE_NEW(scope, struct stack_block, usual);
+  stacker->products = SCOPE_NEW(scope, struct product, 2 * usual + STACK_LOOKAHEAD);
   return scope->status;
 }
 
@@ -42,100 +38,164 @@ void stacker_flush(struct stacker *stacker) {
   stacker->block_count = stacker->product_count = 0;
 }
 
-/* Counts the products found since the last call, which all have one class of k. */
-static void count_products(struct stacker *stacker, const struct row_strip *work, int k_class) {
+/* Counts the products found since the last call, which all have the k of this block of A. Returns
+ * the most that a bucket holds. */
+static uint32_t count_products(struct stacker *stacker, const struct row_strip *work,
+                               const struct panel_block *a) {
   const struct dimension *dimension = stacker->job->load->dimension;
+  const struct dimension inner = slice_dimension(stacker->job->load, work->slice);
   const int32_t *cols = stacker->job->result->col;
-  int64_t *counts = stacker->tally->products[dimension[ROWS].size_class[work->row]][k_class];
-  struct bucket *bucket = stacker->buckets + 1;
-  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++, bucket++) {
-    counts[dimension[COLS].size_class[cols[block]]] += (uint32_t)bucket->sums - bucket->tallied;
-    bucket->tallied = (uint32_t)bucket->sums;
+  int64_t *counts =
+      stacker->tally->products[dimension[ROWS].size_class[work->row]][inner.size_class[a->col]];
+  const uint32_t k = (uint32_t)inner.size[a->col], stride = stacker->stride;
+  uint32_t start = 1, most = 0;
+  struct bucket *bucket = stacker->buckets;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++) {
+    uint32_t found = 0;
+    for (int precision = 0; precision < stacker->precisions; precision++) {
+      const uint32_t count = stacker->cursors[precision][cols[block]] - start;
+      found += count - bucket->count;
+      *bucket = (struct bucket){count, bucket->depth + k * (count - bucket->count)};
+      most = count > most ? count : most;
+      bucket++, start += stride;
+    }
+    counts[dimension[COLS].size_class[cols[block]]] += found;
   }
+  return most;
 }
 
-/* Moves the pending products onto the stack, block by block. */
-static void sort_pending(struct stacker *stacker, const struct row_strip *work, int k_class) {
-  if (stacker->pending_count == 0) return;
-  count_products(stacker, work, k_class);
-  const salvo_range blocks = work->blocks;
+/* Moves the counted products onto the stack. The buckets are then empty, or unless `stay_open`,
+ * gone. */
+static void empty_buckets(struct stacker *stacker, const struct row_strip *work, bool stay_open) {
   const struct storage *result = stacker->job->result;
-  const int32_t m = stacker->job->load->dimension[ROWS].size[work->row];
-  const int32_t *widths = stacker->job->load->dimension[COLS].size;
-  struct stack_block *listed = stacker->blocks + stacker->block_count;
-  uint32_t first = (uint32_t)stacker->product_count;
-  struct bucket *buckets = stacker->buckets, *bucket = buckets + 1;
-  for (int64_t block = blocks.begin; block < blocks.end; block++, bucket++) {
-    const uint32_t count = (uint32_t)bucket->sums;
-    if (count == 0) continue;
-    *listed++ = (struct stack_block){.offset = result->offset[block] - work->origin,
-                                     .m = m,
-                                     .n = widths[result->col[block]],
-                                     .first = first,
-                                     .count = count,
-                                     .depth = (uint32_t)(bucket->sums >> 32),
-                                     .overwrite = !work->has_value[block - blocks.begin]};
-    work->has_value[block - blocks.begin] = true;
-    *bucket = (struct bucket){.cursor = first};
-    first += count;
-  }
-  struct product *products = stacker->products;
-  const struct pending_product *end = stacker->pending + stacker->pending_count;
-  for (const struct pending_product *pending = stacker->pending; pending < end; pending++)
-    products[buckets[pending->bucket].cursor++] = pending->product;
-  stacker->block_count = listed - stacker->blocks;
-  stacker->product_count = first;
-  stacker->pending_count = 0;
+  const struct dimension *dimension = stacker->job->load->dimension;
+  const int64_t usual = stacker->job->resources->settings->stack_products;
+  uint32_t start = 1;
+  struct bucket *bucket = stacker->buckets;
+  bool *has_value = work->has_value;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++, has_value++)
+    for (int precision = 0; precision < stacker->precisions;
+         precision++, bucket++, start += stacker->stride) {
+      const int32_t col = result->col[block];
+      stacker->cursors[precision][col] = stay_open ? start : 0;
+      const uint32_t count = bucket->count;
+      if (count == 0) continue;
+      stacker->blocks[stacker->block_count++] =
+          (struct stack_block){.offset = result->offset[block] - work->origin,
+                               .m = dimension[ROWS].size[work->row],
+                               .n = dimension[COLS].size[col],
+                               .first = (uint32_t)stacker->product_count,
+                               .count = count,
+                               .depth = bucket->depth,
+                               .overwrite = !*has_value,
+                               .precision = (uint8_t)precision};
+      *has_value = true;
+      *bucket = (struct bucket){0, 0};
+      struct product *to = stacker->products + stacker->product_count;
+      for (uint32_t i = 0; i < count; i += COPIED_AT_ONCE)
+        memcpy(to + i, stacker->slots + start + i, COPIED_AT_ONCE * sizeof *to);
+      if ((stacker->product_count += count) >= usual) stacker_flush(stacker);
+    }
 }
 
-static inline void add_segment(struct stacker *stacker, uint32_t a_offset, uint32_t k,
-                               int32_t cutoff, const struct panel_block *b,
-                               const struct panel_block *end) {
-  const uint32_t *bucket_of_col = stacker->bucket_of_col;
-  struct bucket *buckets = stacker->buckets;
-  struct pending_product *pending = stacker->pending + stacker->pending_count;
-  const uint64_t sums = (uint64_t)k << 32 | 1;
-  for (; b < end && above_cutoff(b->log_norm, cutoff); b++) {
-    const uint32_t bucket = bucket_of_col[b->col];
-    *pending = (struct pending_product){{{a_offset, b->offset}, k}, bucket};
-    pending += bucket != 0;
-    buckets[bucket].sums += sums;
+/* Returns a bucket's capacity. An odd stride spreads the buckets over the cache's sets. */
+static uint32_t open_buckets(struct stacker *stacker, const struct row_strip *work) {
+  const int64_t buckets = stacker->precisions * (work->blocks.end - work->blocks.begin);
+  const int64_t usual = stacker->job->resources->settings->stack_products;
+  const uint32_t *a_start = stacker->job->load->side[SIDE_A].panels[work->slice].row_start;
+  const int64_t room = min64((uint32_t)stacker->slot_count / (uint32_t)buckets, usual);
+  stacker->stride = (uint32_t)(min64(room - 1, a_start[work->row + 1] - a_start[work->row]) + 1);
+  stacker->stride -= stacker->stride % 2 == 0;
+  uint32_t start = 1;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++)
+    for (int precision = 0; precision < stacker->precisions; precision++, start += stacker->stride)
+      stacker->cursors[precision][stacker->job->result->col[block]] = start;
+  return stacker->stride;
+}
+
+/* Puts the products of one block of A into their buckets, and returns how far into B's segment
+ * those above the cutoff reach. */
+static ALWAYS_INLINE int64_t add_segment(struct product *slots, uint32_t *cursors, uint32_t offset,
+                                         int64_t k, int32_t cutoff, const struct panel_block *b,
+                                         int64_t begin, int64_t end) {
+  /* Columns differ within a segment, so several cursors can be read before any is written. */
+  enum { AT_ONCE = 4 };
+  for (; end - begin >= AT_ONCE && above_cutoff(b[begin + AT_ONCE - 1].log_norm, cutoff);
+       begin += AT_ONCE) {
+    struct panel_block met[AT_ONCE];
+    uint32_t slot[AT_ONCE];
+    for (int i = 0; i < AT_ONCE; i++) met[i] = b[begin + i], slot[i] = cursors[met[i].col];
+    for (int i = 0; i < AT_ONCE; i++) {
+      cursors[met[i].col] = slot[i] + (slot[i] != 0);
+      slots[slot[i]] = (struct product){{offset, met[i].offset}, (uint32_t)k};
+    }
   }
-  stacker->pending_count = pending - stacker->pending;
+  for (; begin < end && above_cutoff(b[begin].log_norm, cutoff); begin++) {
+    const uint32_t slot = cursors[b[begin].col];
+    cursors[b[begin].col] = slot + (slot != 0);
+    slots[slot] = (struct product){{offset, b[begin].offset}, (uint32_t)k};
+  }
+  return begin;
+}
+
+/* The kernels prefetch only B. They take A's small blocks in no order that the processor could
+ * foresee, and it follows a larger one by itself. */
+static inline void prefetch_block_of_a(const struct packed_panels *packed, int precision,
+                                       int64_t block, int64_t step_bytes, int64_t k) {
+  const uintptr_t start = (uintptr_t)packed->values[precision][SIDE_A] +
+                          (uintptr_t)packed->offsets[precision][SIDE_A][block] * LANE_BYTES;
+  const int64_t bytes = min64(step_bytes * packed_steps(precision, k), BYTES_OF_A_AHEAD);
+  for (int64_t byte = 0; byte < bytes; byte += CACHE_LINE)
+    prefetch_into_l2(start + (uintptr_t)byte);
 }
 
 void stacker_add(struct stacker *stacker, const struct row_strip *work) {
-  const int64_t slice = work->slice, row = work->row;
-  const salvo_range blocks = work->blocks;
   const struct job *job = stacker->job;
-  const struct panel *panel = &job->load->side[SIDE_A].panels[slice];
-  const struct dimension inner = slice_dimension(job->load, slice);
-  const int32_t *cols = job->result->col;
-  const int32_t threshold = job->load->thresholds[row];
-  for (int64_t block = blocks.begin; block < blocks.end; block++)
-    stacker->bucket_of_col[cols[block]] = (uint32_t)(block - blocks.begin + 1);
+  const struct packed_panels *packed = stacker->packed;
+  const struct panel *panel = &job->load->side[SIDE_A].panels[work->slice];
+  const int32_t *depths = slice_dimension(job->load, work->slice).size;
+  const int32_t threshold = job->load->thresholds[work->row];
+  const int64_t parts = packed ? type_parts(job->problem->type) : 1;
+  const bool mixes = stacker->precisions > 1;
+  const struct panel_block *b_doubles = work->strips->blocks;
+  const struct panel_block *b = mixes ? packed->b_singles : b_doubles;
+  const int64_t step_bytes =
+      round_up(job->load->dimension[ROWS].size[work->row] * parts * LANE_BYTES, CACHE_LINE);
+  const uint32_t capacity = open_buckets(stacker, work);
 
-  int k_class = 0;
-  const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
-  for (const struct panel_block *a = panel->blocks + panel->row_start[row]; a < end; a++) {
+  /* A block of A adds at most one product to a bucket, so `room` of them are sure to fit. */
+  uint32_t room = capacity;
+  const struct panel_block *uncounted = NULL;
+  for (uint32_t i = panel->row_start[work->row], end = panel->row_start[work->row + 1]; i < end;
+       i++) {
+    const struct panel_block *a = &panel->blocks[i];
     if (!strip_spans(work->strip, a->col)) continue;
-    const int64_t *start = strip_segments(work, a->col);
-    if (stacker->pending_count + start[1] - start[0] > stacker->pending_capacity) {
-      sort_pending(stacker, work, k_class);
-      stacker_flush(stacker);
+    if (i + AHEAD_INDEX < end && strip_spans(work->strip, a[AHEAD_INDEX].col)) {
+      const char *later = (const char *)(b + *strip_segments(work, a[AHEAD_INDEX].col));
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + CACHE_LINE);
     }
-    if (inner.size_class[a->col] != k_class) {
-      if (stacker->pending_count > 0) count_products(stacker, work, k_class);
-      k_class = inner.size_class[a->col];
+    const int64_t *segment = strip_segments(work, a->col);
+    const int32_t cutoff = filter_cutoff(threshold, a->log_norm);
+    int64_t next = segment[0];
+    if (next == segment[1] || !above_cutoff(b[next].log_norm, cutoff)) continue;
+    if (uncounted && (room == 0 || depths[a->col] != depths[uncounted->col])) {
+      room = capacity - count_products(stacker, work, uncounted);
+      if (room <= capacity / 4) empty_buckets(stacker, work, true), room = capacity;
     }
-    add_segment(stacker, a->offset, (uint32_t)inner.size[a->col],
-                filter_cutoff(threshold, a->log_norm), work->strips->blocks + start[0],
-                work->strips->blocks + start[1]);
+    uncounted = a, room--;
+    const int64_t k = parts * depths[a->col];
+    const int32_t in_double = cutoff + (mixes ? margin_of_block(job->mixing, a->log_norm) : 0);
+    if (above_cutoff(b[next].log_norm, in_double))
+      next = add_segment(stacker->slots, stacker->cursors[IN_DOUBLE],
+                         packed ? packed->offsets[IN_DOUBLE][SIDE_A][i] : a->offset, k, in_double,
+                         b_doubles, next, segment[1]);
+    if (packed) prefetch_block_of_a(packed, mixes ? IN_SINGLE : IN_DOUBLE, i, step_bytes, k);
+    if (mixes)
+      add_segment(stacker->slots, stacker->cursors[IN_SINGLE],
+                  packed->offsets[IN_SINGLE][SIDE_A][i], packed_steps(IN_SINGLE, k), cutoff, b,
+                  next, segment[1]);
   }
-  sort_pending(stacker, work, k_class);
-
-  for (int64_t block = blocks.begin; block < blocks.end; block++)
-    stacker->bucket_of_col[cols[block]] = 0;
-  if (stacker->product_count > job->resources->settings->stack_products / FLUSH_FRACTION)
-    stacker_flush(stacker);
+  if (uncounted) count_products(stacker, work, uncounted);
+  empty_buckets(stacker, work, false);
 }

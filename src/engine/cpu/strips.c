@@ -11,7 +11,7 @@ struct column_extent {
 static void assign_bins(struct strips *strips, const struct job *job) {
   const struct dimension *cols = &job->load->dimension[COLS];
   bool is_used[SIZE_CLASSES] = {false};
-  for (int64_t col = 0, count = job->sweeps ? cols->count : 0; col < count; col++)
+  for (int64_t col = 0, count = job->route == ROUTE_SWEEPS ? cols->count : 0; col < count; col++)
     is_used[cols->size_class[col]] = true;
   int bins = 0;
   for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
@@ -42,9 +42,10 @@ static void measure_columns(struct strips *strips, const struct job *job, int64_
   const struct panel *panel = &job->load->side[SIDE_B].panels[slice];
   const struct dimension *cols = &job->load->dimension[COLS];
   const int32_t *depth = slice_dimension(job->load, slice).size;
+  const int64_t element = type_bytes(job->problem->type) / (job->mixing.margin > 0 ? 2 : 1);
   zero_bytes(strips->columns, cols->count * SIZEOF(struct column_extent));
   for (int32_t row = 0; row < panel->rows; row++) {
-    const int64_t height = depth[row] * type_bytes(job->problem->type);
+    const int64_t height = depth[row] * element;
     for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
       const int32_t col = panel->blocks[i].col;
       struct column_extent *column = &strips->columns[col];
@@ -60,7 +61,8 @@ static int64_t cut_strips(struct strips *strips, const struct job *job) {
   const struct settings *settings = job->resources->settings;
   const int64_t cols = job->load->dimension[COLS].count;
   /* A symmetric result skips whole strips, so it keeps narrow ones. */
-  const bool is_wide = job->sweeps && job->problem->eps > 0 && !job->problem->c_mirror_form;
+  const bool is_wide =
+      job->route == ROUTE_SWEEPS && job->problem->eps > 0 && !job->problem->c_mirror_form;
   const int factor = is_wide ? FILTERED_STRIP_FACTOR : 1;
   struct strip open = {0};
   int64_t bytes = 0;
@@ -111,8 +113,10 @@ void strips_index(struct strips *strips, const struct job *job, int64_t slice) {
     counts_to_starts(cursor, segments);
 #pragma omp for schedule(static)
     for (int64_t row = 0; row < panel->rows; row++)
-      for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++)
-        strips->blocks[cursor[segment_of(strips, job, row, panel->blocks[i].col)]++] =
-            panel->blocks[i];
+      for (uint32_t i = panel->row_start[row]; i < panel->row_start[row + 1]; i++) {
+        struct panel_block block = panel->blocks[i];
+        if (job->route == ROUTE_PACKED) block.offset = i;
+        strips->blocks[cursor[segment_of(strips, job, row, block.col)]++] = block;
+      }
   }
 }

@@ -25,7 +25,8 @@ struct strips {
 /* Takes the memory for B's largest panel. */
 salvo_status strips_allocate(struct strips *strips, const struct job *job, struct scope *scope);
 
-/* Cuts B's panel of that slice into strips, and sorts its index by them. */
+/* Cuts B's panel of that slice into strips, and sorts its index by them. For packed blocks, the
+ * offsets become the blocks' numbers in the panel. */
 void strips_index(struct strips *strips, const struct job *job, int64_t slice);
 
 /* The unit of local work: a row of A's panel times a strip of B's. */

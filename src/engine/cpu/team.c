@@ -12,6 +12,7 @@ struct worker {
   struct sweeper sweeper;
   const struct cpu *cpu;
   struct cpu_operands operands;
+  struct packed_operands packed;
   struct stopwatch watch;
   struct tally multiplied;
 
@@ -24,7 +25,15 @@ struct worker {
 static void run_stack(const struct stack *stack, void *state) {
   struct worker *worker = state;
   stopwatch_switch(&worker->watch, ARITHMETIC);
-  cpu_run_stack(worker->cpu, &worker->operands, stack, worker->multiplied.flop);
+  struct tally *tally = &worker->multiplied;
+  if (worker->stacker.packed) {
+    int64_t flop[PRECISIONS] = {0};
+    cpu_run_packed(worker->cpu, &worker->packed, stack, flop);
+    tally->flop[worker->cpu->own] += flop[IN_DOUBLE] + flop[IN_SINGLE];
+    tally->single_flop += flop[IN_SINGLE];
+  } else {
+    cpu_run_stack(worker->cpu, &worker->operands, stack, tally->flop);
+  }
   stopwatch_switch(&worker->watch, BUILDING_STACKS);
 }
 
@@ -32,9 +41,10 @@ static salvo_status worker_init(struct worker *worker, const struct team *team,
                                 struct scope *scope) {
   const struct job *job = team->job;
   worker->cpu = job->resources->cpu;
-  TRY(job->sweeps
-          ? sweeper_init(&worker->sweeper, job, &worker->multiplied, scope)
-          : stacker_init(&worker->stacker, job, &worker->multiplied, run_stack, worker, scope));
+  worker->stacker = (struct stacker){job, job->route == ROUTE_PACKED ? &team->packed : NULL,
+                                     run_stack, worker, .tally = &worker->multiplied};
+  TRY(job->route == ROUTE_SWEEPS ? sweeper_init(&worker->sweeper, job, &worker->multiplied, scope)
+                                 : stacker_allocate(&worker->stacker, scope));
   if (!team->coarsening) return SALVO_SUCCESS;
   TRY(flop_counter_init(&worker->counter, team->coarsening->fine, scope));
   return coarse_row_init(&worker->coarse_row, team->coarsening, scope);
@@ -47,6 +57,7 @@ salvo_status team_init(struct team *team, const struct job *job,
                         .workers = SCOPE_ZEROED(scope, struct worker, job->threads)};
   team->has_value = has_value;
   TRY(strips_allocate(&team->strips, job, scope));
+  if (job->route == ROUTE_PACKED) TRY(packed_panels_allocate(&team->packed, job, scope));
   for (int thread = 0; thread < job->threads; thread++)
     TRY(worker_init(&team->workers[thread], team, scope));
   return SALVO_SUCCESS;
@@ -54,7 +65,7 @@ salvo_status team_init(struct team *team, const struct job *job,
 
 static void run_kernels(const struct team *team, struct worker *worker,
                         const struct row_strip *work) {
-  if (team->job->sweeps)
+  if (team->job->route == ROUTE_SWEEPS)
     sweeper_add(&worker->sweeper, work, &worker->operands);
   else
     stacker_add(&worker->stacker, work);
@@ -80,7 +91,7 @@ static void multiply_coarse(const struct team *team, struct worker *worker,
 /* Each thread of the team runs this. */
 static void work_on(const struct team *team, struct worker *worker, const struct tasks *tasks,
                     struct progress progress) {
-  stopwatch_switch(&worker->watch, team->job->sweeps ? ARITHMETIC : BUILDING_STACKS);
+  stopwatch_switch(&worker->watch, team->job->route == ROUTE_SWEEPS ? ARITHMETIC : BUILDING_STACKS);
 #pragma omp for schedule(dynamic) nowait
   for (int64_t number = 0; number < tasks->count; number++) {
     struct task task;
@@ -95,11 +106,17 @@ static void work_on(const struct team *team, struct worker *worker, const struct
   if (team->coarsening) flop_counter_add(&worker->counter, tasks->slice, &worker->counted);
 }
 
+void team_index(struct team *team, int64_t slice) {
+  timer_start(team->job->resources->timers, TIMER_STRIPS);
+  strips_index(&team->strips, team->job, slice);
+  if (team->job->route == ROUTE_PACKED) packed_panels_lay_out(&team->packed, slice, &team->strips);
+  timer_stop(team->job->resources->timers);
+}
+
 void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
                    struct progress progress) {
   const struct job *job = team->job;
   struct timers *timers = job->resources->timers;
-  TIMED(timers, TIMER_STRIPS, strips_index(&team->strips, job, slice));
   const struct tasks tasks = tasks_cut(job, &team->strips, slice);
   double seconds[ACTIVITIES] = {0};
   timer_start(timers, TIMER_STACKS);
@@ -111,6 +128,8 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
                                              .c = team->coarsening ? worker->coarse_row.values
                                                                    : job->result->values.host,
                                              .b_is_column_major = !job->problem->b_is_row_major};
+    if (job->route == ROUTE_PACKED)
+      worker->packed = packed_panels_operands(&team->packed, worker->operands.c);
     work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
     stopwatch_stop(&worker->watch, seconds);
   }

@@ -3,21 +3,26 @@
 #define SALVO_ENGINE_CPU_TEAM_H
 
 #include "engine/cpu/coarse/coarsening.h"
-#include "engine/cpu/strips.h"
+#include "engine/cpu/packed_panels.h"
 
 struct team {
   const struct job *job;
   const struct coarsening *coarsening; /* NULL for a job in the caller's blocks */
   bool *has_value;                     /* of the caller's blocks of the new C */
   struct strips strips;
-  struct worker *workers; /* one for each thread */
+  struct packed_panels packed; /* on that route */
+  struct worker *workers;      /* one for each thread */
 };
 
 /* Takes all the memory that the steps need. */
 salvo_status team_init(struct team *team, const struct job *job,
                        const struct coarsening *coarsening, bool *has_value, struct scope *scope);
 
-/* Adds the product of a slice's panels, whose offsets count from `values`, to the new C. */
+/* Readies the indices for a step. */
+void team_index(struct team *team, int64_t slice);
+
+/* Adds the product of a slice's panels to the new C. Unless they have been packed, their offsets
+ * count from `values`. */
 void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
                    struct progress progress);
 

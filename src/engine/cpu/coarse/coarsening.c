@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/cpu/routes.h"
 
 #include <assert.h>
 #include <float.h>
@@ -240,13 +241,22 @@ static double copying_cost(const struct job *fine, const struct workload *packed
   return COARSENING_CYCLES_PER_BLOCK * blocks + COARSENING_CYCLES_PER_ELEMENT * elements;
 }
 
+static int64_t longest_row_elements(const struct workload *load, int side) {
+  int64_t most = 0;
+  for (int64_t slice = 0; slice < load->slices; slice++)
+    for (int64_t row = 0; row < load->side[side].panels[slice].rows; row++) {
+      const salvo_range elements = coarse_row_elements(&load->side[side].panels[slice], row);
+      most = max64(most, elements.end - elements.begin);
+    }
+  return most;
+}
+
 /* Each estimate is closer than the one before, and costs more to make. */
-salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine,
+salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine, double cost,
                              struct scope *scope) {
   *coarsening = (struct coarsening){.fine = fine};
   if (!is_possible(fine)) return SALVO_SUCCESS;
   const struct cpu *cpu = fine->resources->cpu;
-  const double cost = workload_cost(fine->load);
   const double budget = cpu->coarsens_at_any_cost ? DBL_MAX : cost;
   const double least_copying = copying_cost(fine, fine->load);
   if (2 * least_copying > budget) return SALVO_SUCCESS;
@@ -264,16 +274,20 @@ salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fi
     if (load->side[side].most_elements > UINT32_MAX) return SALVO_SUCCESS;
   }
   assert(workload_is_valid(load));
-  if (workload_cost(load) + copying_cost(fine, load) > budget) return SALVO_SUCCESS;
-
-  TRY(coarsen_result(coarsening, scope));
-  for (int side = 0; side < SIDES; side++)
-    coarsening->values[side] =
-        scope_alloc(scope, load->side[side].most_elements, type_bytes(fine->problem->type));
   coarsening->job = *fine;
   coarsening->job.load = load;
   coarsening->job.result = &coarsening->result;
-  coarsening->job.sweeps = prefers_sweeps(cpu, fine->problem, load);
+  if (route_choose(&coarsening->job, 0) + copying_cost(fine, load) > budget) return SALVO_SUCCESS;
+
+  TRY(coarsen_result(coarsening, scope));
+  const int64_t element = type_bytes(fine->problem->type);
+  for (int side = 0; side < SIDES; side++)
+    coarsening->row_bytes = max64(coarsening->row_bytes,
+                                  round_up(longest_row_elements(load, side) * element, CACHE_LINE));
+  for (int side = 0; side < SIDES; side++)
+    coarsening->values[side] = coarsening->job.route == ROUTE_PACKED
+                                   ? scope_alloc(scope, fine->threads, coarsening->row_bytes)
+                                   : scope_alloc(scope, load->side[side].most_elements, element);
   /* A coarse product can pass the filter although none of the fine ones within it does. */
   coarsening->job.lacks_blocks = true;
   coarsening->is_used = true;

@@ -18,14 +18,17 @@ struct coarsening {
   struct job job; /* in coarse blocks; it points at the next two */
   struct workload load;
   struct storage result; /* an index without values, which are formed a row at a time */
-  void *values[SIDES];   /* the current step's coarse panels */
+  void *values[SIDES]; /* the current step's coarse panels; for packed blocks, a row for each thread
+                        */
+  int64_t row_bytes;
 
   /* Scratch for each thread, with an entry for each column of a coarse panel. */
   int64_t *slots, slots_per_thread;
 };
 
-/* Decides whether to coarsen, and if so builds the coarse indices and takes the memory. */
-salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine,
+/* Decides whether to coarsen, and if so builds the coarse indices and takes the memory. `cost`
+ * is the fine job's. */
+salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine, double cost,
                              struct scope *scope);
 
 /* The rows or the columns of one panel, with the groups that they form. */
@@ -45,6 +48,14 @@ struct coarse_axis coarse_axis_of(const struct coarsening *coarsening, int side,
 static inline salvo_range fine_rows(const struct coarse_axis *rows, int64_t group) {
   return (salvo_range){rows->first[group] - rows->first_block,
                        rows->first[group + 1] - rows->first_block};
+}
+
+/* Where a row lies in a coarse panel. */
+static inline salvo_range coarse_row_elements(const struct panel *panel, int64_t row) {
+  const int64_t begin = panel->row_start[row], end = panel->row_start[row + 1];
+  const int64_t count = panel_block_count(panel);
+  return (salvo_range){begin < count ? panel->blocks[begin].offset : panel->elements,
+                       end < count ? panel->blocks[end].offset : panel->elements};
 }
 
 #endif

@@ -34,7 +34,6 @@ struct packing {
   const struct panel *panel;
   struct coarse_axis rows, cols;
   int64_t parts;
-  void *coarse;
   /* The values are the panel's, or else those of its sources, which are yet to be scaled. */
   const void *values;
   const struct block_ref *sources;
@@ -85,7 +84,6 @@ static struct packing packing_of(const struct coarsening *coarsening, int side, 
                             .rows = coarse_axis_of(coarsening, side, ROWS, slice),
                             .cols = coarse_axis_of(coarsening, side, COLS, slice),
                             .parts = type_parts(problem->type),
-                            .coarse = coarsening->values[side],
                             .values = values,
                             .scale = 1};
   if (values) return packing;
@@ -97,26 +95,31 @@ static struct packing packing_of(const struct coarsening *coarsening, int side, 
   return packing;
 }
 
-bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, const void *values) {
+bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, const void *values,
+                 const struct packed_panels *packed) {
   const bool has_log_norms = coarsening->job.problem->eps > 0;
   if (has_log_norms && !log_norms_are_moderate(coarsening, side, slice)) return false;
   const salvo_type type = coarsening->job.problem->type;
   const struct packing packing = packing_of(coarsening, side, slice, values);
   const struct panel *coarse = &coarsening->load.side[side].panels[slice];
-  const int64_t element = type_bytes(type), count = panel_block_count(coarse);
+  const int64_t element = type_bytes(type);
   bool is_moderate = true;
 #pragma omp parallel for schedule(dynamic, 4) reduction(&& : is_moderate) num_threads(coarsening->job.threads) if (coarse->elements * element >= PARALLEL_BYTES)
   for (int64_t group = 0; group < packing.rows.groups; group++) {
     const int64_t begin = coarse->row_start[group], end = coarse->row_start[group + 1];
     if (begin == end) continue;
     int64_t *slots = coarsening->slots + thread_number() * coarsening->slots_per_thread;
-    for (int64_t i = begin; i < end; i++) slots[coarse->blocks[i].col] = coarse->blocks[i].offset;
-    char *start = (char *)coarsening->values[side] + coarse->blocks[begin].offset * element;
-    const int64_t elements = (end < count ? coarse->blocks[end].offset : coarse->elements) -
-                             coarse->blocks[begin].offset;
+    const salvo_range span = coarse_row_elements(coarse, group);
+    const int64_t elements = span.end - span.begin;
+    for (int64_t i = begin; i < end; i++)
+      slots[coarse->blocks[i].col] = coarse->blocks[i].offset - span.begin;
+    char *start = (char *)coarsening->values[side] +
+                  (packed ? thread_number() * coarsening->row_bytes : span.begin * element);
     zero_bytes(start, elements * element);
     for (salvo_range left = fine_rows(&packing.rows, group); left.begin < left.end; left.begin++)
-      (type_is_double(type) ? pack_row_doubles : pack_row_floats)(&packing, left.begin, slots);
+      (type_is_double(type) ? pack_row_doubles : pack_row_floats)(&packing, left.begin, start,
+                                                                  slots);
+    if (packed) packed_panels_fill_row(packed, side, slice, group, start, span.begin);
     if (has_log_norms) continue;
     is_moderate = is_moderate &&
                   (type_is_double(type) ? doubles_are_moderate

@@ -3,7 +3,7 @@
 #define SALVO_ENGINE_CPU_COARSE_VALUES_H
 
 #include "engine/cpu/coarse/coarsening.h"
-#include "engine/cpu/strips.h"
+#include "engine/cpu/packed_panels.h"
 
 /* Whether coarse_pack() can read a local panel straight from its sources, which saves packing the
  * fine panel first. It neither conjugates blocks nor trims them. */
@@ -12,11 +12,13 @@ static inline bool coarse_pack_reads_sources(const struct problem *problem) {
 }
 
 /* Fills a side's coarse panel from the fine panel's `values`, or from its sources if that is NULL.
+ * Unless `packed` is NULL, each coarse row goes on into that.
  *
  * Returns false if the step must be multiplied in fine blocks: when a value is a NaN or an
  * infinity, which the zeros would spread, or so large that a product which nobody asked for could
  * overflow. */
-bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, const void *values);
+bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, const void *values,
+                 const struct packed_panels *packed);
 
 /* The coarse result is never whole: a thread forms one row of one strip at a time, in this. */
 struct coarse_row {

@@ -13,13 +13,13 @@ static ALWAYS_INLINE void NAME(copy_columns)(REAL *restrict to, int64_t to_step,
 }
 
 static ALWAYS_INLINE void NAME(pack_blocks)(const struct packing *packing, int64_t row,
-                                            const int64_t *slots, int64_t height) {
+                                            void *coarse, const int64_t *slots, int64_t height) {
   const struct coarse_axis *rows = &packing->rows, *cols = &packing->cols;
   const struct panel *panel = packing->panel;
   const struct membership down = rows->of_block[row];
   const int64_t parts = packing->parts, last = panel_block_count(panel) - 1;
   const int64_t step = parts * rows->group_size[down.group - rows->first_group];
-  REAL *top = (REAL *)packing->coarse + parts * down.first_element;
+  REAL *top = (REAL *)coarse + parts * down.first_element;
   for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
     const char *later = values_of(packing, min64(i + BLOCKS_AHEAD, last), SIZEOF(REAL));
     for (int64_t byte = 0; byte <= height * USUAL_COLUMNS * SIZEOF(REAL); byte += CACHE_LINE)
@@ -37,9 +37,10 @@ static ALWAYS_INLINE void NAME(pack_blocks)(const struct packing *packing, int64
   }
 }
 
-static void NAME(pack_row)(const struct packing *packing, int64_t row, const int64_t *slots) {
+static void NAME(pack_row)(const struct packing *packing, int64_t row, void *coarse,
+                           const int64_t *slots) {
   WITH_FIXED_HEIGHT(packing->parts * packing->rows.size[row], NAME(pack_blocks), packing, row,
-                    slots);
+                    coarse, slots);
 }
 
 static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, int64_t row,

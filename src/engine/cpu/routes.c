@@ -1,0 +1,138 @@
+#include "engine/cpu/routes.h"
+
+#include "base/tuning.h"
+#include "cpu/cpu.h"
+
+/* This stride shares no factor with the usual periods of block sizes. */
+static int64_t sample_stride(const struct workload *load) {
+  return (load->side[SIDE_A].blocks / COST_SAMPLES + 3) / 6 * 6 + 1;
+}
+
+/* The mean over a sample of A's blocks, without those that are zero or not finite. */
+static int64_t typical_log_norm(const struct workload *load) {
+  int64_t sum = 0, count = 0;
+  for (int64_t slice = 0; slice < load->slices; slice++) {
+    const struct panel *a = &load->side[SIDE_A].panels[slice];
+    for (int64_t i = 0; i < panel_block_count(a); i += sample_stride(load)) {
+      const int32_t log_norm = a->blocks[i].log_norm;
+      if (log_norm != LOG_NORM_OF_ZERO && log_norm != LOG_NORM_OF_NONFINITE)
+        sum += log_norm, count++;
+    }
+  }
+  return sum / max64(count, 1);
+}
+
+static int64_t largest_size(const struct dimension *dimension) {
+  int64_t largest = 0;
+  for (int64_t i = 0; i < dimension->count; i++) largest = max64(largest, dimension->size[i]);
+  return largest;
+}
+
+static struct mixing possible_mixing(const struct job *job) {
+  const struct problem *problem = job->problem;
+  if (problem->eps == 0 || job->resources->settings->options.mixed_precision == SALVO_OFF)
+    return (struct mixing){0};
+  const int parts = type_parts(problem->type);
+  const int64_t longest =
+      packed_steps(IN_SINGLE, parts * largest_size(&job->load->dimension[INNER]));
+  return filter_mixing(problem->eps, problem->alpha, parts, max64(SINGLE_CHAIN, longest),
+                       typical_log_norm(job->load));
+}
+
+/* Offsets have 32 bits. Padding makes no block of A larger than this many times itself. */
+static bool can_pack(const struct job *job) {
+  const struct cpu *cpu = job->resources->cpu;
+  const struct panel_set *sets = job->load->side;
+  const int64_t parts = type_parts(job->problem->type),
+                growth = parts * parts * cpu_packed_lanes(cpu);
+  return type_is_double(job->problem->type) && cpu_may_use_own_kernels(cpu) &&
+         cpu->packs != SALVO_OFF &&
+         growth * max64(sets[SIDE_A].most_elements, sets[SIDE_B].most_elements) < UINT32_MAX;
+}
+
+struct costs {
+  double in_place, packed;
+};
+
+/* The cycles of a row's products with blocks that have so many columns in all. */
+static double stack_cycles(double vectors, int64_t steps, double products, double columns) {
+  return STACK_CYCLES_PER_PRODUCT * products +
+         (double)steps *
+             (STACK_CYCLES_PER_FMA * vectors * columns + STACK_CYCLES_PER_STEP * products);
+}
+
+static double sweep_cycles(int64_t m, int64_t k, double products, double columns) {
+  return ((double)m + EDGE_OVERHEAD) * ((double)k + EDGE_OVERHEAD) *
+         (columns + EDGE_OVERHEAD * products) / PRODUCT_VOLUME_PER_CYCLE;
+}
+
+/* Adds the cycles of one block of A's products. The job has its route without packing. */
+static void add_costs(struct costs *costs, const struct job *job, struct mixing mixing,
+                      int64_t slice, int64_t row, struct panel_block a) {
+  const struct workload *load = job->load;
+  const struct panel *b = &load->side[SIDE_B].panels[slice];
+  const int64_t parts = type_parts(job->problem->type);
+  const int64_t m = parts * load->dimension[ROWS].size[row];
+  const int64_t k = parts * slice_dimension(load, slice).size[a.col];
+  const double vectors = (double)ceil_div(m, cpu_packed_lanes(job->resources->cpu));
+  const double edge = fmax((double)m, SWEEP_EDGE / 2.0);
+  const int32_t cutoff = filter_cutoff(load->thresholds[row], a.log_norm);
+  const int32_t cutoffs[PRECISIONS] = {cutoff + margin_of_block(mixing, a.log_norm), cutoff};
+  int64_t j = b->row_start[a.col];
+  for (int precision = 0; precision < PRECISIONS; precision++) {
+    double products = 0, columns = 0;
+    for (; j < b->row_start[a.col + 1] && above_cutoff(b->blocks[j].log_norm, cutoffs[precision]);
+         j++, products++)
+      columns += load->dimension[COLS].size[b->blocks[j].col];
+    costs->packed += stack_cycles(vectors, packed_steps(precision, k), products, columns);
+    costs->in_place += job->route == ROUTE_SWEEPS ? sweep_cycles(m, k, products, columns)
+                                                  : stack_cycles(vectors, k, products, columns) *
+                                                        (1 + UNPACKED_AREA / (edge * edge));
+  }
+}
+
+static struct costs estimate(const struct job *job, struct mixing mixing, int64_t result_blocks) {
+  const struct workload *load = job->load;
+  const int64_t stride = sample_stride(load);
+  struct costs costs = {0, 0};
+  double copying = 0;
+  for (int64_t slice = 0; slice < load->slices; slice++) {
+    const struct panel *a = &load->side[SIDE_A].panels[slice];
+    for (int64_t i = 0, row = 0; i < panel_block_count(a); i += stride) {
+      while (a->row_start[row + 1] <= i) row++;
+      add_costs(&costs, job, mixing, slice, row, a->blocks[i]);
+    }
+    for (int side = 0; side < SIDES; side++) {
+      const struct panel *panel = &load->side[side].panels[slice];
+      copying +=
+          PACKING_CYCLES_PER_BLOCK * (double)panel_block_count(panel) +
+          PACKING_CYCLES_PER_ELEMENT * (double)(panel->elements * type_parts(job->problem->type));
+    }
+  }
+  /* A symmetric result takes half of the products. */
+  const double share = (double)stride / (job->problem->c_mirror_form ? 2 : 1);
+  const double writing = STACK_CYCLES_PER_BLOCK * (double)(load->visits * result_blocks);
+  return (struct costs){costs.in_place * share + (job->route == ROUTE_SWEEPS ? 0 : writing),
+                        costs.packed * share + writing + copying};
+}
+
+void route_without_packing(struct job *job) {
+  const struct dimension *dimension = job->load->dimension;
+  const bool sweeps =
+      !job->problem->b_is_row_major &&
+      cpu_prefers_sweeps(job->resources->cpu, dimension[ROWS].typical, dimension[INNER].typical);
+  job->route = sweeps ? ROUTE_SWEEPS : ROUTE_STACKS;
+  job->mixing = (struct mixing){0};
+}
+
+double route_choose(struct job *job, int64_t result_blocks) {
+  const bool may_pack = can_pack(job);
+  const struct mixing mixing = may_pack ? possible_mixing(job) : (struct mixing){0};
+  route_without_packing(job);
+  const struct costs costs = estimate(job, mixing, result_blocks);
+  const bool pays = costs.packed * LEAST_PACKING_GAIN < costs.in_place;
+  if (!may_pack || !(pays || job->resources->cpu->packs == SALVO_ON)) return costs.in_place;
+  job->route = ROUTE_PACKED;
+  job->mixing = mixing;
+  return costs.packed;
+}
