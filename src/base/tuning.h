@@ -44,6 +44,9 @@
  * more than this many words for each block of A. */
 #define PATTERN_WORDS_PER_BLOCK 4
 
+/* Under a filter, the start of a row of B is kept as a set after at least every so many blocks. */
+#define FEWEST_BLOCKS_PER_PREFIX 16
+
 /* For where the C library does not tell, as on Arm. They are those of a Neoverse V2. */
 #define ASSUMED_L1_BYTES (64 * KIB)
 #define ASSUMED_L2_BYTES MIB
@@ -56,9 +59,9 @@
  */
 #define STRIP_BYTES_PER_ROW (8 * KIB)
 
-/* A filtered sweep reads only the start of each row of a strip, so its strips are this much
- * larger. */
-#define FILTERED_STRIP_FACTOR 16
+/* Under a filter, strips are this much larger. */
+#define FILTERED_STRIP_FACTOR 2
+#define FILTERED_SWEEP_STRIP_FACTOR 16
 
 /* A task covers at most this many block rows of C; threads get at least this many tasks each. */
 #define TASK_ROWS 512
@@ -90,6 +93,9 @@
 /* The cost of a multiplication is estimated from about this many blocks of A. */
 #define COST_SAMPLES 256
 
+/* Neighbouring rows or columns are compared in at least this many of their blocks, on average. */
+#define LIKENESS_SAMPLES 64
+
 /* The largest edge of a coarse block along C's rows and columns, and along the summed index. */
 #define COARSE_EDGE 32
 #define COARSE_DEPTH 48
@@ -100,6 +106,9 @@
 /* The cost of copying into or out of coarse blocks. */
 #define COARSENING_CYCLES_PER_BLOCK 25.0
 #define COARSENING_CYCLES_PER_ELEMENT 1.5
+
+/* Coarsening is considered if the products take this many times as long as copying the operands. */
+#define LEAST_WORK_PER_FILLING 4
 
 /* A coarse block may have one row of padding for this many rows. */
 #define ROWS_PER_PADDING 7

@@ -53,6 +53,7 @@ struct workspace {
 /* The dropping of a storage's small blocks, in place. */
 struct dropping {
   struct sparse sparse;
+  const bool *has_value; /* on the host, unless NULL: the other blocks go without being read */
   /* Set by reserve_drop(), for the host or for the device. */
   bool *keep;
   int64_t *row_offsets;

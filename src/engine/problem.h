@@ -99,6 +99,10 @@ static inline bool reads_old_c(const struct problem *problem) {
   return !scalar_equals(problem->beta, 0) || c_is_limited(problem);
 }
 
+static inline bool drops_small_blocks(const struct problem *problem) {
+  return problem->eps > 0 && !problem->retain_sparsity;
+}
+
 /* Without a limit, also a block without elements lies inside. */
 static inline struct limit extent_limit(const struct extent *extent) {
   return extent->is_limited ? (struct limit){extent->limit.begin, extent->limit.end}

@@ -3,6 +3,10 @@
 #include "base/tuning.h"
 #include "matrix/residence.h"
 
+static void key_by_column(const void *local, struct block_ref *refs, int64_t count) {
+  for (int64_t i = 0; i < count; i++) refs[i].key = ((const int32_t *)local)[refs[i].col];
+}
+
 salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribution) {
   struct pool *pool = &distribution->grid->context->host;
   const struct axis *axis = distribution->axis;
@@ -12,9 +16,8 @@ salvo_status merge_sort(struct merge *merge, const salvo_distribution *distribut
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[ROWS].local[list->refs[i].row];
   TRY(refs_group(list, axis[ROWS].local_count, merge->row_start));
-#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
-  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = axis[COLS].local[list->refs[i].col];
-  return refs_sort_groups(list, axis[ROWS].local_count, merge->row_start);
+  return refs_sort_each(list, axis[ROWS].local_count, merge->row_start,
+                        (struct group_visitor){key_by_column, NULL, axis[COLS].local});
 }
 
 void merge_release(struct merge *merge) {

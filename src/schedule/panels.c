@@ -19,7 +19,7 @@ struct builder {
   struct block_shapes shapes;
   struct scope *scope;
   /* The rows of all local panels are numbered consecutively, slice after slice. The sources are
-   * sorted by that number.
+   * grouped by that number.
    */
   int64_t *first_row; /* by slice */
   int64_t *row_start;
@@ -67,15 +67,7 @@ static int32_t row_of(const struct builder *builder, const struct block_ref *ref
   return (int32_t)builder->first_row[layout->slice[k]] + row;
 }
 
-/* The order that `struct panel` asks for. Rare sizes of k come last, as they share one class. */
-static int32_t order_in_row(const struct builder *builder, const struct block_ref *ref) {
-  if (builder->side == SIDE_B) return -ref->log_norm;
-  const struct axis *inner = builder->layout->axis[INNER];
-  const int32_t size_class = inner->size_class[ref->col];
-  return size_class < RARE_SIZES ? size_class - RARE_SIZES : inner->size[ref->col];
-}
-
-static salvo_status sort_sources(struct builder *builder) {
+static salvo_status group_sources(struct builder *builder) {
   const int64_t slices = builder->layout->slices;
   struct ref_list *list = builder->set->sources;
   builder->first_row = SCOPE_NEW(builder->scope, int64_t, slices);
@@ -91,31 +83,44 @@ static salvo_status sort_sources(struct builder *builder) {
   builder->row_start = SCOPE_NEW(builder->scope, int64_t, rows + 1);
   TRY(builder->scope->status);
 
-  /* The key is first the row, and then the order within it. */
 #pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t i = 0; i < list->count; i++) list->refs[i].key = row_of(builder, &list->refs[i]);
-  TRY(refs_group(list, rows, builder->row_start));
-#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS / 8)
-  for (int64_t i = 0; i < list->count; i++)
-    list->refs[i].key = order_in_row(builder, &list->refs[i]);
-  return refs_sort_groups(list, rows, builder->row_start);
+  return refs_group(list, rows, builder->row_start);
 }
 
 /* ---- Writing the local panels' index ---- */
 
-/* Returns the panel's elements. */
-static int64_t write_blocks(const struct builder *builder, const struct block_ref *refs,
-                            int64_t count, struct panel_block *blocks) {
+struct panel_writer {
+  const struct builder *builder;
+  const struct block_ref *sources;
+  struct panel_block *blocks;
+};
+
+/* The order that `struct panel` asks for. Rare sizes of k come last, as they share one class. */
+static void set_order(const void *state, struct block_ref *refs, int64_t count) {
+  const struct builder *builder = ((const struct panel_writer *)state)->builder;
+  const struct axis *inner = builder->layout->axis[INNER];
+  for (struct block_ref *ref = refs; ref < refs + count; ref++)
+    ref->key = builder->side == SIDE_B                    ? -ref->log_norm
+               : inner->size_class[ref->col] < RARE_SIZES ? inner->size_class[ref->col] - RARE_SIZES
+                                                          : inner->size[ref->col];
+}
+
+/* Each offset first holds its block's elements. */
+static void write_row(const void *state, const struct block_ref *refs, int64_t count) {
+  const struct panel_writer *writer = state;
+  const struct builder *builder = writer->builder;
   const struct layout *layout = builder->layout;
   const int32_t *column = builder->side == SIDE_A ? layout->position : layout->axis[COLS]->local;
   const int32_t *heights = builder->shapes.rows, *widths = builder->shapes.cols;
-  /* Each offset first holds its block's elements, which threads can look up at once. */
-#pragma omp parallel for schedule(static) if (count >= PARALLEL_BLOCKS / 8)
-  for (int64_t i = 0; i < count; i++) {
-    const struct block_ref *ref = &refs[i];
-    blocks[i] = (struct panel_block){column[ref->col], full_log_norm(ref->log_norm),
-                                     (uint32_t)heights[ref->row] * (uint32_t)widths[ref->col]};
-  }
+  struct panel_block *block = writer->blocks + (refs - writer->sources);
+  for (const struct block_ref *ref = refs; ref < refs + count; ref++)
+    *block++ = (struct panel_block){column[ref->col], full_log_norm(ref->log_norm),
+                                    (uint32_t)heights[ref->row] * (uint32_t)widths[ref->col]};
+}
+
+/* Returns the panel's elements. */
+static int64_t sum_offsets(struct panel_block *blocks, int64_t count) {
   int64_t elements = 0;
   for (int64_t i = 0; i < count; i++) {
     const uint32_t size = blocks[i].offset;
@@ -133,7 +138,10 @@ static salvo_status write_panel(const struct builder *builder, int64_t slice, ch
   struct panel_header *header = (void *)index;
   uint32_t *row_start = (void *)(header + 1);
   struct panel_block *blocks = (void *)(row_start + rows + 1);
-  *header = (struct panel_header){.elements = write_blocks(builder, refs, count, blocks)};
+  const struct panel_writer writer = {builder, refs, blocks};
+  TRY(refs_sort_each(builder->set->sources, rows, start,
+                     (struct group_visitor){set_order, write_row, &writer}));
+  *header = (struct panel_header){.elements = sum_offsets(blocks, count)};
   if (header->elements > UINT32_MAX || count > UINT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE,
                 "a panel has %" PRId64 " elements in %" PRId64 " blocks; the limit for each is %u",
@@ -156,7 +164,7 @@ static int64_t local_index_bytes(const struct builder *builder, int64_t slice) {
 static salvo_status write_local_index(struct builder *builder) {
   const struct ring ring = builder->ring;
   const int64_t slices = builder->layout->slices;
-  TRY(sort_sources(builder));
+  TRY(group_sources(builder));
   int64_t bytes = 0;
   for (int64_t slice = ring.seat; slice < slices; slice += ring.size)
     bytes += local_index_bytes(builder, slice);

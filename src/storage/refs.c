@@ -1,5 +1,6 @@
 #include "storage/refs.h"
 
+#include "base/threads.h"
 #include "base/tuning.h"
 
 static struct block_ref *allocate_refs(struct pool *pool, int64_t count) {
@@ -51,9 +52,10 @@ static void insertion_sort(struct block_ref *refs, int64_t count) {
   }
 }
 
-/* By the bytes of key - lowest, least significant first. Keys are mostly close together, so this
+/* By the digits of key - lowest, least significant first. Keys are mostly close together, so this
  * takes a pass or two, and none when they are in order. */
 static void radix_sort(struct block_ref *refs, struct block_ref *spare, int64_t count) {
+  enum { DIGIT_BITS = 9, LAST_DIGIT = (1 << DIGIT_BITS) - 1 };
   int64_t lowest = refs[0].key, highest = lowest;
   bool in_order = true;
   for (int64_t i = 1; i < count; i++) {
@@ -63,14 +65,14 @@ static void radix_sort(struct block_ref *refs, struct block_ref *spare, int64_t 
   }
   if (in_order) return;
   struct block_ref *from = refs, *to = spare;
-  for (int shift = 0; (highest - lowest) >> shift; shift += 8) {
-    int64_t start[UINT8_MAX + 2];
-    const int64_t digits = min64((highest - lowest) >> shift, UINT8_MAX) + 1;
+  for (int shift = 0; (highest - lowest) >> shift; shift += DIGIT_BITS) {
+    int64_t start[LAST_DIGIT + 2];
+    const int64_t digits = min64((highest - lowest) >> shift, LAST_DIGIT) + 1;
     zero_bytes(start, digits * SIZEOF(int64_t));
-    for (int64_t i = 0; i < count; i++) start[(uint8_t)((from[i].key - lowest) >> shift)]++;
+    for (int64_t i = 0; i < count; i++) start[(from[i].key - lowest) >> shift & LAST_DIGIT]++;
     counts_to_starts(start, digits);
     for (int64_t i = 0; i < count; i++)
-      to[start[(uint8_t)((from[i].key - lowest) >> shift)]++] = from[i];
+      to[start[(from[i].key - lowest) >> shift & LAST_DIGIT]++] = from[i];
     struct block_ref *sorted = to;
     to = from;
     from = sorted;
@@ -78,17 +80,28 @@ static void radix_sort(struct block_ref *refs, struct block_ref *spare, int64_t 
   if (from != refs) copy_bytes(refs, from, count * SIZEOF(struct block_ref));
 }
 
-salvo_status refs_sort_groups(struct ref_list *list, int64_t groups, const int64_t *start) {
+salvo_status refs_sort_each(struct ref_list *list, int64_t groups, const int64_t *start,
+                            struct group_visitor visitor) {
   enum { FEW = 16 };
-  struct block_ref *spare = allocate_refs(list->pool, list->count);
+  int64_t longest = 0;
+  for (int64_t group = 0; group < groups; group++)
+    longest = max64(longest, start[group + 1] - start[group]);
+  /* A spare for each thread stays in cache. A few long groups have one each instead. */
+  const int threads = threads_wanted();
+  const bool is_by_thread = threads * longest < list->count;
+  struct block_ref *spare = allocate_refs(list->pool, min64(threads * longest, list->count));
   if (!spare) return SALVO_ERROR_MEMORY;
-#pragma omp parallel for schedule(dynamic, 16) if (list->count >= PARALLEL_BLOCKS)
+#pragma omp parallel for schedule(dynamic, 16)                                                     \
+    num_threads(threads) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t group = 0; group < groups; group++) {
+    struct block_ref *refs = list->refs + start[group];
     const int64_t count = start[group + 1] - start[group];
+    if (visitor.before) visitor.before(visitor.state, refs, count);
     if (count <= FEW)
-      insertion_sort(list->refs + start[group], count);
+      insertion_sort(refs, count);
     else
-      radix_sort(list->refs + start[group], spare + start[group], count);
+      radix_sort(refs, spare + (is_by_thread ? thread_number() * longest : start[group]), count);
+    if (visitor.after) visitor.after(visitor.state, refs, count);
   }
   host_free(list->pool, spare);
   return SALVO_SUCCESS;

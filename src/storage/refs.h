@@ -33,7 +33,21 @@ static inline const void *ref_values(const struct ref_list *list, const struct b
 /* Sorts stably by key, from 0 to groups - 1. `start` receives groups + 1 positions. */
 salvo_status refs_group(struct ref_list *list, int64_t groups, int64_t *start);
 
+/* Calls for each group while it is in cache, on any thread: to set its keys, and to read it sorted.
+ * Either may be NULL. */
+struct group_visitor {
+  void (*before)(const void *state, struct block_ref *refs, int64_t count);
+  void (*after)(const void *state, const struct block_ref *refs, int64_t count);
+  const void *state;
+};
+
 /* Sorts each group stably by key, which may be any number. */
-salvo_status refs_sort_groups(struct ref_list *list, int64_t groups, const int64_t *start);
+salvo_status refs_sort_each(struct ref_list *list, int64_t groups, const int64_t *start,
+                            struct group_visitor visitor);
+
+static inline salvo_status refs_sort_groups(struct ref_list *list, int64_t groups,
+                                            const int64_t *start) {
+  return refs_sort_each(list, groups, start, (struct group_visitor){0});
+}
 
 #endif

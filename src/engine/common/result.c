@@ -30,9 +30,10 @@ salvo_status result_allocate(struct result *result, const struct engine *engine,
   const struct problem *problem = result->problem;
   if (result->storage == &result->new_c)
     TRY(storage_allocate_values(&result->new_c, problem->type, NULL));
-  if (problem->eps == 0 || problem->retain_sparsity) return SALVO_SUCCESS;
+  if (!drops_small_blocks(problem)) return SALVO_SUCCESS;
   result->drops = engine;
-  result->dropping = (struct dropping){.sparse = c_as_sparse(problem, result->storage)};
+  result->dropping = (struct dropping){.sparse = c_as_sparse(problem, result->storage),
+                                       .has_value = result->has_value};
   return engine->reserve_drop(&result->dropping, (struct workspace){scope, NULL});
 }
 
@@ -115,13 +116,13 @@ static void symmetrize_diagonal(const struct result *result) {
 #pragma omp parallel for schedule(static) if (result->storage->blocks >= PARALLEL_BLOCKS)
   for (int64_t row = 0; row < result->storage->rows; row++) {
     const int64_t block = sparse_diagonal_block(&c, row);
-    if (block >= 0) update_block(result, row, block, AXPY_SYMMETRIZE);
+    if (block >= 0 && result->has_value[block]) update_block(result, row, block, AXPY_SYMMETRIZE);
   }
 }
 
 void result_commit(struct result *result) {
   const struct problem *problem = result->problem;
-  result_zero_the_rest(result);
+  if (!result->drops || c_is_limited(problem)) result_zero_the_rest(result);
   if (c_is_limited(problem)) restore_cut_blocks(result);
   if (problem->c_mirror_form) symmetrize_diagonal(result);
   if (result->drops) result->drops->drop(&result->dropping, problem->eps);

@@ -25,7 +25,7 @@ salvo_status result_allocate(struct result *result, const struct engine *engine,
                              struct scope *scope);
 
 /* Starts the result as beta C. With beta 0 it writes nothing: a block's first product overwrites
- * it, and the commit zeroes the blocks that got none. */
+ * it, and the commit zeroes or drops the blocks that got none. */
 void result_seed(struct result *result);
 
 /* Zeroes those blocks now, for an engine that only adds. */

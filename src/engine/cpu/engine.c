@@ -55,11 +55,20 @@ static salvo_status find_pattern(struct multiplication *base, const struct workl
   struct cpu_multiplication *m = own(base);
   struct job *job = &m->job;
   job->lacks_blocks = job->problem->retain_sparsity;
-  TRY(pattern_find(job, load, &m->result, m->scope));
-  TRY(coarsening_plan(&m->coarsening, job, route_choose(job, job->result->blocks), m->scope));
-  /* The caller's blocks then serve only for the rare step whose values forbid coarsening. */
-  if (m->coarsening.is_used) route_without_packing(job);
-  return SALVO_SUCCESS;
+  job->load = load;
+  struct coarsening *coarsening = &m->coarsening;
+  TRY(coarsening_decide(coarsening, job, route_choose(job, 0), m->scope));
+  const struct cover cover = {&coarsening->products, coarsening->groups};
+  const bool covers = coarsening->is_used && drops_small_blocks(job->problem);
+  TRY(pattern_find_within(job, covers ? &cover : NULL, &m->result, m->scope));
+  storage_release(&coarsening->products);
+  if (!coarsening->is_used) {
+    route_choose(job, job->result->blocks);
+    return SALVO_SUCCESS;
+  }
+  /* The caller's blocks serve only for the rare step whose values forbid coarsening. */
+  route_without_packing(job);
+  return coarsening_reserve(coarsening, m->scope);
 }
 
 /* Chooses how each side's local panels get their values. */
@@ -161,6 +170,7 @@ static void close_multiplication(struct multiplication *base, struct tally *tall
   team_tally(&m->fine, tally);
   team_tally(&m->coarse, tally);
   scope_close(&m->team_scope);
+  storage_release(&m->coarsening.products);
   result_release(&m->result);
 }
 

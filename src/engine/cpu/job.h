@@ -26,6 +26,11 @@ struct job {
   bool lacks_blocks;
 };
 
+/* Of the products that pass the filter, about this share have a place in C. */
+static inline double stored_share(const struct problem *problem) {
+  return problem->c_mirror_form ? 0.5 : 1;
+}
+
 /* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
 void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
               struct acc_memory to);
@@ -42,34 +47,14 @@ static inline bool columns_are_stored_alike(const struct job *job, int64_t row, 
          (i <= cols[first]) == (i <= cols[last]);
 }
 
-/* Calls `visit` with the column of each product that the filter passes, between some blocks in a
- * row of A and a panel of B. */
-static ALWAYS_INLINE void visit_products(const struct panel_block *a,
-                                         const struct panel_block *a_end, int32_t threshold,
-                                         struct panel b_panel,
-                                         void (*visit)(void *state, int32_t col), void *state) {
-  enum { AT_ONCE = 4, AHEAD = 3, BYTES_AHEAD = 4 * CACHE_LINE };
-  for (; a < a_end; a++) {
-    const char *later =
-        (const char *)(b_panel.blocks + b_panel.row_start[a[a_end - a > AHEAD ? AHEAD : 0].col]);
-    for (int byte = 0; byte < BYTES_AHEAD; byte += CACHE_LINE) __builtin_prefetch(later + byte);
-    const struct panel_block *b = b_panel.blocks + b_panel.row_start[a->col];
-    const struct panel_block *end = b_panel.blocks + b_panel.row_start[a->col + 1];
-    const int32_t cutoff = filter_cutoff(threshold, a->log_norm);
-    for (; end - b >= AT_ONCE && above_cutoff(b[AT_ONCE - 1].log_norm, cutoff); b += AT_ONCE)
-      for (int i = 0; i < AT_ONCE; i++) visit(state, b[i].col);
-    for (; b < end && above_cutoff(b->log_norm, cutoff); b++) visit(state, b->col);
-  }
-}
-
-/* Whether a block of A meets a row of B that has all `columns`, and passes the filter with that
- * row's blocks up to this index. */
-static inline bool meets_full_row(struct panel_block a, int32_t threshold,
-                                  const struct panel *b_panel, int64_t columns, int64_t index) {
-  const uint32_t *start = &b_panel->row_start[a.col];
-  return columns > 0 && start[1] - start[0] == columns &&
-         above_cutoff(b_panel->blocks[start[0] + index].log_norm,
-                      filter_cutoff(threshold, a.log_norm));
+/* Calls `visit` with the column of each block above the cutoff, in a part of a row of B. */
+static ALWAYS_INLINE void visit_run(const struct panel_block *b, const struct panel_block *end,
+                                    int32_t cutoff, void (*visit)(void *state, int32_t col),
+                                    void *state) {
+  enum { AT_ONCE = 4 };
+  for (; end - b >= AT_ONCE && above_cutoff(b[AT_ONCE - 1].log_norm, cutoff); b += AT_ONCE)
+    for (int i = 0; i < AT_ONCE; i++) visit(state, b[i].col);
+  for (; b < end && above_cutoff(b->log_norm, cutoff); b++) visit(state, b->col);
 }
 
 #endif

@@ -55,6 +55,7 @@ void host_drop(const struct dropping *dropping, double eps) {
     for (int64_t block = storage->row_start[row]; block < storage->row_start[row + 1]; block++) {
       const int64_t count = storage_block_elements(storage, block);
       dropping->keep[block] =
+          (!dropping->has_value || dropping->has_value[block]) &&
           !block_is_below(type, storage_values(storage, block, element), count, eps);
       elements += dropping->keep[block] ? count : 0;
     }

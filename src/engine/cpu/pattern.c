@@ -148,33 +148,79 @@ static inline void raise_flag(void *flags, int32_t col) {
   ((uint8_t *)flags)[col] = 1;
 }
 
-/* Whether some block in A's row fills the row of C by itself. */
-static bool row_is_full(const struct job *job, int64_t row) {
-  const struct panel_set *b = &job->load->side[SIDE_B];
-  const int64_t columns = job->load->dimension[COLS].count;
-  for (int64_t slice = 0; b->longest_row == columns && slice < job->load->slices; slice++) {
-    const struct panel *a = &job->load->side[SIDE_A].panels[slice];
-    for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++)
-      if (meets_full_row(a->blocks[i], job->load->thresholds[row], &b->panels[slice], columns,
-                         columns - 1))
-        return true;
+/* For each row of B, the sets of its first `spacing` blocks, of twice as many, and so on. One of
+ * them stands for most of a long run of products. */
+struct prefixes {
+  int64_t spacing;
+  int64_t *first;     /* by place in the inner dimension: the row's first set, and then the end */
+  int32_t *log_norms; /* of each set's last block */
+  uint64_t *words;
+};
+
+static salvo_status find_prefixes(const struct job *job, int64_t word_count, struct scope *scope,
+                                  struct prefixes *prefixes) {
+  const struct workload *load = job->load;
+  const int64_t spacing = max64(2 * word_count, FEWEST_BLOCKS_PER_PREFIX);
+  int64_t *first = SCOPE_NEW(scope, int64_t, load->dimension[INNER].count + 1);
+  TRY(scope->status);
+  for (int64_t slice = 0; slice < load->slices; slice++) {
+    const struct panel *b = &load->side[SIDE_B].panels[slice];
+    for (int64_t k = 0; k < b->rows; k++)
+      first[load->slice_first[slice] + k] = (b->row_start[k + 1] - b->row_start[k]) / spacing;
   }
-  return false;
+  const int64_t sets = counts_to_starts(first, load->dimension[INNER].count);
+  *prefixes = (struct prefixes){spacing, first, SCOPE_NEW(scope, int32_t, sets),
+                                SCOPE_ZEROED(scope, uint64_t, sets * word_count)};
+  TRY(scope->status);
+  for (int64_t slice = 0; slice < load->slices; slice++) {
+    first = prefixes->first + load->slice_first[slice];
+    const struct panel *b = &load->side[SIDE_B].panels[slice];
+#pragma omp parallel for schedule(static) if (panel_block_count(b) >= PARALLEL_BLOCKS)
+    for (int64_t k = 0; k < b->rows; k++) {
+      const struct panel_block *block = b->blocks + b->row_start[k];
+      for (int64_t set = first[k]; set < first[k + 1]; set++) {
+        uint64_t *words = prefixes->words + set * word_count;
+        if (set > first[k]) copy_bytes(words, words - word_count, word_count * SIZEOF(uint64_t));
+        for (const struct panel_block *end = block + spacing; block < end; block++)
+          words[(uint32_t)block->col / WORD_BITS] |= UINT64_C(1)
+                                                     << (uint32_t)block->col % WORD_BITS;
+        prefixes->log_norms[set] = block[-1].log_norm;
+      }
+    }
+  }
+  return SALVO_SUCCESS;
 }
 
-/* Like add_columns_by_marks(), for an empty set without a summary, through a byte for each column.
- * Under a filter few blocks share a mark, and storing a byte costs less than changing a word. The
- * flags are zeros before and after. */
-static void add_columns_by_flags(const struct job *job, uint8_t *flags, int64_t row,
-                                 struct column_set set) {
-  const bool is_full = row_is_full(job, row);
-  if (is_full) memset(flags, 1, (size_t)job->load->dimension[COLS].count);
-  for (int64_t slice = 0; !is_full && slice < job->load->slices; slice++) {
-    const struct panel *a = &job->load->side[SIDE_A].panels[slice];
-    visit_products(a->blocks + a->row_start[row], a->blocks + a->row_start[row + 1],
-                   job->load->thresholds[row], job->load->side[SIDE_B].panels[slice], raise_flag,
-                   flags);
+static void add_slice_by_flags(const struct job *job, const struct prefixes *prefixes,
+                               int64_t slice, uint8_t *flags, struct column_set set) {
+  enum { AHEAD = 3 };
+  const struct panel *a_panel = &job->load->side[SIDE_A].panels[slice];
+  const struct panel b = job->load->side[SIDE_B].panels[slice];
+  const int64_t *first = prefixes->first + job->load->slice_first[slice];
+  const struct panel_block *end = a_panel->blocks + a_panel->row_start[set.row + 1];
+  for (const struct panel_block *a = a_panel->blocks + a_panel->row_start[set.row]; a < end; a++) {
+    __builtin_prefetch(b.blocks + b.row_start[a[end - a > AHEAD ? AHEAD : 0].col]);
+    const int32_t cutoff = filter_cutoff(job->load->thresholds[set.row], a->log_norm);
+    int64_t whole = 0;
+    for (int64_t i = first[a->col]; i < first[a->col + 1]; i++)
+      whole += above_cutoff(prefixes->log_norms[i], cutoff);
+    if (whole > 0) {
+      const uint64_t *restrict words =
+          prefixes->words + (first[a->col] + whole - 1) * set.word_count;
+      for (int64_t word = 0; word < set.word_count; word++) set.words[word] |= words[word];
+    }
+    visit_run(b.blocks + b.row_start[a->col] + whole * prefixes->spacing,
+              b.blocks + b.row_start[a->col + 1], cutoff, raise_flag, flags);
   }
+}
+
+/* Like add_columns_by_marks(), for a set without a summary, through a byte for each column. Under a
+ * filter few blocks share a mark, and storing a byte costs less than changing a word. The flags are
+ * zeros before and after. */
+static void add_columns_by_flags(const struct job *job, const struct prefixes *prefixes,
+                                 uint8_t *flags, struct column_set set) {
+  for (int64_t slice = 0; slice < job->load->slices; slice++)
+    add_slice_by_flags(job, prefixes, slice, flags, set);
   for (int64_t word = 0; word < set.word_count; word++) {
     uint64_t bits = 0;
     for (int byte = 0; byte < WORD_BITS; byte += 8) {
@@ -184,9 +230,24 @@ static void add_columns_by_flags(const struct job *job, uint8_t *flags, int64_t 
       /* The product gathers each byte's lowest bit in the highest byte. */
       bits |= eight * UINT64_C(0x0102040810204080) >> 56 << byte;
     }
-    set.words[word] = bits;
+    set.words[word] |= bits;
   }
   zero_bytes(flags, set.word_count * WORD_BITS);
+}
+
+/* Adds all columns of the coarse blocks that receive a product. */
+static void add_columns_by_cover(const struct cover *cover, int64_t row, struct column_set set) {
+  const int32_t *first = cover->groups[COLS].first, *cols = cover->products->col;
+  const salvo_range blocks = storage_row(cover->products, cover->groups[ROWS].of_block[row].group);
+  for (int64_t block = blocks.begin; block < blocks.end; block++) {
+    uint32_t begin = (uint32_t)first[cols[block]];
+    while (block + 1 < blocks.end && cols[block + 1] == cols[block] + 1) block++;
+    for (const uint32_t end = (uint32_t)first[cols[block] + 1]; begin < end;) {
+      const uint32_t count = (uint32_t)min64(end - begin, WORD_BITS - begin % WORD_BITS);
+      set_add(set, begin / WORD_BITS, UINT64_MAX >> (WORD_BITS - count) << begin % WORD_BITS);
+      begin += count;
+    }
+  }
 }
 
 static void add_old_blocks(const struct job *job, int64_t row, struct column_set set) {
@@ -205,7 +266,10 @@ struct sets {
   bool per_row;
   int64_t word_count, stride;
   uint64_t *words;
-  uint8_t *flags; /* a row of them for each thread, or NULL if marks are used */
+  const struct cover *cover; /* if it stands in for the products */
+  bool is_of_c;              /* with C's old blocks, and only the half that it stores */
+  uint8_t *flags;            /* a row of them for each thread, or NULL if marks are used */
+  struct prefixes prefixes;  /* with flags */
 };
 
 static struct column_set set_for(const struct sets *sets, const struct job *job, int64_t row) {
@@ -215,8 +279,12 @@ static struct column_set set_for(const struct sets *sets, const struct job *job,
                              summary,
                              summary ? summary + ceil_div(sets->word_count, WORD_BITS) : NULL,
                              sets->word_count,
-                             job->problem->c_mirror_form ? job : NULL,
+                             sets->is_of_c && job->problem->c_mirror_form ? job : NULL,
                              row};
+}
+
+static bool lists_products(const struct job *job, const struct sets *sets) {
+  return !sets->cover && !(sets->is_of_c && job->problem->retain_sparsity);
 }
 
 static salvo_status make_sets(const struct job *job, struct scope *scope, struct sets *sets) {
@@ -227,7 +295,7 @@ static salvo_status make_sets(const struct job *job, struct scope *scope, struct
   sets->stride =
       sets->per_row ? words : round_up(words + 2 * ceil_div(words, WORD_BITS), CACHE_LINE / 8);
   sets->words = SCOPE_ZEROED(scope, uint64_t, sets->stride * (sets->per_row ? rows : job->threads));
-  const bool uses_flags = sets->per_row && job->problem->eps > 0 && !job->problem->retain_sparsity;
+  const bool uses_flags = sets->per_row && job->problem->eps > 0 && lists_products(job, sets);
   sets->flags = uses_flags ? SCOPE_ZEROED(scope, uint8_t, words * WORD_BITS * job->threads) : NULL;
   return sets->words ? scope->status : SALVO_ERROR_MEMORY;
 }
@@ -240,9 +308,10 @@ static void visit_rows(const struct job *job, const struct marks *marks, const s
     const struct column_set set = set_for(sets, job, row);
     if (forms && marks->rows) add_columns_by_marks(job, marks, row, set);
     if (forms && sets->flags)
-      add_columns_by_flags(job, sets->flags + thread_number() * sets->word_count * WORD_BITS, row,
-                           set);
-    if (forms) add_old_blocks(job, row, set);
+      add_columns_by_flags(job, &sets->prefixes,
+                           sets->flags + thread_number() * sets->word_count * WORD_BITS, set);
+    if (forms && sets->cover) add_columns_by_cover(sets->cover, row, set);
+    if (forms && sets->is_of_c) add_old_blocks(job, row, set);
     if (lists)
       set_read(set, pattern->col + pattern->row_start[row]);
     else
@@ -250,11 +319,12 @@ static void visit_rows(const struct job *job, const struct marks *marks, const s
   }
 }
 
-static salvo_status build(const struct job *job, struct scope *scope, struct storage *pattern) {
-  struct sets sets;
-  struct marks marks = {0}; /* there are none with flags, or when sparsity is retained */
+static salvo_status build(const struct job *job, struct sets sets, struct scope *scope,
+                          struct storage *pattern) {
+  struct marks marks = {0};
   TRY(make_sets(job, scope, &sets));
-  if (!job->problem->retain_sparsity && !sets.flags) TRY(mark_b(job, scope, &marks));
+  if (lists_products(job, &sets) && !sets.flags) TRY(mark_b(job, scope, &marks));
+  if (sets.flags) TRY(find_prefixes(job, sets.word_count, scope, &sets.prefixes));
   TRY(storage_begin(pattern, scope->pool, job->load->dimension[ROWS].count));
   visit_rows(job, &marks, &sets, pattern);
   TRY(storage_allocate_index(pattern));
@@ -262,14 +332,27 @@ static salvo_status build(const struct job *job, struct scope *scope, struct sto
   return SALVO_SUCCESS;
 }
 
+static salvo_status find(const struct job *job, struct sets sets, struct storage *pattern) {
+  struct scope scratch = scope_open(job->resources->host, LABEL_WORK);
+  const salvo_status status = build(job, sets, &scratch, pattern);
+  scope_close(&scratch);
+  return status;
+}
+
+salvo_status pattern_of_products(const struct job *job, struct storage *pattern) {
+  return find(job, (struct sets){0}, pattern);
+}
+
+salvo_status pattern_find_within(struct job *job, const struct cover *cover, struct result *result,
+                                 struct scope *scope) {
+  TRY(find(job, (struct sets){.cover = cover, .is_of_c = true}, &result->new_c));
+  TRY(result_begin(result, job->problem, job->load, scope));
+  job->result = result->storage;
+  return SALVO_SUCCESS;
+}
+
 salvo_status pattern_find(struct job *job, const struct workload *load, struct result *result,
                           struct scope *scope) {
   job->load = load;
-  struct scope scratch = scope_open(job->resources->host, LABEL_WORK);
-  const salvo_status status = build(job, &scratch, &result->new_c);
-  scope_close(&scratch);
-  TRY(status);
-  TRY(result_begin(result, job->problem, load, scope));
-  job->result = result->storage;
-  return SALVO_SUCCESS;
+  return pattern_find_within(job, NULL, result, scope);
 }

@@ -109,8 +109,7 @@ static struct costs estimate(const struct job *job, struct mixing mixing, int64_
           PACKING_CYCLES_PER_ELEMENT * (double)(panel->elements * type_parts(job->problem->type));
     }
   }
-  /* A symmetric result takes half of the products. */
-  const double share = (double)stride / (job->problem->c_mirror_form ? 2 : 1);
+  const double share = (double)stride * stored_share(job->problem);
   const double writing = STACK_CYCLES_PER_BLOCK * (double)(load->visits * result_blocks);
   return (struct costs){costs.in_place * share + (job->route == ROUTE_SWEEPS ? 0 : writing),
                         costs.packed * share + writing + copying};

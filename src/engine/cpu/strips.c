@@ -56,14 +56,19 @@ static void measure_columns(struct strips *strips, const struct job *job, int64_
   }
 }
 
+/* Under a filter, most products read only the start of a row of B. Sweeps cannot afford the half
+ * of a wide strip that a symmetric result lacks. */
+static int widening(const struct job *job) {
+  if (job->problem->eps == 0) return 1;
+  return job->route == ROUTE_SWEEPS && !job->problem->c_mirror_form ? FILTERED_SWEEP_STRIP_FACTOR
+                                                                    : FILTERED_STRIP_FACTOR;
+}
+
 /* Returns the number of segments. */
 static int64_t cut_strips(struct strips *strips, const struct job *job) {
   const struct settings *settings = job->resources->settings;
   const int64_t cols = job->load->dimension[COLS].count;
-  /* A symmetric result skips whole strips, so it keeps narrow ones. */
-  const bool is_wide =
-      job->route == ROUTE_SWEEPS && job->problem->eps > 0 && !job->problem->c_mirror_form;
-  const int factor = is_wide ? FILTERED_STRIP_FACTOR : 1;
+  const int factor = widening(job);
   struct strip open = {0};
   int64_t bytes = 0;
   strips->count = 0;

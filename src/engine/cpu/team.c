@@ -1,6 +1,5 @@
 #include "engine/cpu/team.h"
 
-#include "engine/cpu/coarse/flop_count.h"
 #include "engine/cpu/coarse/values.h"
 #include "engine/cpu/stacker.h"
 #include "engine/cpu/stopwatch.h"
@@ -15,11 +14,7 @@ struct worker {
   struct packed_operands packed;
   struct stopwatch watch;
   struct tally multiplied;
-
-  /* For a coarse job. The report is in the caller's blocks, so their products are counted apart. */
-  struct coarse_row coarse_row;
-  struct flop_counter counter;
-  struct tally counted;
+  struct coarse_row coarse_row; /* for a coarse job */
 };
 
 static void run_stack(const struct stack *stack, void *state) {
@@ -46,7 +41,6 @@ static salvo_status worker_init(struct worker *worker, const struct team *team,
   TRY(job->route == ROUTE_SWEEPS ? sweeper_init(&worker->sweeper, job, &worker->multiplied, scope)
                                  : stacker_allocate(&worker->stacker, scope));
   if (!team->coarsening) return SALVO_SUCCESS;
-  TRY(flop_counter_init(&worker->counter, team->coarsening->fine, scope));
   return coarse_row_init(&worker->coarse_row, team->coarsening, scope);
 }
 
@@ -58,6 +52,7 @@ salvo_status team_init(struct team *team, const struct job *job,
   team->has_value = has_value;
   TRY(strips_allocate(&team->strips, job, scope));
   if (job->route == ROUTE_PACKED) TRY(packed_panels_allocate(&team->packed, job, scope));
+  if (coarsening) TRY(flop_counter_init(&team->counter, coarsening->fine, scope));
   for (int thread = 0; thread < job->threads; thread++)
     TRY(worker_init(&team->workers[thread], team, scope));
   return SALVO_SUCCESS;
@@ -103,7 +98,6 @@ static void work_on(const struct team *team, struct worker *worker, const struct
     stacker_flush(&worker->stacker);
   }
   stopwatch_switch(&worker->watch, OTHER_WORK);
-  if (team->coarsening) flop_counter_add(&worker->counter, tasks->slice, &worker->counted);
 }
 
 void team_index(struct team *team, int64_t slice) {
@@ -133,13 +127,19 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
     work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
     stopwatch_stop(&worker->watch, seconds);
   }
+  if (team->coarsening) flop_counter_add(&team->counter, slice, &team->counted);
   stopwatch_report(seconds, timers);
   timer_stop(timers);
 }
 
 void team_tally(const struct team *team, struct tally *tally) {
-  for (int thread = 0; team->workers && thread < team->job->threads; thread++) {
-    const struct worker *worker = &team->workers[thread];
-    tally_add(tally, team->coarsening ? &worker->counted : &worker->multiplied);
-  }
+  struct tally done = {0};
+  for (int thread = 0; team->workers && thread < team->job->threads; thread++)
+    tally_add(&done, &team->workers[thread].multiplied);
+  tally_add(tally, team->coarsening ? &team->counted : &done);
+  if (!team->coarsening || done.single_flop == 0) return;
+  /* The precision belongs to a coarse product, so the fine ones are given the same share. */
+  const int own = team->job->resources->cpu->own;
+  tally->single_flop += (int64_t)((double)team->counted.flop[own] *
+                                  ((double)done.single_flop / (double)done.flop[own]));
 }

@@ -3,6 +3,7 @@
 #define SALVO_ENGINE_CPU_TEAM_H
 
 #include "engine/cpu/coarse/coarsening.h"
+#include "engine/cpu/coarse/flop_count.h"
 #include "engine/cpu/packed_panels.h"
 
 struct team {
@@ -12,6 +13,9 @@ struct team {
   struct strips strips;
   struct packed_panels packed; /* on that route */
   struct worker *workers;      /* one for each thread */
+  /* For a coarse job. The report is in the caller's blocks, so their products are counted apart. */
+  struct flop_counter counter;
+  struct tally counted;
 };
 
 /* Takes all the memory that the steps need. */

@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/cpu/pattern.h"
 #include "engine/cpu/routes.h"
 
 #include <assert.h>
@@ -67,8 +68,10 @@ static salvo_status coarsen_dimensions(struct coarsening *coarsening, struct sco
   coarsening->slots =
       SCOPE_ZEROED(scope, int64_t, coarsening->fine->threads * coarsening->slots_per_thread);
   TRY(scope->status);
-  coarsening->load = (struct workload){
-      .slices = fine->slices, .slice_first = slice_first, .thresholds = thresholds};
+  coarsening->load = (struct workload){.slices = fine->slices,
+                                       .visits = fine->visits,
+                                       .slice_first = slice_first,
+                                       .thresholds = thresholds};
   for (int64_t slice = 0; slice <= fine->slices; slice++) {
     const int64_t block = fine->slice_first[slice];
     slice_first[slice] =
@@ -224,21 +227,41 @@ static bool is_possible(const struct job *job) {
   for (int which = 0; which < DIMENSIONS; which++)
     if (problem->extent[which].largest > LARGEST_COARSE_EDGE) return false;
   return !problem->b_is_row_major && cpu_may_use_own_kernels(cpu) && cpu->coarse_edge > 0 &&
-         !c_is_limited(problem) && job->result->blocks > 0;
+         !c_is_limited(problem) && job->load->side[SIDE_A].blocks > 0 &&
+         job->load->side[SIDE_B].blocks > 0;
 }
 
-/* The cycles of packing the fine blocks into the panels of `packed`, and of scattering the result
- * in each step. */
-static double copying_cost(const struct job *fine, const struct workload *packed) {
-  const double visits = fine->load->visits;
-  double blocks = visits * (double)fine->result->blocks;
-  double elements = visits * (double)fine->result->elements;
+static double copying_cost(double blocks, double elements) {
+  return COARSENING_CYCLES_PER_BLOCK * blocks + COARSENING_CYCLES_PER_ELEMENT * elements;
+}
+
+/* The cycles of copying the fine blocks into the panels of `filled`. */
+static double filling_cost(const struct job *fine, const struct workload *filled) {
+  double blocks = 0, elements = 0;
   for (int side = 0; side < SIDES; side++) {
     blocks += (double)fine->load->side[side].blocks;
-    for (int64_t slice = 0; slice < packed->slices; slice++)
-      elements += (double)packed->side[side].panels[slice].elements;
+    for (int64_t slice = 0; slice < filled->slices; slice++)
+      elements += (double)filled->side[side].panels[slice].elements;
   }
-  return COARSENING_CYCLES_PER_BLOCK * blocks + COARSENING_CYCLES_PER_ELEMENT * elements;
+  return copying_cost(blocks, elements);
+}
+
+/* Those of adding the coarse result to the fine one in each step. */
+static double scattering_cost(const struct coarsening *coarsening) {
+  const struct storage *products = &coarsening->products;
+  const struct dimension *dimension = coarsening->load.dimension;
+  const int32_t *rows = coarsening->groups[ROWS].first, *cols = coarsening->groups[COLS].first;
+  double cost = 0;
+  for (int64_t row = 0; row < products->rows; row++) {
+    int64_t blocks = 0, columns = 0;
+    for (int64_t i = products->row_start[row]; i < products->row_start[row + 1]; i++) {
+      blocks += cols[products->col[i] + 1] - cols[products->col[i]];
+      columns += dimension[COLS].size[products->col[i]];
+    }
+    cost += copying_cost((double)(blocks * (rows[row + 1] - rows[row])),
+                         (double)(columns * dimension[ROWS].size[row]));
+  }
+  return cost * coarsening->fine->load->visits * stored_share(coarsening->fine->problem);
 }
 
 static int64_t longest_row_elements(const struct workload *load, int side) {
@@ -252,17 +275,16 @@ static int64_t longest_row_elements(const struct workload *load, int side) {
 }
 
 /* Each estimate is closer than the one before, and costs more to make. */
-salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine, double cost,
-                             struct scope *scope) {
+salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *fine, double cost,
+                               struct scope *scope) {
   *coarsening = (struct coarsening){.fine = fine};
   if (!is_possible(fine)) return SALVO_SUCCESS;
-  const struct cpu *cpu = fine->resources->cpu;
-  const double budget = cpu->coarsens_at_any_cost ? DBL_MAX : cost;
-  const double least_copying = copying_cost(fine, fine->load);
-  if (2 * least_copying > budget) return SALVO_SUCCESS;
+  const double budget = fine->resources->cpu->coarsens_at_any_cost ? DBL_MAX : cost;
+  const double least_filling = filling_cost(fine, fine->load);
+  if (LEAST_WORK_PER_FILLING * least_filling > budget) return SALVO_SUCCESS;
   double promise = 1;
   TRY(groups_choose(coarsening->groups, fine, cost, scope, &promise));
-  if (promise * cost + least_copying > budget) return SALVO_SUCCESS;
+  if (promise * cost + least_filling > budget) return SALVO_SUCCESS;
 
   struct workload *load = &coarsening->load;
   TRY(coarsen_dimensions(coarsening, scope));
@@ -277,19 +299,27 @@ salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fi
   coarsening->job = *fine;
   coarsening->job.load = load;
   coarsening->job.result = &coarsening->result;
-  if (route_choose(&coarsening->job, 0) + copying_cost(fine, load) > budget) return SALVO_SUCCESS;
-
-  TRY(coarsen_result(coarsening, scope));
-  const int64_t element = type_bytes(fine->problem->type);
-  for (int side = 0; side < SIDES; side++)
-    coarsening->row_bytes = max64(coarsening->row_bytes,
-                                  round_up(longest_row_elements(load, side) * element, CACHE_LINE));
-  for (int side = 0; side < SIDES; side++)
-    coarsening->values[side] = coarsening->job.route == ROUTE_PACKED
-                                   ? scope_alloc(scope, fine->threads, coarsening->row_bytes)
-                                   : scope_alloc(scope, load->side[side].most_elements, element);
   /* A coarse product can pass the filter although none of the fine ones within it does. */
   coarsening->job.lacks_blocks = true;
-  coarsening->is_used = true;
+  const double work = route_choose(&coarsening->job, 0) + filling_cost(fine, load);
+  if (work > budget) return SALVO_SUCCESS;
+  TRY(pattern_of_products(&coarsening->job, &coarsening->products));
+  coarsening->is_used = work + scattering_cost(coarsening) <= budget;
+  return SALVO_SUCCESS;
+}
+
+salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *scope) {
+  const struct workload *load = &coarsening->load;
+  const int64_t element = type_bytes(coarsening->job.problem->type);
+  TRY(coarsen_result(coarsening, scope));
+  route_choose(&coarsening->job, coarsening->result.blocks);
+  coarsening->row_bytes = round_up(
+      max64(longest_row_elements(load, SIDE_A), longest_row_elements(load, SIDE_B)) * element,
+      CACHE_LINE);
+  for (int side = 0; side < SIDES; side++)
+    coarsening->values[side] =
+        coarsening->job.route == ROUTE_PACKED
+            ? scope_alloc(scope, coarsening->job.threads, coarsening->row_bytes)
+            : scope_alloc(scope, load->side[side].most_elements, element);
   return scope->status;
 }

@@ -17,7 +17,8 @@ struct coarsening {
 
   struct job job; /* in coarse blocks; it points at the next two */
   struct workload load;
-  struct storage result; /* an index without values, which are formed a row at a time */
+  struct storage result;   /* an index without values, which are formed a row at a time */
+  struct storage products; /* the blocks that receive one, until the fine pattern is found */
   void *values[SIDES]; /* the current step's coarse panels; for packed blocks, a row for each thread
                         */
   int64_t row_bytes;
@@ -26,10 +27,13 @@ struct coarsening {
   int64_t *slots, slots_per_thread;
 };
 
-/* Decides whether to coarsen, and if so builds the coarse indices and takes the memory. `cost`
- * is the fine job's. */
-salvo_status coarsening_plan(struct coarsening *coarsening, const struct job *fine, double cost,
-                             struct scope *scope);
+/* Decides whether to coarsen a job that takes `cost` cycles, and if so builds the coarse panels'
+ * indices. The caller releases `products`, also after a failure. */
+salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *fine, double cost,
+                               struct scope *scope);
+
+/* Takes the memory for the steps, once the fine job has its result. */
+salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *scope);
 
 /* The rows or the columns of one panel, with the groups that they form. */
 struct coarse_axis {

@@ -1,111 +1,277 @@
+/* A block of A meets the start of a row of B, up to its cutoff. So each row of B is walked once,
+ * with a running count, and each block in A's column reads that count where its products end.
+ *
+ * For a symmetric C the count is a Fenwick tree over the columns. They are ordered with the even
+ * tiles of the checkerboard first. A row in an even tile then stores one run of them: those from
+ * the diagonal on, and those of the odd tiles before it. A row in an odd tile stores all others. */
 #include "engine/cpu/coarse/flop_count.h"
 
+#include "base/threads.h"
+#include "base/tuning.h"
 #include "cpu/cpu.h"
 
 /* A count of some blocks of B: how many there are of each class, and the sum of their widths. */
-struct b_run {
-  int64_t blocks[SIZE_CLASSES], columns;
+struct b_count {
+  uint32_t blocks[SIZE_CLASSES], columns;
 };
 
-/* Whether each block of A meets its whole row of B, so that each row of B need be counted only
- * once. */
-static bool takes_whole_rows(const struct problem *problem) {
-  return problem->eps == 0 && !problem->retain_sparsity && !problem->c_mirror_form;
+struct column_entry {
+  int32_t row;
+  int32_t cutoff; /* once it is in a list, the next entry with the same cutoff, or -1 */
+};
+
+struct stored_run {
+  int32_t begin, end;
+  bool is_complement;
+};
+
+struct counting_thread {
+  _Alignas(CACHE_LINE) struct tally tally;
+  struct b_count *tree; /* all zeros between rows of B */
+  uint32_t *hits;       /* by column, when sparsity is retained */
+};
+
+static bool is_in_odd_tile(const struct job *job, int which, int64_t block) {
+  return (int64_t)job->load->dimension[which].global[block] >> job->problem->c_tile_shift & 1;
+}
+
+static void order_columns(const struct flop_counter *counter) {
+  const struct job *job = counter->job;
+  const struct dimension *rows = &job->load->dimension[ROWS], *cols = &job->load->dimension[COLS];
+  int32_t next[2] = {0, 0};
+  for (int64_t col = 0; col < cols->count; col++) next[1] += !is_in_odd_tile(job, COLS, col);
+  for (int64_t row = 0, col = 0; row <= rows->count; row++) {
+    for (; col < cols->count && (row == rows->count || cols->global[col] < rows->global[row]);
+         col++)
+      counter->place_of_col[col] = next[is_in_odd_tile(job, COLS, col)]++;
+    if (row == rows->count) break;
+    /* A run that reaches the end is quicker to read as the complement of the rest. */
+    const bool is_odd = is_in_odd_tile(job, ROWS, row);
+    counter->runs[row] = next[1] == cols->count ? (struct stored_run){0, next[0], !is_odd}
+                                                : (struct stored_run){next[0], next[1], is_odd};
+  }
 }
 
 salvo_status flop_counter_init(struct flop_counter *counter, const struct job *job,
                                struct scope *scope) {
-  *counter = (struct flop_counter){.job = job};
-  if (takes_whole_rows(job->problem))
-    counter->b_rows = SCOPE_NEW(scope, struct b_run, job->load->dimension[INNER].count);
-  else
-    counter->hits = SCOPE_ZEROED(scope, uint32_t, job->load->dimension[COLS].count);
+  const struct workload *load = job->load;
+  const int64_t cols = load->dimension[COLS].count, inner = load->dimension[INNER].count;
+  const bool retains = job->problem->retain_sparsity;
+  const bool is_symmetric = job->problem->c_mirror_form && !retains;
+  *counter = (struct flop_counter){
+      .job = job,
+      .threads = SCOPE_ZEROED(scope, struct counting_thread, job->threads),
+      .parts = min64(job->threads, load->side[SIDE_A].most_blocks / max64(inner, 1) + 1)};
+  TRY(scope->status);
+  for (struct counting_thread *own = counter->threads; own < counter->threads + job->threads;
+       own++) {
+    own->hits = retains ? SCOPE_ZEROED(scope, uint32_t, cols) : NULL;
+    own->tree = is_symmetric ? SCOPE_ZEROED(scope, struct b_count, cols + 1) : NULL;
+  }
+  if (retains) return scope->status;
+  counter->entries = SCOPE_NEW(scope, struct column_entry, load->side[SIDE_A].most_blocks);
+  counter->cursors = SCOPE_NEW(scope, uint32_t, counter->parts * inner);
+  if (!is_symmetric) return scope->status;
+  counter->place_of_col = SCOPE_NEW(scope, int32_t, cols);
+  counter->runs = SCOPE_NEW(scope, struct stored_run, load->dimension[ROWS].count);
+  if (scope->status == SALVO_SUCCESS) order_columns(counter);
   return scope->status;
 }
 
-static inline void add_blocks(struct b_run *run, const struct dimension *cols, int32_t col,
-                              int64_t count) {
-  run->blocks[cols->size_class[col]] += count;
-  run->columns += count * cols->size[col];
+/* A count of -1 takes a block away, as the sums wrap around. */
+static inline void count_block(struct b_count *count, const struct dimension *cols, int32_t col,
+                               uint32_t times) {
+  count->blocks[cols->size_class[col]] += times;
+  count->columns += times * (uint32_t)cols->size[col];
 }
 
-static struct b_run count_whole_rows(const struct flop_counter *counter,
-                                     const struct panel_block *a, const struct panel_block *end) {
-  struct b_run met = {{0}, 0};
-  for (; a < end; a++) {
-    const struct b_run *row = &counter->b_rows[a->col];
-    for (int n = 0; n < SIZE_CLASSES; n++) met.blocks[n] += row->blocks[n];
-    met.columns += row->columns;
-  }
-  return met;
+static inline void add_count(struct b_count *to, const struct b_count *from, bool subtracts) {
+  for (int n = 0; n < SIZE_CLASSES; n++)
+    to->blocks[n] += subtracts ? 0 - from->blocks[n] : from->blocks[n];
+  to->columns += subtracts ? 0 - from->columns : from->columns;
 }
+
+static inline void add_to_tally(const struct job *job, struct tally *tally, int64_t row,
+                                const struct dimension *inner, int64_t k,
+                                const struct b_count *met) {
+  const struct dimension *rows = &job->load->dimension[ROWS];
+  int64_t *products = tally->products[rows->size_class[row]][inner->size_class[k]];
+  for (int n = 0; n < SIZE_CLASSES; n++) products[n] += met->blocks[n];
+  tally->flop[job->resources->cpu->own] +=
+      2 * (int64_t)met->columns * rows->size[row] * inner->size[k];
+}
+
+/* ---- By columns of A ---- */
+
+/* Afterwards the last part's cursors are the columns' ends. All threads call it. */
+static void sort_by_columns(const struct flop_counter *counter, const struct panel *a,
+                            int64_t columns) {
+  const int32_t *thresholds = counter->job->load->thresholds;
+#pragma omp for schedule(static)
+  for (int64_t part = 0; part < counter->parts; part++) {
+    const salvo_range rows = even_share(a->rows, counter->parts, part);
+    uint32_t *counts = counter->cursors + part * columns;
+    zero_bytes(counts, columns * SIZEOF(uint32_t));
+    for (int64_t i = a->row_start[rows.begin], end = a->row_start[rows.end]; i < end; i++)
+      counts[a->blocks[i].col]++;
+  }
+#pragma omp single
+  for (int64_t k = 0, total = 0; k < columns; k++)
+    for (int64_t part = 0; part < counter->parts; part++) {
+      uint32_t *cursor = &counter->cursors[part * columns + k];
+      total += *cursor;
+      *cursor = (uint32_t)total - *cursor;
+    }
+#pragma omp for schedule(static)
+  for (int64_t part = 0; part < counter->parts; part++) {
+    uint32_t *cursors = counter->cursors + part * columns;
+    for (salvo_range rows = even_share(a->rows, counter->parts, part); rows.begin < rows.end;
+         rows.begin++)
+      for (int64_t i = a->row_start[rows.begin], end = a->row_start[rows.begin + 1]; i < end; i++)
+        counter->entries[cursors[a->blocks[i].col]++] = (struct column_entry){
+            (int32_t)rows.begin, filter_cutoff(thresholds[rows.begin], a->blocks[i].log_norm)};
+  }
+}
+
+/* Lists of the entries whose cutoffs lie in a window: list i has the cutoff top - i. */
+enum { WINDOW = 512 };
+
+struct lists {
+  int32_t top, count;
+  int32_t first[WINDOW];
+};
+
+/* For blocks of B with log-norms from `top` down to `bottom`. Entries above the window meet none of
+ * them, and join its first list, which is read before any block is counted. Those below it move to
+ * the front, for a later window. Returns their number. */
+static int64_t list_entries(struct lists *lists, struct column_entry *entries, int64_t count,
+                            int32_t top, int32_t bottom) {
+  lists->top = top;
+  lists->count = (int32_t)min64(top - bottom + 2, WINDOW);
+  memset(lists->first, -1, (size_t)lists->count * sizeof *lists->first);
+  int64_t later = 0;
+  for (int64_t i = 0; top - bottom + 2 > WINDOW && i < count; i++) {
+    const struct column_entry entry = entries[i];
+    if (top - entry.cutoff < WINDOW) continue;
+    entries[i] = entries[later];
+    entries[later++] = entry;
+  }
+  for (int64_t i = later; i < count; i++) {
+    int32_t *first = &lists->first[min64(max64(top - entries[i].cutoff, 0), lists->count - 1)];
+    entries[i].cutoff = *first;
+    *first = (int32_t)i;
+  }
+  return later;
+}
+
+static inline void count_in_tree(const struct flop_counter *counter, struct b_count *tree,
+                                 int32_t col, uint32_t times) {
+  const struct dimension *cols = &counter->job->load->dimension[COLS];
+  for (int64_t node = counter->place_of_col[col] + 1; node <= cols->count; node += node & -node)
+    count_block(&tree[node], cols, col, times);
+}
+
+static inline struct b_count stored_part(struct stored_run run, const struct b_count *tree,
+                                         const struct b_count *all) {
+  struct b_count part = run.is_complement ? *all : (struct b_count){{0}, 0};
+  for (; run.end > run.begin; run.end &= run.end - 1)
+    add_count(&part, &tree[run.end], run.is_complement);
+  for (; run.begin > run.end; run.begin &= run.begin - 1)
+    add_count(&part, &tree[run.begin], !run.is_complement);
+  return part;
+}
+
+static void count_column(const struct flop_counter *counter, struct counting_thread *own,
+                         int64_t slice, int64_t k) {
+  const struct job *job = counter->job;
+  const struct panel *panel = &job->load->side[SIDE_B].panels[slice];
+  const struct dimension inner = slice_dimension(job->load, slice);
+  const struct dimension *cols = &job->load->dimension[COLS];
+  const uint32_t *ends = counter->cursors + (counter->parts - 1) * inner.count;
+  const uint32_t first = k > 0 ? ends[k - 1] : 0;
+  struct column_entry *entries = counter->entries + first;
+  const struct panel_block *b = panel->blocks + panel->row_start[k];
+  const int64_t blocks = panel->row_start[k + 1] - panel->row_start[k];
+  struct b_count all = {{0}, 0};
+  int64_t counted = 0;
+  for (int64_t left = blocks > 0 ? ends[k] - first : 0; left > 0;) {
+    struct lists lists;
+    left = list_entries(&lists, entries, left, b[min64(counted, blocks - 1)].log_norm,
+                        b[blocks - 1].log_norm);
+    for (int32_t list = 0; list < lists.count; list++) {
+      if (lists.first[list] < 0 && left == 0) continue;
+      for (; counted < blocks && above_cutoff(b[counted].log_norm, lists.top - list); counted++) {
+        count_block(&all, cols, b[counted].col, 1);
+        if (own->tree) count_in_tree(counter, own->tree, b[counted].col, 1);
+      }
+      for (int32_t i = lists.first[list]; i >= 0; i = entries[i].cutoff) {
+        const int32_t row = entries[i].row;
+        const struct b_count met =
+            own->tree ? stored_part(counter->runs[row], own->tree, &all) : all;
+        add_to_tally(job, &own->tally, row, &inner, k, &met);
+      }
+    }
+  }
+  if (own->tree && counted > cols->count / 16)
+    zero_bytes(own->tree, (cols->count + 1) * SIZEOF(struct b_count));
+  else
+    for (int64_t j = 0; own->tree && j < counted; j++)
+      count_in_tree(counter, own->tree, b[j].col, UINT32_MAX);
+}
+
+/* ---- One by one, for a C that may lack any block ---- */
 
 static inline void count_hit(void *hits, int32_t col) {
   ((uint32_t *)hits)[col]++;
 }
 
-/* Where a row of B has every column and the filter passes most, it is quicker to count the misses.
- * Returns the number of such rows, which is to be added to each column's hits. */
-static uint32_t count_hits(const struct flop_counter *counter, const struct panel *b_panel,
-                           int32_t threshold, const struct panel_block *a,
-                           const struct panel_block *end) {
-  const int64_t columns = counter->job->load->dimension[COLS].count;
-  const bool has_full_rows = counter->job->load->side[SIDE_B].longest_row == columns;
-  uint32_t full_rows = 0;
-  for (const struct panel_block *next = a; has_full_rows && next < end; next++) {
-    if (!meets_full_row(*next, threshold, b_panel, columns, columns / 2)) continue;
-    visit_products(a, next, threshold, *b_panel, count_hit, counter->hits);
-    a = next + 1;
-    full_rows++;
-    const struct panel_block *b = b_panel->blocks + b_panel->row_start[next->col + 1] - 1;
-    for (; !above_cutoff(b->log_norm, filter_cutoff(threshold, next->log_norm)); b--)
-      counter->hits[b->col]--;
+static void count_row(const struct job *job, struct counting_thread *own, int64_t slice,
+                      int64_t row) {
+  const struct panel *a = &job->load->side[SIDE_A].panels[slice];
+  const struct panel *b = &job->load->side[SIDE_B].panels[slice];
+  const struct dimension inner = slice_dimension(job->load, slice);
+  const struct dimension *cols = &job->load->dimension[COLS];
+  const salvo_range blocks = storage_row(job->result, row);
+  const int32_t *col = job->result->col;
+  const struct panel_block *row_end = a->blocks + a->row_start[row + 1];
+  for (const struct panel_block *run = a->blocks + a->row_start[row], *end = run; run < row_end;
+       run = end) {
+    while (end < row_end && inner.size[end->col] == inner.size[run->col]) end++;
+    /* Columns that the row lacks collect hits too, so those that it has are cleared first. */
+    for (int64_t block = blocks.begin; block < blocks.end; block++) own->hits[col[block]] = 0;
+    for (const struct panel_block *next = run; next < end; next++)
+      visit_run(b->blocks + b->row_start[next->col], b->blocks + b->row_start[next->col + 1],
+                filter_cutoff(job->load->thresholds[row], next->log_norm), count_hit, own->hits);
+    int64_t *products =
+        own->tally.products[job->load->dimension[ROWS].size_class[row]][inner.size_class[run->col]];
+    int64_t columns = 0;
+    for (int64_t block = blocks.begin; block < blocks.end; block++) {
+      products[cols->size_class[col[block]]] += own->hits[col[block]];
+      columns += (int64_t)own->hits[col[block]] * cols->size[col[block]];
+    }
+    own->tally.flop[job->resources->cpu->own] +=
+        2 * columns * job->load->dimension[ROWS].size[row] * inner.size[run->col];
   }
-  visit_products(a, end, threshold, *b_panel, count_hit, counter->hits);
-  return full_rows;
-}
-
-/* Columns that the row of C lacks collect hits too, so those that it has are cleared first. */
-static struct b_run count_one_by_one(const struct flop_counter *counter,
-                                     const struct panel *b_panel, int64_t row,
-                                     const struct panel_block *a, const struct panel_block *end) {
-  const struct workload *load = counter->job->load;
-  const salvo_range blocks = storage_row(counter->job->result, row);
-  const int32_t *cols = counter->job->result->col;
-  uint32_t *hits = counter->hits;
-  for (int64_t block = blocks.begin; block < blocks.end; block++) hits[cols[block]] = 0;
-  const uint32_t full_rows = count_hits(counter, b_panel, load->thresholds[row], a, end);
-  struct b_run met = {{0}, 0};
-  for (int64_t block = blocks.begin; block < blocks.end; block++)
-    add_blocks(&met, &load->dimension[COLS], cols[block],
-               (uint32_t)(full_rows + hits[cols[block]]));
-  return met;
 }
 
 void flop_counter_add(const struct flop_counter *counter, int64_t slice, struct tally *tally) {
-  const struct workload *load = counter->job->load;
-  const struct panel *a = &load->side[SIDE_A].panels[slice];
-  const struct panel *b = &load->side[SIDE_B].panels[slice];
-  const struct dimension *rows = &load->dimension[ROWS];
-  const struct dimension inner = slice_dimension(load, slice);
-  for (int64_t k = 0; counter->b_rows && k < b->rows; k++) {
-    counter->b_rows[k] = (struct b_run){{0}, 0};
-    for (uint32_t i = b->row_start[k]; i < b->row_start[k + 1]; i++)
-      add_blocks(&counter->b_rows[k], &load->dimension[COLS], b->blocks[i].col, 1);
-  }
-  int64_t flop = 0;
+  const struct job *job = counter->job;
+  const struct panel *a = &job->load->side[SIDE_A].panels[slice];
+  const bool retains = job->problem->retain_sparsity;
+  const int64_t lines = retains ? a->rows : slice_dimension(job->load, slice).count;
+#pragma omp parallel num_threads(job->threads) if (panel_block_count(a) >= PARALLEL_BLOCKS)
+  {
+    struct counting_thread *own = &counter->threads[thread_number()];
+    own->tally = (struct tally){0};
+    if (!retains) sort_by_columns(counter, a, lines);
 #pragma omp for schedule(dynamic, 8) nowait
-  for (int64_t row = 0; row < a->rows; row++) {
-    const struct panel_block *row_end = a->blocks + a->row_start[row + 1];
-    for (const struct panel_block *run = a->blocks + a->row_start[row], *end = run; run < row_end;
-         run = end) {
-      while (end < row_end && inner.size[end->col] == inner.size[run->col]) end++;
-      const struct b_run met = counter->b_rows ? count_whole_rows(counter, run, end)
-                                               : count_one_by_one(counter, b, row, run, end);
-      for (int n = 0; n < SIZE_CLASSES; n++)
-        tally->products[rows->size_class[row]][inner.size_class[run->col]][n] += met.blocks[n];
-      flop += 2 * met.columns * rows->size[row] * inner.size[run->col];
+    for (int64_t line = 0; line < lines; line++) {
+      if (retains)
+        count_row(job, own, slice, line);
+      else
+        count_column(counter, own, slice, line);
     }
+#pragma omp critical(salvo_flop_count)
+    tally_add(tally, &own->tally);
   }
-  tally->flop[counter->job->resources->cpu->own] += flop;
 }

@@ -40,14 +40,25 @@ static inline void add_likeness(struct likeness *line, int64_t weight, int64_t w
   line->shared[1] += with_two;
 }
 
-/* `seen` has an entry for each column, and two before them. */
-static void compare_lines(const struct panel *panel, int32_t lowest, struct sighting *seen,
-                          struct likeness *rows, struct likeness *cols) {
+/* Long lines are compared at only some of their places: every so many, a power of two. */
+static int32_t sampling_step(int64_t blocks, int64_t lines) {
+  int32_t step = 1;
+  while (2 * (int64_t)step * LIKENESS_SAMPLES * max64(lines, 1) <= blocks) step *= 2;
+  return step;
+}
+
+/* `seen` has an entry for each column, and `picked` room for a row. */
+static void compare_rows(const struct panel *panel, int32_t lowest, struct sighting *seen,
+                         struct panel_block *picked, struct likeness *rows) {
+  const int32_t mask = sampling_step(panel_block_count(panel), panel->rows) - 1;
   for (int32_t row = 0; row < panel->rows; row++) {
-    const struct panel_block *begin = panel->blocks + panel->row_start[row];
-    const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
+    struct panel_block *end = picked;
+    for (uint32_t i = panel->row_start[row], last = panel->row_start[row + 1]; i < last; i++) {
+      *end = panel->blocks[i];
+      end += (panel->blocks[i].col & mask) == 0;
+    }
     int64_t total = 0, shared[2] = {0, 0};
-    for (const struct panel_block *block = begin; block < end; block++) {
+    for (const struct panel_block *block = picked; block < end; block++) {
       const struct sighting last = seen[block->col];
       const int64_t weight = weight_of(*block, lowest), above = weight_in_row(last, row - 1);
       const int64_t further =
@@ -57,12 +68,26 @@ static void compare_lines(const struct panel *panel, int32_t lowest, struct sigh
       shared[1] += min64(weight, max64(above, further));
       seen[block->col] = (struct sighting){row, (int16_t)weight, (int16_t)above};
     }
-    add_likeness(&rows[row], total, shared[0], shared[1]);
+    add_likeness(&rows[row], total * (mask + 1), shared[0] * (mask + 1), shared[1] * (mask + 1));
+  }
+}
+
+/* `seen` has an entry for each column, and two before them. */
+static void compare_columns(const struct panel *panel, int64_t columns, int32_t lowest,
+                            struct sighting *seen, struct likeness *cols) {
+  const int32_t step = sampling_step(panel_block_count(panel), columns);
+  for (int64_t next = 0; next < panel->rows; next += step) {
+    const int32_t row = (int32_t)next;
+    const struct panel_block *begin = panel->blocks + panel->row_start[row];
+    const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
+    for (const struct panel_block *block = begin; block < end; block++)
+      seen[block->col] = (struct sighting){row, weight_of(*block, lowest), 0};
     for (const struct panel_block *block = begin; block < end; block++) {
       const struct sighting *here = &seen[block->col];
       const int64_t left = weight_in_row(here[-1], row), further = weight_in_row(here[-2], row);
-      add_likeness(&cols[block->col], here->weight, min64(here->weight, left),
-                   min64(here->weight, max64(left, further)));
+      add_likeness(&cols[block->col], (int64_t)step * here->weight,
+                   step * min64(here->weight, left),
+                   step * min64(here->weight, max64(left, further)));
     }
   }
 }
@@ -73,8 +98,9 @@ static int32_t lowest_log_norm(const struct job *job, int side) {
   int64_t highest = LOG_NORM_OF_ZERO, threshold = THRESHOLD_WITH_ALPHA_ZERO;
   for (int64_t slice = 0; slice < job->load->slices; slice++) {
     const struct panel *other = &job->load->side[1 - side].panels[slice];
-    for (int64_t i = 0; i < panel_block_count(other); i++)
-      highest = max64(highest, other->blocks[i].log_norm);
+    for (int64_t row = 0; row < other->rows; row += other->rows / COST_SAMPLES * 2 + 1)
+      for (uint32_t i = other->row_start[row]; i < other->row_start[row + 1]; i++)
+        highest = max64(highest, other->blocks[i].log_norm);
   }
   for (int64_t row = 0; row < job->load->dimension[ROWS].count; row++)
     threshold = min64(threshold, job->load->thresholds[row]);
@@ -83,23 +109,30 @@ static int32_t lowest_log_norm(const struct job *job, int side) {
 
 static salvo_status compare_all_lines(const struct job *job, struct scope *scope,
                                       likenesses lines) {
+  const struct workload *load = job->load;
   struct sighting *seen[SIDES];
+  struct panel_block *picked[SIDES];
   for (int side = 0; side < SIDES; side++) {
     for (int which = 0; which < AXES; which++)
       lines[side][which] = SCOPE_ZEROED(scope, struct likeness,
-                                        job->load->dimension[operand_dimension(side, which)].count);
-    seen[side] = SCOPE_ZEROED(scope, struct sighting,
-                              job->load->dimension[operand_dimension(side, COLS)].count + 2);
+                                        load->dimension[operand_dimension(side, which)].count);
+    seen[side] =
+        SCOPE_NEW(scope, struct sighting, load->dimension[operand_dimension(side, COLS)].count + 2);
+    picked[side] = SCOPE_NEW(scope, struct panel_block, load->side[side].longest_row);
   }
   TRY(scope->status);
-#pragma omp parallel for schedule(static) if (job->load->side[SIDE_A].blocks >= PARALLEL_BLOCKS)
+#pragma omp parallel for schedule(static) if (load->side[SIDE_A].blocks >= PARALLEL_BLOCKS)
   for (int side = 0; side < SIDES; side++) {
     const int32_t lowest = lowest_log_norm(job, side);
-    for (int64_t slice = 0; slice < job->load->slices; slice++) {
-      const int64_t top = dimension_origin(job->load, operand_dimension(side, ROWS), slice);
-      const int64_t left = dimension_origin(job->load, operand_dimension(side, COLS), slice);
-      compare_lines(&job->load->side[side].panels[slice], lowest, seen[side] + 2 + left,
-                    lines[side][ROWS] + top, lines[side][COLS] + left);
+    for (int64_t slice = 0; slice < load->slices; slice++) {
+      const struct panel *panel = &load->side[side].panels[slice];
+      const int64_t top = dimension_origin(load, operand_dimension(side, ROWS), slice);
+      const int64_t left = dimension_origin(load, operand_dimension(side, COLS), slice);
+      const int64_t columns = panel_dimension(load, side, COLS, slice).count;
+      zero_bytes(seen[side], (columns + 2) * SIZEOF(struct sighting));
+      compare_rows(panel, lowest, seen[side], picked[side], lines[side][ROWS] + top);
+      zero_bytes(seen[side], (columns + 2) * SIZEOF(struct sighting));
+      compare_columns(panel, columns, lowest, seen[side] + 2, lines[side][COLS] + left);
     }
   }
   return SALVO_SUCCESS;

@@ -140,7 +140,8 @@ salvo_status coarse_row_init(struct coarse_row *row, const struct coarsening *co
   *row = (struct coarse_row){
       coarsening, scope_alloc(scope, most_elements, type_bytes(coarsening->job.problem->type)),
       SCOPE_NEW(scope, bool, most_blocks),
-      SCOPE_NEW(scope, int64_t, coarsening->groups[COLS].count)};
+      SCOPE_NEW(scope, int64_t, coarsening->groups[COLS].count),
+      SCOPE_NEW(scope, bool, coarsening->groups[COLS].count)};
   return scope->status;
 }
 
@@ -156,10 +157,20 @@ void coarse_row_scatter(const struct coarse_row *row, const struct row_strip *wo
   const struct groups *groups = coarsening->groups;
   const struct storage *result = coarsening->fine->result;
   const salvo_type type = coarsening->job.problem->type;
-  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++)
-    row->start[coarsening->result.col[block]] =
-        row->has_value[block - work->blocks.begin] ? coarsening->result.offset[block] - work->origin
-                                                   : -1;
+  const struct workload *load = coarsening->fine->load;
+  const double eps = coarsening->job.problem->eps;
+  const bool may_drop = drops_small_blocks(coarsening->job.problem) && isnormal(eps) &&
+                        work->slice == load->slice_of_step[load->slices - 1];
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++) {
+    const int32_t col = coarsening->result.col[block];
+    const int64_t start = coarsening->result.offset[block] - work->origin;
+    const int64_t reals = type_parts(type) * storage_block_elements(&coarsening->result, block);
+    const void *values = (const char *)row->values + start * type_bytes(type);
+    row->start[col] = row->has_value[block - work->blocks.begin] ? start : -1;
+    row->is_negligible[col] = may_drop && row->start[col] >= 0 &&
+                              (type_is_double(type) ? is_negligible_doubles(values, reals, eps)
+                                                    : is_negligible_floats(values, reals, eps));
+  }
   for (int64_t i = groups[ROWS].first[work->row]; i < groups[ROWS].first[work->row + 1]; i++) {
     salvo_range blocks = storage_row(result, i);
     blocks.begin = storage_seek(result, blocks, groups[COLS].first[work->strip->first_col]);

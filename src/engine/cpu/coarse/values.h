@@ -26,6 +26,9 @@ struct coarse_row {
   void *values;
   bool *has_value;
   int64_t *start; /* by coarse column, in `values`; -1 for a block without a value */
+  /* Likewise. In the last step, such a block need not start a fine one, as that would be dropped.
+   */
+  bool *is_negligible;
 };
 
 salvo_status coarse_row_init(struct coarse_row *row, const struct coarsening *coarsening,

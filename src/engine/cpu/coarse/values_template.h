@@ -43,6 +43,21 @@ static void NAME(pack_row)(const struct packing *packing, int64_t row, void *coa
                     coarse, slots);
 }
 
+/* Whether the norm is surely below eps, which is a normal number. The values are finite. */
+static bool NAME(is_negligible)(const REAL *values, int64_t count, double eps) {
+  enum { CHAINS = 4 };
+  const double scale = 1 / eps;
+  double squares[CHAINS] = {0};
+  if (count == 0 || fabs((double)values[0]) >= eps) return false;
+  for (int64_t i = 0; i < count; i += CHAINS)
+    for (int chain = 0; chain < CHAINS; chain++) {
+      const double x = i + chain < count ? fabs((double)values[i + chain]) : 0;
+      const double share = (x < eps ? x : eps) * scale;
+      squares[chain] += share * share;
+    }
+  return squares[0] + squares[1] + squares[2] + squares[3] < 1 - SQUARES_MARGIN;
+}
+
 static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, int64_t row,
                                                salvo_range blocks, bool *has_value,
                                                int64_t height) {
@@ -64,7 +79,7 @@ static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, 
     for (end = block + 1;
          end < limit && result->col[end] == col + end - block && has_value[end] == adds; end++)
       columns += dimension[COLS].size[col + end - block];
-    if (coarse->start[across.group] < 0) continue;
+    if (coarse->start[across.group] < 0 || (coarse->is_negligible[across.group] && !adds)) continue;
     const REAL *from = top + parts * coarse->start[across.group] + across.first_element * step;
     REAL *to = (REAL *)result->values.host + parts * result->offset[block];
     if (adds) {
