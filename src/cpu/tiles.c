@@ -159,6 +159,9 @@ static void run_block(const struct cpu *cpu, const struct cpu_operands *operands
   if (choice.count <= COMPLEX_TILE_VECTORS && cols <= tiles->columns[choice.count - 1]) {
     struct prefetcher next_c = prefetcher_over(job.c, c_ahead, c_bytes, 1);
     prefetcher_advance(&next_c);
+    /* A single column of B is little to load, and with a vector it is in cache. */
+    if (cols == 1 && rows > 1)
+      job.prefetch = (struct tile_prefetch){job.loaded, SIDE_A, lookahead, 0};
     tiling.kernels[choice.count - 1][cols - 1](&job);
     return;
   }

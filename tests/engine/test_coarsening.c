@@ -11,6 +11,7 @@ struct product_case {
   struct dense *a, *b, *c;
   salvo_op op_a, op_b;
   double alpha, eps;
+  salvo_switch packs;
 };
 
 static struct product_case random_problem(double eps) {
@@ -20,7 +21,8 @@ static struct product_case random_problem(double eps) {
                                  .op_a = (salvo_op)random_below(3),
                                  .op_b = (salvo_op)random_below(3),
                                  .alpha = one_in(2) ? 1 : -0.5,
-                                 .eps = eps};
+                                 .eps = eps,
+                                 .packs = one_in(2) ? SALVO_ON : SALVO_OFF};
   struct dense **operands[] = {&problem.a, &problem.b};
   for (int side = 0; side < COUNT_OF(operands); side++) {
     struct dense *dense = dense_random(&blocking, &blocking, problem.type, one_in(2) ? 100 : 95, 9);
@@ -35,6 +37,7 @@ static struct dense *multiply(const struct product_case *problem, bool coarsens,
   salvo_context *context = new_context(NULL);
   context->cpu.coarsens_at_any_cost = true;
   context->cpu.coarse_edge = coarsens ? COARSE_EDGE : 0;
+  context->cpu.packs = problem->packs;
   salvo_matrix *a = dense_to_matrix(problem->a, context, problem->type, false);
   salvo_matrix *b = dense_to_matrix(problem->b, context, problem->type, false);
   salvo_matrix *c = dense_to_matrix(problem->c, context, problem->type, false);
@@ -72,6 +75,25 @@ static void values_and_flops_are_those_of_the_callers_blocks(void **state) {
     compare_and_free(random_problem(sample % 3 ? 0.02 : 0));
 }
 
+/* The count of fine products takes log-norms in windows, which these blocks exceed several times
+ * over. Only the flops matter here, so the result need not be symmetric. */
+static void flops_are_counted_over_any_range_of_norms(void **state) {
+  (void)state;
+  const struct blocking blocking = blocking_of(60, (int32_t[]){4, 1, 1, 2, 3, 5, 6, 7, 8, 9}, 10);
+  for (int sample = 0; sample < 8; sample++) {
+    struct product_case problem = {.type = SALVO_DOUBLE, .alpha = 1, .eps = 0x1p-250};
+    problem.a = dense_random(&blocking, &blocking, problem.type, 60, 300);
+    problem.b = dense_random(&blocking, &blocking, problem.type, 60, 300);
+    problem.c = dense_mirror(dense_empty(&blocking, &blocking),
+                             sample % 2 ? SALVO_SYMMETRIC : SALVO_GENERAL);
+    int64_t flop[2] = {0, 0};
+    for (int coarsens = 0; coarsens < 2; coarsens++)
+      dense_free(multiply(&problem, coarsens, &flop[coarsens]));
+    CHECK(flop[0] > 0 && flop[0] == flop[1]);
+    dense_free(problem.a), dense_free(problem.b), dense_free(problem.c);
+  }
+}
+
 /* The zeros that stand for missing blocks would spread these. */
 static void nans_and_infinities_do_not_spread(void **state) {
   (void)state;
@@ -94,6 +116,7 @@ static void nans_and_infinities_do_not_spread(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(values_and_flops_are_those_of_the_callers_blocks),
+      cmocka_unit_test(flops_are_counted_over_any_range_of_norms),
       cmocka_unit_test(nans_and_infinities_do_not_spread),
   };
   return RUN_TESTS(tests);

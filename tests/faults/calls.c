@@ -206,6 +206,7 @@ static salvo_status multiply(struct scene *s, int form) {
   }
   const bool replaces = form == REPLACING || form == COARSENED || form == ALIASED;
   s->context->cpu.coarsens_at_any_cost = form == COARSENED;
+  s->context->cpu.packs = form == FILTERED || form == COARSENED ? SALVO_ON : SALVO_AUTO;
   return salvo_multiply(op(s, "op(A)", form == FILTERED ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE),
                         op(s, "op(B)", SALVO_OP_NONE), scalar(s, "alpha", 2),
                         use_matrix(s, "which matrix A is", a),

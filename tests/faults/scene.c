@@ -121,6 +121,7 @@ void scene_reset(struct scene *scene, salvo_memory_space space) {
     scratch_file(0, "out", "old", 3);
   }
   scene->context->cpu.coarsens_at_any_cost = false;
+  scene->context->cpu.packs = SALVO_AUTO;
   scene->context->device.staging.has_warned = false; /* or it would never pin again */
   OK(salvo_context_trim(scene->context));
 }

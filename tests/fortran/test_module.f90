@@ -100,6 +100,8 @@ contains
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'number is negative: -2')
     call salvo_context_create(other, device_allocator=9, stat=stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'salvo_allocator')
+    call salvo_context_create(other, mixed_precision=9, stat=stat)
+    call expect_error(stat, SALVO_ERROR_ARGUMENT, 'mixed precision is 9')
     call salvo_context_create(other, gpu_aware_mpi=9, stat=stat)
     call expect_error(stat, SALVO_ERROR_ARGUMENT, 'salvo_switch')
     call salvo_context_create(other, pinned_limit=-mib, stat=stat)

@@ -40,7 +40,7 @@ static int without_traps(void **state) {
 
 /* ---- Products ---- */
 
-enum path { SWEEPS, STACKS, COARSENED, PATHS };
+enum path { SWEEPS, STACKS, PACKED, COARSENED, PATHS };
 
 /* C = alpha A op(B) + beta C. A symmetric C has A for B, transposed. */
 struct product_case {
@@ -67,6 +67,7 @@ static struct product_case open_problem(uint64_t seed) {
   struct cpu *cpu = &p.context->cpu;
   if (path != STACKS && !cpu_may_use_own_kernels(cpu)) OK(cpu_init(cpu, SALVO_KERNELS_AUTO));
   if (path != COARSENED) cpu->sweep_edge = path == SWEEPS ? 1000 : -1;
+  cpu->packs = path == PACKED || (path == COARSENED && one_in(2)) ? SALVO_ON : SALVO_OFF;
   cpu->coarsens_at_any_cost = path == COARSENED;
   cpu->coarse_edge = path == COARSENED ? COARSE_EDGE : 0;
   if (one_in(3)) p.context->settings.panel_bytes = 500;

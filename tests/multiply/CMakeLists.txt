@@ -7,3 +7,7 @@ salvo_add_unit_test(random_products RANKS 6 LARGE_RANKS 9 ARGS 120)
 salvo_add_unit_test(random_products ON sim opencl LARGE_RANKS 1 ARGS 200)
 salvo_add_unit_test(random_products ON sim RANKS 4 LARGE_RANKS 6 ARGS 30)
 salvo_add_unit_test(random_products ON opencl LARGE_RANKS 4 ARGS 30)
+
+salvo_add_unit_test(precision RANKS 1 ARGS 400)
+salvo_add_unit_test(precision RANKS 4 ARGS 100)
+salvo_add_unit_test(precision ON sim opencl LARGE_RANKS 1 ARGS 100)

@@ -223,6 +223,7 @@ static void check_block(const struct product_case *problem, const struct referen
 static salvo_context *random_context(void) {
   salvo_context *context = varied_context();
   if (one_in(2)) context->cpu.sweep_edge = one_in(2) ? -1 : 1000;
+  context->cpu.packs = (salvo_switch)random_below(SALVO_OFF + 1);
   context->cpu.coarsens_at_any_cost = one_in(2);
   if (one_in(2)) context->cpu.coarse_edge = (int)random_below(COARSE_EDGE);
   if (one_in(3)) context->settings.panel_bytes = 1 + random_below(2000);
