@@ -13,7 +13,11 @@ static const char usage[] =
     "  sh-4-1-1    S H, SZV, in blocks of 4, 1 and 1\n"
     "  sh-23       S H, DZVP, in blocks of 23\n"
     "  density-6   the density matrix by TRS4, SZV, in blocks of 6\n"
-    "  density-23  the same in DZVP, in blocks of 23; it runs only when it is named\n"
+    "These run only when they are named:\n"
+    "  density-23  the same in DZVP, in blocks of 23\n"
+    "  xx-23       X X, DZVP, in blocks of 23\n"
+    "  xx-4-1-1    X X, SZV, in blocks of 4, 1 and 1\n"
+    "  xx-6-half   xx-6 with a symmetric result\n"
     "--repeat     the calls after the first: 5 for a product and 1 for a density matrix by "
     "default\n"
     "--molecules  keeps only the first N molecules of each cell\n"
@@ -28,12 +32,15 @@ static const struct test_case {
   const char *name;
   enum kind kind;
   int edge;
-  bool by_atom, is_default;
-} cases[] = {{"xx-6", PROJECTOR_SQUARED, SZV_EDGE, false, true},
-             {"sh-4-1-1", S_TIMES_H, SZV_EDGE, true, true},
-             {"sh-23", S_TIMES_H, DZVP_EDGE, false, true},
-             {"density-6", DENSITY, SZV_EDGE, false, true},
-             {"density-23", DENSITY, DZVP_EDGE, false, false}};
+  bool by_atom, is_default, has_symmetric_result;
+} cases[] = {{"xx-6", PROJECTOR_SQUARED, SZV_EDGE, false, true, false},
+             {"sh-4-1-1", S_TIMES_H, SZV_EDGE, true, true, false},
+             {"sh-23", S_TIMES_H, DZVP_EDGE, false, true, false},
+             {"density-6", DENSITY, SZV_EDGE, false, true, false},
+             {"density-23", DENSITY, DZVP_EDGE, false, false, false},
+             {"xx-23", PROJECTOR_SQUARED, DZVP_EDGE, false, false, false},
+             {"xx-4-1-1", PROJECTOR_SQUARED, SZV_EDGE, true, false, false},
+             {"xx-6-half", PROJECTOR_SQUARED, SZV_EDGE, false, false, true}};
 enum { CASES = sizeof cases / sizeof *cases };
 
 struct bench {
@@ -144,7 +151,11 @@ static void open_problem(const struct bench *bench, const struct test_case *test
   }
   p->a = new_operand(bench, test, p->left);
   p->b = p->right == p->left ? p->a : new_operand(bench, test, p->right);
-  require(salvo_matrix_create_like(p->a, NULL, &p->c));
+  if (test->has_symmetric_result)
+    p->c = square_matrix(bench->grid, box_molecules(p->box), &(int32_t){test->edge}, 1,
+                         SALVO_DOUBLE, SALVO_SYMMETRIC);
+  else
+    require(salvo_matrix_create_like(p->a, NULL, &p->c));
 }
 
 static void close_problem(const struct bench *bench, struct problem *p) {

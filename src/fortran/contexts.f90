@@ -106,6 +106,7 @@ contains
     integer(c_int), target :: device_copy
     integer(c_int) :: status
 
+    options%size = c_sizeof(options)
     if (present(backend)) options%backend = backend
     if (present(kernels)) options%kernels = kernels
     if (present(resize_factor)) options%resize_factor = resize_factor

@@ -51,6 +51,7 @@ contains
     type(salvo_counters), intent(out) :: counters
     integer, intent(out), optional :: stat
     type(c_counters) :: c
+    c%size = c_sizeof(c)
     if (.not. succeeded(c_context_get_counters(context%handle, c), stat)) return
     counters = salvo_counters(c%multiplies, c%products, c%flop, c%bytes_sent, c%messages_sent, &
                               c%bytes_to_device, c%bytes_from_device, c%value_bytes_to_device, &

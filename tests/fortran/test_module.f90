@@ -326,6 +326,7 @@ contains
     call expect(counters%backend == 'cpu' .and. counters%multiplies > 20, 'counters')
     call expect((counters%bytes_sent > 0) .eqv. ranks > 1, 'traffic')
     call expect(counters%device_waits == 0 .and. abs(counters%kernel_seconds) <= 0, 'no device')
+    call expect(counters%single_flop > 0 .and. counters%single_flop < counters%flop, 'precisions')
     calls = 0
     do i = 1, counters%timers
       call salvo_context_get_timer(context, i, timer)

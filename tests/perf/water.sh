@@ -29,6 +29,9 @@ run 0 3 --molecules 3 --repeat 0 xx-6
 near "$(entry xx-6 first value)" 18 1e-6
 [[ $(grep -c '| first |\|| repeated |' "$scratch/out") == 1 ]] || fail "not just the call that was asked for"
 
+run 0 1 --molecules 8 --repeat 0 xx-23 xx-4-1-1 xx-6-half
+for name in xx-23 xx-4-1-1 xx-6-half; do near "$(entry $name first value)" 5.656854249492381 1e-6; done
+
 run 2 0
 run 2 1 no-such-case
 run 2 1 --data "$scratch/missing"

@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "cpu/prefetcher.h"
 
 /* What a row of B meets in its column of A, as cutoffs. A block of B is multiplied in double
  * precision if it is above the first, and may be in single if it lies between the others. */
@@ -132,38 +133,63 @@ void packed_panels_lay_out(const struct packed_panels *packed, int64_t slice,
     }
 }
 
+/* Where a panel's blocks are read: at their offsets less `origin` in `values`, or else in their
+ * sources. */
+struct reader {
+  const struct panel *panel;
+  const void *values;
+  int64_t origin, element;
+  struct acc_memory homes[HOME_NOWHERE];
+};
+
+static inline const double *values_of(const struct reader *reader, int64_t block) {
+  if (!reader->values)
+    return host_address(reader->homes[reader->panel->sources[block].home],
+                        reader->panel->sources[block].offset);
+  return host_address(host_memory_at(reader->values),
+                      (reader->panel->blocks[block].offset - reader->origin) * reader->element);
+}
+
+static inline bool is_packed(const struct packed_panels *packed, int side, int64_t block) {
+  return packed->offsets[IN_DOUBLE][side][block] != NOT_PACKED ||
+         (mixes(packed->job) && packed->offsets[IN_SINGLE][side][block] != NOT_PACKED);
+}
+
+/* A block of op(A) or op(B) with these dimensions, whose values have that form. */
+static inline struct unpacked_block unpacked(int side, int64_t rows, int64_t cols, int form,
+                                             int64_t parts) {
+  const int64_t edge = side == SIDE_A ? rows : cols, depth = side == SIDE_A ? cols : rows;
+  const bool runs_along_edge = (side == SIDE_A) == !(form & FORM_TRANSPOSE);
+  return (struct unpacked_block){.edge = edge,
+                                 .depth = depth,
+                                 .edge_step = parts * (runs_along_edge ? 1 : depth),
+                                 .depth_step = parts * (runs_along_edge ? edge : 1),
+                                 .is_complex = parts == 2,
+                                 .conjugates = form & FORM_CONJUGATE};
+}
+
 void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_t slice,
                             int64_t row, const void *values, int64_t origin) {
-  enum { BLOCKS_AHEAD = 6, MOST_LINES_AHEAD = 8 };
+  enum { BLOCKS_AHEAD = 8, MOST_BYTES_AHEAD = 512 };
   const struct job *job = packed->job;
   const struct problem *problem = job->problem;
-  const struct panel_set *set = &job->load->side[side];
-  const struct panel *panel = &set->panels[slice];
+  const struct panel *panel = &job->load->side[side].panels[slice];
+  struct reader reader = {panel, values, origin, .element = type_bytes(problem->type)};
+  for (enum home home = HOME_STORED; !values && home < HOME_NOWHERE; home++)
+    reader.homes[home] = refs_memory(job->load->side[side].sources, home, NULL);
   const int32_t *widths = panel_dimension(job->load, side, COLS, slice).size;
   const int64_t height = panel_dimension(job->load, side, ROWS, slice).size[row];
-  const int64_t parts = type_parts(problem->type), last = panel_block_count(panel) - 1;
   const salvo_scalar factor = side == SIDE_B && !values ? problem->alpha : salvo_real(1);
   const double scales[PRECISIONS] = {1, ldexp(1, (int)-job->mixing.octaves[side])};
-  const int usual_form = (int)panel_form(problem, side);
   for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
-    const int64_t width = widths[panel->blocks[i].col], later = min64(i + BLOCKS_AHEAD, last);
-    if (origin == 0) {
-      const char *next = values ? (const char *)values + parts * 8 * panel->blocks[later].offset
-                                : ref_values(set->sources, &panel->sources[later]);
-      for (int64_t line = 0; line <= min64(height * width * parts / 8, MOST_LINES_AHEAD); line++)
-        __builtin_prefetch(next + line * CACHE_LINE);
-    }
-    const int form = values ? usual_form : panel->sources[i].tag;
-    const bool runs_along_edge = (side == SIDE_A) == !(form & FORM_TRANSPOSE);
-    struct unpacked_block block = {.values = values ? (const double *)values +
-                                                          parts * (panel->blocks[i].offset - origin)
-                                                    : ref_values(set->sources, &panel->sources[i]),
-                                   .edge = side == SIDE_A ? height : width,
-                                   .depth = side == SIDE_A ? width : height,
-                                   .is_complex = parts == 2,
-                                   .conjugates = form & FORM_CONJUGATE};
-    block.edge_step = parts * (runs_along_edge ? 1 : block.depth);
-    block.depth_step = parts * (runs_along_edge ? block.edge : 1);
+    const int64_t width = widths[panel->blocks[i].col], later = i + BLOCKS_AHEAD;
+    if (later < panel_block_count(panel) && is_packed(packed, side, later))
+      for (int64_t byte = 0; byte < min64(height * width * reader.element, MOST_BYTES_AHEAD);
+           byte += CACHE_LINE)
+        prefetch_into_l2((uintptr_t)values_of(&reader, later) + (uintptr_t)byte);
+    const int form = values ? (int)panel_form(problem, side) : panel->sources[i].tag;
+    struct unpacked_block block = unpacked(side, height, width, form, type_parts(problem->type));
+    block.values = values_of(&reader, i);
     for (int precision = 0; precision < (mixes(job) ? PRECISIONS : 1); precision++) {
       const int64_t offset = packed->offsets[precision][side][i];
       if (offset == NOT_PACKED) continue;

@@ -31,8 +31,8 @@ static inline bool packs_from_sources(const struct problem *problem) {
   return !problem->extent[INNER].is_limited;
 }
 
-/* Packs one row of a panel, whose offsets count from `values`. If that is NULL, it reads the
- * panel's sources. */
+/* Packs one row of a panel, where `values` has the offset `origin`. If `values` is NULL, it reads
+ * the panel's sources. */
 void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_t slice,
                             int64_t row, const void *values, int64_t origin);
 
