@@ -46,6 +46,7 @@ struct acc_info {
   int64_t memory_bytes;
   int64_t largest_allocation, alignment; /* of device and of pinned memory, in bytes */
   bool has_tensor_cores;                 /* for double precision */
+  bool has_slow_tensor_cores; /* whose peak in double precision is below that of plain floats */
   bool has_ordered_allocator;
 };
 

@@ -6,7 +6,7 @@
 #ifndef SALVO_ACC_ARGUMENTS_H
 #define SALVO_ACC_ARGUMENTS_H
 
-#include "base/log_norm.h"
+#include "base/precision.h"
 #include "tiling.h"
 
 // clang-format off
@@ -410,11 +410,13 @@ struct group_arrays {
   struct tiling_arrays rows, cols;
 };
 
-/* A tally has the products by the classes of m, k and n, and then the multiply-adds in tiles and in
- * large blocks. Each counter is two words, the lower first, as OpenCL has no wider atomics. */
+/* A tally has the products by the classes of m, k and n, and then the multiply-adds: in tiles, in
+ * large blocks, and those of the tiles' that run in single precision. Each counter is two words,
+ * the lower first, as OpenCL has no wider atomics. */
 enum {
   TALLY_OF_TILES = SIZE_CLASSES * SIZE_CLASSES * SIZE_CLASSES,
   TALLY_OF_LARGE,
+  TALLY_IN_SINGLE,
   TALLY_COUNTERS
 };
 
@@ -429,6 +431,7 @@ struct survey_arguments {
   int64_t count, copies, finds_pattern;
   struct tile_shape shape;
   struct half_rule stored;
+  struct mixing mixing;
 };
 
 /* Adds all copies of a tally to the first. */
@@ -456,17 +459,19 @@ struct locate_arguments {
 };
 
 /* Packs the tiles from `first` on, with alpha times the refs' values. It raises the flag if any of
- * those is not finite. */
+ * those is not finite. The optional `singles` gets the tiles that have a scale again, as floats. */
 struct pack_arguments {
   struct tile_arrays tiles;
   ARRAY(const struct block_ref) refs;
   struct tiling_arrays outer, inner;
   ARRAY(const char) from;
   ARRAY(char) to;
+  ARRAY(float) singles;
   ARRAY(int32_t) flag;
   int64_t count, side, first;
   struct tile_shape shape;
   struct factor alpha;
+  struct mixing mixing;
 };
 
 enum { PATCH = 4 }; /* the edge of what one item of the FMA kernel computes */
@@ -480,6 +485,8 @@ struct multiply_arguments {
   struct tiling_arrays inner;
   ARRAY(const char) a_values;
   ARRAY(const char) b_values;
+  ARRAY(const float) a_singles;
+  ARRAY(const float) b_singles;
   ARRAY(const int64_t) c_offset;
   ARRAY(char) c_values;
   ARRAY(char) partial;
@@ -490,6 +497,7 @@ struct multiply_arguments {
   int64_t slice, end_span;
   struct slice_start start;
   struct tile_shape shape;
+  struct mixing mixing; /* the tensor cores take none */
 };
 
 /* The first span of a layer. */

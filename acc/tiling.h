@@ -27,11 +27,12 @@ struct line {
 
 struct part {
   int32_t line, span;
-  int32_t within, size; /* its first element in the line, and the line's size */
-  int32_t weight;       /* what it counts for in the flops, or -1 if an earlier part has counted */
+  int32_t within, size;     /* its first element in the line, and the line's size */
+  int32_t weight;           /* in the flops; the first part also counts what a limit cuts off */
   uint8_t position, length; /* in the span */
   uint8_t size_class;
   uint8_t is_large; /* blocks with two such lines are left to BLAS */
+  uint8_t is_first; /* of its line */
 };
 
 struct span {
@@ -78,11 +79,12 @@ DEVICE void tiler_add(struct tiler *tiler, struct tiling_rule rule, struct line 
                               (int32_t)(tiler->spans - 1),
                               (int32_t)within,
                               line.size,
-                              within == begin ? line.size : -1,
+                              length + (within == begin ? line.size - (int32_t)(end - begin) : 0),
                               (uint8_t)(rule.format.edge - tiler->free),
                               (uint8_t)length,
                               (uint8_t)line.size_class,
-                              is_large};
+                              is_large,
+                              within == begin};
     if (parts) parts[tiler->parts] = part;
     for (int i = 0; spans && i < length; i++)
       spans[part.span].part_at[part.position + i] = (uint8_t)tiler->held;

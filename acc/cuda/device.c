@@ -128,6 +128,9 @@ salvo_status cuda_describe(int number, struct acc_info *info) {
   info->identity = identity_of(number, properties.uuid);
   info->memory_bytes = (int64_t)properties.totalGlobalMem;
   info->has_tensor_cores = properties.major >= 8;
+  /* Only sm_80, sm_90 and sm_100 are built for doubles. */
+  info->has_slow_tensor_cores =
+      info->has_tensor_cores && (properties.minor > 0 || properties.major > 10);
   info->has_ordered_allocator = properties.memoryPoolsSupported;
   if (10 * properties.major + properties.minor < SALVO_OLDEST_ARCHITECTURE)
     return FAIL(SALVO_ERROR_UNAVAILABLE,

@@ -186,10 +186,10 @@ DEVICE void add_to_tally(GLOBAL uint32_t *tally, int counter, uint64_t amount) {
   if (upper) ATOMIC_ADD(&tally[2 * counter + 1], upper);
 }
 
-/* The products of one block of C. `recent` has a byte for each class of k, which keeps the counts
- * in registers. */
+/* The products of one cell of C. `recent` has a byte for each class of k, which keeps the counts in
+ * registers. */
 struct product_count {
-  uint64_t recent, depth;
+  uint64_t recent, depth, single_depth;
   uint32_t by_class[SIZE_CLASSES];
   int tiles;
 };
@@ -211,11 +211,15 @@ DEVICE void count_products(const struct survey_arguments *a, const struct c_cell
     GLOBAL const struct cell *x = a->a.cells + cell_row(a->shape, SIDE_A, tile, cell->row_index);
     GLOBAL const struct cell *y = a->b.cells + cell_row(a->shape, SIDE_B, other, cell->col_index);
     GLOBAL const struct part *parts = a->inner.parts + a->inner.spans[k].first_part;
+    uint64_t depth = 0;
     for (int q = parts_in_span(&a->inner, k) - 1; q >= 0; q--) {
-      if (x[q].log_norm + y[q].log_norm <= 0 || parts[q].weight < 0) continue;
-      count->recent += (uint64_t)1 << 8 * parts[q].size_class;
-      count->depth += (uint64_t)parts[q].weight;
+      if (x[q].log_norm + y[q].log_norm <= 0) continue;
+      count->recent += (uint64_t)parts[q].is_first << 8 * parts[q].size_class;
+      depth += (uint64_t)parts[q].weight;
     }
+    count->depth += depth;
+    if (tiles_allow_single(a->mixing, a->a.log_norm[tile], a->b.log_norm[other]))
+      count->single_depth += depth;
     if (++count->tiles == 0xff / MOST_PARTS) settle_count(count);
   }
 }
@@ -233,15 +237,15 @@ DEVICE int64_t cell_to_survey(const struct survey_arguments *a, int64_t item) {
          within % across;
 }
 
-/* A block that is cut into parts is surveyed in its first cell. */
+/* A block that is cut into parts counts its products in its first cell. Each cell counts its own
+ * flops, as the parts' tiles may differ in precision. */
 DEVICE void survey(const struct survey_arguments *a, int64_t item) {
   const int64_t number = cell_to_survey(a, item);
   const struct c_cell cell = c_cell_at(&a->groups, a->shape, number);
-  const bool counts =
-      cell.exists && cell.row.weight >= 0 && cell.col.weight >= 0 &&
-      (a->finds_pattern ? half_has(a->stored, &a->lines, cell.row.line, cell.col.line)
-                        : a->groups.cells[number] >= 0);
-  struct product_count count = {0, 0, {0}, 0};
+  const bool counts = cell.exists && (a->finds_pattern ? half_has(a->stored, &a->lines,
+                                                                  cell.row.line, cell.col.line)
+                                                       : a->groups.cells[number] >= 0);
+  struct product_count count = {0, 0, 0, {0}, 0};
   for (int64_t slice = 0; counts && slice < a->shape.slices; slice++)
     count_products(a, &cell, slice * a->shape.group_rows + (cell.row.span >> a->shape.group_shift),
                    &count);
@@ -249,13 +253,16 @@ DEVICE void survey(const struct survey_arguments *a, int64_t item) {
   GLOBAL uint32_t *tally = a->tallies + 2 * TALLY_COUNTERS * (item & (a->copies - 1));
   bool has_products = false;
   UNROLL for (int c = 0; c < SIZE_CLASSES; c++) {
+    if (!cell.row.is_first || !cell.col.is_first) continue;
     has_products |= count.by_class[c] > 0;
     add_to_tally(tally,
                  (cell.row.size_class * SIZE_CLASSES + c) * SIZE_CLASSES + cell.col.size_class,
                  count.by_class[c]);
   }
-  add_to_tally(tally, cell.row.is_large && cell.col.is_large ? TALLY_OF_LARGE : TALLY_OF_TILES,
-               count.depth * (uint64_t)cell.row.weight * (uint64_t)cell.col.weight);
+  const uint64_t area = (uint64_t)cell.row.weight * (uint64_t)cell.col.weight;
+  const bool is_large = cell.row.is_large && cell.col.is_large;
+  add_to_tally(tally, is_large ? TALLY_OF_LARGE : TALLY_OF_TILES, count.depth * area);
+  if (!is_large) add_to_tally(tally, TALLY_IN_SINGLE, count.single_depth * area);
   if (a->finds_pattern) a->groups.cells[number] = has_products ? 0 : -1;
 }
 

@@ -1,7 +1,11 @@
 /* Packing tiles, and multiplying them with plain multiply-adds.
  *
  * Where a tile has no block it holds -0, and a block's own zeros are packed as +0. That matters
- * only beside a NaN or an infinity, which must not spread through a block that does not exist. */
+ * only beside a NaN or an infinity, which must not spread through a block that does not exist.
+ *
+ * With mixed precision, tiles of doubles are also packed as floats; see base/precision.h. */
+
+enum { MAY_MIX = sizeof(Real) > sizeof(float) };
 
 DEVICE bool is_padding(Real x) {
   return x == 0 && signbit(x);
@@ -22,7 +26,10 @@ DEVICE void pack(const struct pack_arguments *a, int64_t item) {
   const int depth = span_length(&a->inner, k_span);
   if (first_k >= depth) return;
   const struct spot row = spot_at(&a->outer, span, 0, outer);
-  GLOBAL Real *to = (GLOBAL Real *)a->to + number * edge * edge * PARTS;
+  const int32_t log_norm = a->tiles.log_norm[tile];
+  const bool has_singles = MAY_MIX && a->singles && tile_has_scale(a->mixing, a->side, log_norm);
+  const double scale = two_to_the(has_singles ? -tile_octaves(a->mixing, a->side, log_norm) : 0);
+  GLOBAL Real *to = (GLOBAL Real *)a->to;
   for (int k = first_k; k < first_k + FRAGMENT; k++) {
     struct value x = value_of((Real)-0.0, (Real)-0.0);
     const int index = k < depth ? a->inner.spans[k_span].part_at[k] : 0;
@@ -37,8 +44,12 @@ DEVICE void pack(const struct pack_arguments *a, int64_t item) {
       x = plus(x, value_of(0, 0));
       if (!isfinite(x.re) || !isfinite(PARTS == 2 ? x.im : x.re)) *a->flag = 1;
     }
-    if (PARTS == 2) to[edge * edge + packed_index(edge, outer, k)] = x.im;
-    to[packed_index(edge, outer, k)] = x.re;
+    UNROLL for (int part = 0; part < PARTS; part++) {
+      const int64_t at = (number * PARTS + part) * edge * edge + packed_index(edge, outer, k);
+      const Real real = part ? x.im : x.re;
+      to[at] = real;
+      if (has_singles) a->singles[at] = (float)(real * scale);
+    }
   }
 }
 
@@ -71,6 +82,45 @@ DEVICE void add_product(struct patch *re, struct patch *im, GLOBAL const Real *a
     add_terms(im, a + at, b + plane + at, false, is_careful);
     add_terms(re, a + plane + at, b + plane + at, true, is_careful);
     add_terms(im, a + plane + at, b + at, false, is_careful);
+  }
+}
+
+struct single_patch {
+  float at[PATCH][PATCH];
+};
+
+/* Adds four neighbouring k. */
+DEVICE void add_single_terms(struct single_patch *sums, GLOBAL const float *a,
+                             GLOBAL const float *b, bool negates) {
+  UNROLL for (int k = 0; k < FRAGMENT / 2; k++) {
+    UNROLL for (int j = 0; j < PATCH; j++) {
+      UNROLL for (int i = 0; i < PATCH; i++) {
+        const float x = a[i * FRAGMENT + k], y = b[j * FRAGMENT + k];
+        sums->at[j][i] = fma(x, negates ? -y : y, sums->at[j][i]);
+      }
+    }
+  }
+}
+
+/* Sums one product of tiles in floats, and adds it times `scale`. The chain ends here, because a
+ * piece of a product may hold no more than these two tiles. */
+DEVICE void add_single_product(struct patch *re, struct patch *im, GLOBAL const float *a,
+                               GLOBAL const float *b, int edge, int depth, Real scale) {
+  const int plane = edge * edge;
+  struct single_patch single_re = {{{0}}}, single_im = {{{0}}};
+  for (int step = 0; step < ceil_div(depth, FRAGMENT / 2); step++) {
+    const int at = packed_index(edge, 0, step * (FRAGMENT / 2));
+    add_single_terms(&single_re, a + at, b + at, false);
+    if (PARTS == 1) continue;
+    add_single_terms(&single_im, a + at, b + plane + at, false);
+    add_single_terms(&single_re, a + plane + at, b + plane + at, true);
+    add_single_terms(&single_im, a + plane + at, b + at, false);
+  }
+  UNROLL for (int j = 0; j < PATCH; j++) {
+    UNROLL for (int i = 0; i < PATCH; i++) {
+      re->at[j][i] = fma((Real)single_re.at[j][i], scale, re->at[j][i]);
+      if (PARTS == 2) im->at[j][i] = fma((Real)single_im.at[j][i], scale, im->at[j][i]);
+    }
   }
 }
 
@@ -128,6 +178,7 @@ DEVICE struct patch_place patch_of(const struct multiply_arguments *m, int64_t i
   return at;
 }
 
+/* The precision does not depend on the flag, which differs between the pieces of a product. */
 DEVICE void multiply_patch(const struct multiply_arguments *m, int64_t item) {
   const bool is_careful = *m->flag;
   const struct patch_place at = patch_of(m, item);
@@ -140,16 +191,22 @@ DEVICE void multiply_patch(const struct multiply_arguments *m, int64_t item) {
     const int32_t col = m->a.list.col[tile], k = col >> m->shape.group_shift;
     if (in_group(m->shape, col) != at.which_row) continue;
     const int32_t other = member_in_word(find_word(&m->b.list, k, j), j);
-    if (other < 0 || m->a.log_norm[tile] + m->b.log_norm[other] <= 0) continue;
-    GLOBAL const Real *a =
-        (GLOBAL const Real *)m->a_values + (tile - m->start.tile[SIDE_A]) * reals;
-    GLOBAL const Real *b =
-        (GLOBAL const Real *)m->b_values + (other - m->start.tile[SIDE_B]) * reals;
-    a += at.row * FRAGMENT, b += at.col * FRAGMENT;
-    if (is_careful)
-      add_product(&re, &im, a, b, edge, span_length(&m->inner, k), true);
+    if (other < 0) continue;
+    const int32_t of_a = m->a.log_norm[tile], of_b = m->b.log_norm[other];
+    if (of_a + of_b <= 0) continue;
+    const int depth = span_length(&m->inner, k);
+    const int64_t in_a = (tile - m->start.tile[SIDE_A]) * reals + packed_index(edge, at.row, 0);
+    const int64_t in_b = (other - m->start.tile[SIDE_B]) * reals + packed_index(edge, at.col, 0);
+    GLOBAL const Real *a = (GLOBAL const Real *)m->a_values + in_a;
+    GLOBAL const Real *b = (GLOBAL const Real *)m->b_values + in_b;
+    if (MAY_MIX && tiles_allow_single(m->mixing, of_a, of_b))
+      add_single_product(&re, &im, m->a_singles + in_a, m->b_singles + in_b, edge, depth,
+                         (Real)two_to_the(tile_octaves(m->mixing, SIDE_A, of_a) +
+                                          tile_octaves(m->mixing, SIDE_B, of_b)));
+    else if (is_careful)
+      add_product(&re, &im, a, b, edge, depth, true);
     else
-      add_product(&re, &im, a, b, edge, span_length(&m->inner, k), false);
+      add_product(&re, &im, a, b, edge, depth, false);
   }
   transfer_patch(true, &re, &im, m, at);
 }

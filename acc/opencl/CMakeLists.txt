@@ -2,9 +2,10 @@
 # dependence, so their #include lines are dropped.
 set(text "")
 foreach(name acc/opencl/dialect.cl src/base/integers.h src/base/block_work.h src/base/positions.h
-        src/base/norms.h src/base/log_norm.h acc/tiling.h acc/arguments.h acc/kernels/search.h
-        acc/kernels/sets.h acc/kernels/patterns.h acc/kernels/arrays.h acc/kernels/symbolic.h
-        acc/kernels/axpys.h acc/kernels/reductions.h acc/kernels/tiles.h acc/opencl/kernels.cl)
+        src/base/norms.h src/base/log_norm.h src/base/precision.h acc/tiling.h acc/arguments.h
+        acc/kernels/search.h acc/kernels/sets.h acc/kernels/patterns.h acc/kernels/arrays.h
+        acc/kernels/symbolic.h acc/kernels/axpys.h acc/kernels/reductions.h acc/kernels/tiles.h
+        acc/opencl/kernels.cl)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name})
   file(READ ${PROJECT_SOURCE_DIR}/${name} content)
   string(REGEX REPLACE "\n#include [^\n]*" "\n" content "${content}")

@@ -72,4 +72,39 @@ DEVICE double quantizer(struct mixing mixing, int side, int32_t log_norm) {
   return 1.5 * as_double((exponent + MANTISSA_BITS - QUANTUM_OCTAVES) << MANTISSA_BITS);
 }
 
+/* ---- Tiles, on a device ----
+ *
+ * A tile's log-norm is its largest block's, for A less the threshold of that block's row. So if two
+ * tiles keep the margin, all their blocks do.
+ *
+ * A chain ends with its product of tiles. Each tile therefore has a scale of its own, and no block
+ * need be typical. No scaled element exceeds 8, and two scales multiply to less than 2^26 eps. A
+ * term that underflows then loses less than 2^-95 eps. That takes the place of the quantum, as
+ * subnormal numbers do not slow a GPU. */
+
+/* A tile of op(A) or of alpha op(B) is divided by 2 to this power. For A, the threshold of a row
+ * with one block is put back, as no row has a higher one. */
+DEVICE int32_t tile_octaves(struct mixing mixing, int64_t side, int32_t log_norm) {
+  const int32_t of_alpha = (int32_t)mixing.alpha_log_norm,
+                of_eps = (int32_t)(mixing.octaves[SIDE_A] + mixing.octaves[SIDE_B]);
+  return side == SIDE_A ? (log_norm - of_alpha) / UNITS_PER_OCTAVE + of_eps
+                        : (log_norm + of_alpha) / UNITS_PER_OCTAVE;
+}
+
+/* A tile of zeros has none, and neither has one with a NaN or an infinity. */
+DEVICE bool tile_has_scale(struct mixing mixing, int64_t side, int32_t log_norm) {
+  const int32_t octaves = tile_octaves(mixing, side, log_norm);
+  return octaves >= -MOST_SCALE_OCTAVES && octaves <= MOST_SCALE_OCTAVES;
+}
+
+/* For tiles of A and B whose product passes the filter. */
+DEVICE bool tiles_allow_single(struct mixing mixing, int32_t a, int32_t b) {
+  return a + b <= (int32_t)mixing.margin && tile_has_scale(mixing, SIDE_A, a) &&
+         tile_has_scale(mixing, SIDE_B, b);
+}
+
+DEVICE double two_to_the(int32_t octaves) {
+  return as_double((int64_t)(octaves + EXPONENT_BIAS) << MANTISSA_BITS);
+}
+
 #endif

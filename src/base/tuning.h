@@ -210,9 +210,9 @@
 /* The threads that stand by to take the tensor cores' place, in case of a NaN or an infinity. */
 #define STANDBY_THREADS 32768
 
-/* The memory for the pieces of a product that does not fit. The least holds one product of
- * tiles. */
-#define SMALLEST_ARENA_BYTES (54 * KIB)
+/* The memory for the pieces of a product that does not fit. The least holds one product of tiles,
+ * in both precisions. */
+#define SMALLEST_ARENA_BYTES (56 * KIB)
 #define LARGEST_ARENA_BYTES (1024 * MIB)
 
 /* From this edge of C's block, one product alone fills a GPU, and goes to cuBLAS. */

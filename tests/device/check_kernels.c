@@ -18,6 +18,7 @@ struct variant {
   enum kernel_family family;
   int edge;
   bool in_layers; /* the summed index is split */
+  bool mixes;     /* a filter lets the smaller blocks run in single precision */
 };
 
 static void require(salvo_status status) {
@@ -54,7 +55,8 @@ static salvo_matrix *make(salvo_grid *grid, salvo_type type, const int32_t *row_
   return matrix;
 }
 
-static salvo_matrix *product(salvo_context *context, salvo_type type) {
+/* The filter drops only zeros. */
+static salvo_matrix *product(salvo_context *context, salvo_type type, bool filters) {
   int32_t sizes[EDGES + 1] = {[EDGES] = LARGE_EDGE};
   for (int i = 0; i < EDGES; i++) sizes[i] = i + 1;
   salvo_grid *grid = NULL;
@@ -62,8 +64,8 @@ static salvo_matrix *product(salvo_context *context, salvo_type type) {
   salvo_matrix *a = make(grid, type, sizes, COUNT_OF(sizes), depths, COUNT_OF(depths), 1);
   salvo_matrix *b = make(grid, type, depths, COUNT_OF(depths), sizes, COUNT_OF(sizes), 2);
   salvo_matrix *c = make(grid, type, sizes, COUNT_OF(sizes), sizes, COUNT_OF(sizes), 3);
-  require(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(2), a, b, salvo_real(-3), c, NULL,
-                         NULL));
+  require(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(2), a, b, salvo_real(-3), c,
+                         &(salvo_multiply_options){.eps = filters ? 0.5 : 0}, NULL));
   return c;
 }
 
@@ -89,6 +91,7 @@ static int64_t count_wrong(salvo_matrix *found, salvo_matrix *expected) {
 
 static bool exists(const struct variant *variant, salvo_type type, const struct device *device) {
   if (type_is_complex(type) && variant->edge > LONGEST_COMPLEX_EDGE) return false;
+  if (variant->mixes) return type_is_double(type);
   if (variant->family == FAMILY_LARGE) return device->acc->call->gemm;
   return variant->family != FAMILY_TENSOR ||
          (type_is_double(type) && device->info.has_tensor_cores);
@@ -115,8 +118,9 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
       context->settings.panel_bytes = context->settings.slot_bytes = 8 * KIB;
       context->settings.device_large_edge = EDGES - 4;
     }
-    const int64_t wrong = count_wrong(product(context, type), expected);
-    const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->family] > 0;
+    const int64_t wrong = count_wrong(product(context, type, variant->mixes), expected);
+    const bool has_run = context->statistics.flop[KERNEL_CHOICES + variant->family] > 0 &&
+                         (!variant->mixes || context->statistics.single_flop > 0);
     printf("%-15s %-26s %" PRId64 " wrong%s\n", type_name(type), variant->name, wrong,
            has_run ? "" : ", but it did not run");
     passed = wrong == 0 && has_run;
@@ -126,13 +130,16 @@ static bool check(salvo_backend backend, const struct variant *variant, salvo_ty
 }
 
 int main(int argc, char **argv) {
-  static const struct variant variants[] = {{"FMA, tiles of 8", FAMILY_FMA, 8, true},
-                                            {"FMA, tiles of 24", FAMILY_FMA, 24, false},
-                                            {"tensor cores, tiles of 8", FAMILY_TENSOR, 8, false},
-                                            {"tensor cores, tiles of 16", FAMILY_TENSOR, 16, true},
-                                            {"tensor cores, tiles of 24", FAMILY_TENSOR, 24, true},
-                                            {"tensor cores, tiles of 32", FAMILY_TENSOR, 32, false},
-                                            {"large blocks", FAMILY_LARGE, 16, false}};
+  static const struct variant variants[] = {
+      {"FMA, tiles of 8", FAMILY_FMA, 8, true, false},
+      {"FMA, tiles of 24", FAMILY_FMA, 24, false, false},
+      {"mixed, tiles of 8", FAMILY_FMA, 8, false, true},
+      {"mixed, tiles of 24", FAMILY_FMA, 24, true, true},
+      {"tensor cores, tiles of 8", FAMILY_TENSOR, 8, false, false},
+      {"tensor cores, tiles of 16", FAMILY_TENSOR, 16, true, false},
+      {"tensor cores, tiles of 24", FAMILY_TENSOR, 24, true, false},
+      {"tensor cores, tiles of 32", FAMILY_TENSOR, 32, false, false},
+      {"large blocks", FAMILY_LARGE, 16, false, false}};
   salvo_backend backend = SALVO_BACKEND_CUDA;
   while (argc == 2 && backend <= SALVO_BACKEND_OPENCL &&
          strcmp(argv[1], backend_name(backend)) != 0)
@@ -140,15 +147,16 @@ int main(int argc, char **argv) {
   if (argc != 2 || backend > SALVO_BACKEND_OPENCL)
     on_warning("usage: check_kernels cuda|opencl", NULL);
   setvbuf(stdout, NULL, _IOLBF, 0);
-  const salvo_context_options on_cpu = {.size = sizeof on_cpu, .backend = SALVO_BACKEND_CPU};
+  const salvo_context_options on_cpu = {
+      .size = sizeof on_cpu, .backend = SALVO_BACKEND_CPU, .mixed_precision = SALVO_OFF};
   bool passed = true;
   if (getenv("SALVO_BACKEND")) on_warning("SALVO_BACKEND would override the two back ends", NULL);
   for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
     salvo_context *cpu = NULL;
     require(salvo_context_create(&on_cpu, &cpu));
-    salvo_matrix *expected = product(cpu, type);
+    salvo_matrix *expected[] = {product(cpu, type, false), product(cpu, type, true)};
     for (int i = 0; i < COUNT_OF(variants); i++)
-      passed &= check(backend, &variants[i], type, expected);
+      passed &= check(backend, &variants[i], type, expected[variants[i].mixes]);
     require(salvo_context_destroy(cpu));
   }
   return !passed;

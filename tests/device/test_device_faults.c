@@ -125,6 +125,31 @@ static void a_failed_self_check_is_reported_and_falls_back(void **state) {
   rig_close(&rig);
 }
 
+static void only_slow_tensor_cores_give_way_to_mixed_precision(void **state) {
+  (void)state;
+  static const struct {
+    int architecture;
+    salvo_switch setting;
+    bool mixes;
+  } cases[] = {{80, SALVO_AUTO, false},
+               {90, SALVO_AUTO, false},
+               {86, SALVO_AUTO, true},
+               {120, SALVO_AUTO, true},
+               {86, SALVO_OFF, false}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    struct rig rig;
+    sim.architecture = cases[i].architecture;
+    rig_open(&rig,
+             (salvo_context_options){.size = sizeof(salvo_context_options),
+                                     .mixed_precision = cases[i].setting},
+             SALVO_DOUBLE, 12, 9);
+    OK(rig_multiply(&rig));
+    CHECK(rig_is_right(&rig) && rig.warnings == 0 && uses(&rig, FAMILY_TENSOR) != cases[i].mixes);
+    CHECK((counters_of(rig.context).single_flop > 0) == cases[i].mixes);
+    rig_close(&rig);
+  }
+}
+
 static void cublas_is_loaded_for_large_blocks_only_and_checked(void **state) {
   (void)state;
   for (int variant = 0; variant < 4; variant++) {
@@ -227,6 +252,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(ranks_with_and_without_a_device_work_together),
       cmocka_unit_test(mpi_gets_device_memory_only_when_it_can_take_it),
       cmocka_unit_test(a_failed_self_check_is_reported_and_falls_back),
+      cmocka_unit_test(only_slow_tensor_cores_give_way_to_mixed_precision),
       cmocka_unit_test(cublas_is_loaded_for_large_blocks_only_and_checked),
       cmocka_unit_test(each_device_allocation_may_be_refused),
       cmocka_unit_test(each_stream_and_event_may_be_refused),

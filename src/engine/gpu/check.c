@@ -10,8 +10,8 @@
 #include <stdio.h>
 
 /* C += A B^T, with two lines along each of C's axes and one along k. One array holds A, B and C,
- * block after block. Its values are small integers, so every order of summation gives the same
- * result. */
+ * block after block. Its values are small integers, so every order of summation and either
+ * precision give the same result. */
 enum { LINES = 2, DEPTH = 25, SHORT_LINE = 2, BLOCKS_OF_C = LINES * LINES };
 
 struct trial {
@@ -89,12 +89,17 @@ static salvo_status try_tiles(struct trial *t, int64_t edge) {
       (int32_t[]){0, 1, 0, 1},
       (int64_t[]){0, c_offset(t, 0, 1), c_offset(t, 1, 0), c_offset(t, 1, 1), c_elements},
       .values = {.host = t->found + 2 * operand_bytes, .bytes = c_elements * element}};
-  const struct block_ref refs[] = {{.key = 1},
-                                   {.row = 1, .key = 1, .offset = t->first[1] * DEPTH * element}};
+  const struct mixing mixing = tiles_mixing(
+      t->resources->settings, &(struct problem){t->type, salvo_real(1), .eps = 1}, t->family, edge);
+  /* With mixed precision, these keys put C's first block in single, and the others in double. */
+  const int32_t key = (int32_t)max64(mixing.margin / 2, 1);
+  const struct block_ref refs[] = {
+      {.key = key}, {.row = 1, .key = 2 * key, .offset = t->first[1] * DEPTH * element}};
   struct pieces pieces = {.resources = t->resources,
                           .type = t->type,
                           .family = t->family,
                           .format = {edge, MOST_PARTS},
+                          .mixing = mixing,
                           .lines = {local_lines(&outer), local_lines(&outer), local_lines(&inner)},
                           .c = &c};
   const salvo_status status =

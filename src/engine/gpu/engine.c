@@ -50,6 +50,17 @@ salvo_status gpu_place(struct device *device, const struct sparse *sparse) {
   return SALVO_SUCCESS;
 }
 
+static struct mixing mixing_for(const struct gpu_multiplication *m, enum kernel_family family) {
+  return tiles_mixing(m->resources.settings, m->job.problem, family, m->resident.format.edge);
+}
+
+/* Mixed precision is worth leaving the tensor cores for only where floats have the higher peak. */
+static enum kernel_family choose_family(const struct gpu_multiplication *m) {
+  const struct device *device = m->resources.device;
+  if (device->info.has_slow_tensor_cores && mixing_for(m, FAMILY_FMA).margin) return FAMILY_FMA;
+  return trusted_family(device, m->job.problem->type);
+}
+
 static salvo_status open_multiplication(struct resources resources, const struct problem *problem,
                                         struct scope *scope, struct multiplication **base) {
   struct device *device = resources.device;
@@ -60,7 +71,7 @@ static salvo_status open_multiplication(struct resources resources, const struct
       .scope = scope,
       .job = {.resources = &m->resources, .problem = problem, .threads = threads_wanted()},
       .buffers = {.job = &m->job},
-      .resident = {.job = &m->job, .family = trusted_family(device, problem->type)}};
+      .resident = {.job = &m->job}};
   *base = &m->base;
   if (device->acc->call->gemm &&
       min64(problem->extent[ROWS].largest, problem->extent[COLS].largest) >=
@@ -72,7 +83,9 @@ static salvo_status open_multiplication(struct resources resources, const struct
   /* Until it is known whether the product fits, an operand is read wherever it happens to lie. */
   for (int side = 0; side < SIDES; side++)
     if (problem->operand[side].storage->values.device) m->base.operand_place[side] = device;
-  return choose_format(&m->resources, problem, &m->resident.format);
+  TRY(choose_format(&m->resources, problem, &m->resident.format));
+  m->resident.family = choose_family(m);
+  return SALVO_SUCCESS;
 }
 
 static salvo_status device_log_norms(const struct problem *problem, int side,
@@ -193,6 +206,7 @@ static salvo_status plan_pieces(struct gpu_multiplication *m, struct scope *temp
                               .type = problem->type,
                               .family = m->resident.family,
                               .format = m->resident.format,
+                              .mixing = mixing_for(m, m->resident.family),
                               .lines = {local_lines(&extent[ROWS]), local_lines(&extent[COLS]),
                                         problem->is_whole ? local_lines(&extent[INNER])
                                                           : sliced_lines(&extent[INNER], load)},

@@ -195,6 +195,7 @@ salvo_status piece_multiply(const struct pieces *pieces, const struct piece *pie
                                      .family = pieces->family,
                                      .edge = pieces->format.edge,
                                      .slices = 1,
+                                     .mixing = pieces->mixing,
                                      .starts = j.starts};
   for (int which = 0; which < MATRICES; which++) j.bytes[which] = piece_bytes(pieces, piece, which);
   /* Tiles take no less than their blocks, which spares most attempts that would fail. */

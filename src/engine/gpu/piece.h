@@ -22,6 +22,7 @@ struct pieces {
   salvo_type type;
   enum kernel_family family;
   struct tile_format format;
+  struct mixing mixing;
   struct line_list lines[DIMENSIONS];
   const struct storage *c; /* with its index and values on the host */
 

@@ -72,6 +72,7 @@ static salvo_status index_operands(struct resident *r) {
   struct tiled_product *product = &r->product;
   *product = (struct tiled_product){&r->scratch, problem->type, r->family, r->format.edge,
                                     .slices = load ? load->slices : 1};
+  product->mixing = tiles_mixing(r->job->resources->settings, problem, r->family, r->format.edge);
   product->starts = SCOPE_NEW(&r->scope, struct slice_start, product->slices + 1);
   TRY(r->scope.status);
   TRY(find_tilings(r));

@@ -12,6 +12,15 @@ static struct tiling_arrays outer_of(const struct tiled_product *p, int side) {
   return p->tiling[outer_dimension(side)].arrays;
 }
 
+struct mixing tiles_mixing(const struct settings *settings, const struct problem *problem,
+                           enum kernel_family family, int64_t edge) {
+  if (problem->eps == 0 || settings->options.mixed_precision == SALVO_OFF ||
+      !type_is_double(problem->type) || family != FAMILY_FMA)
+    return (struct mixing){0};
+  const int parts = type_parts(problem->type);
+  return filter_mixing(problem->eps, problem->alpha, parts, parts * edge, 0);
+}
+
 /* ---- The operands ---- */
 
 static void mark_operand(const struct tiled_product *p, int side, struct set *set) {
@@ -121,7 +130,7 @@ void tiles_survey(const struct tiled_product *p, struct device_tally tally,
   const struct axis_lines none = {0};
   LAUNCH(device_of(p), survey, p->groups, p->side[SIDE_A].tiles, p->side[SIDE_B].tiles,
          p->tiling[INNER].arrays, lines ? *lines : none, tally.counters, tiles_cell_count(p),
-         tally.copies, lines != NULL, p->shape, stored);
+         tally.copies, lines != NULL, p->shape, stored, p->mixing);
 }
 
 salvo_status tally_fetch(struct device *device, struct device_tally from, enum kernel_family family,
@@ -133,6 +142,7 @@ salvo_status tally_fetch(struct device *device, struct device_tally from, enum k
   memcpy(part.products, counters, sizeof part.products);
   part.flop[KERNEL_CHOICES + family] = 2 * counters[TALLY_OF_TILES];
   part.flop[KERNEL_CHOICES + FAMILY_LARGE] = 2 * counters[TALLY_OF_LARGE];
+  part.single_flop = 2 * counters[TALLY_IN_SINGLE];
   tally_add(tally, &part);
   return SALVO_SUCCESS;
 }
@@ -143,10 +153,21 @@ static int64_t tiles_in(const struct tiled_product *p, int side, int64_t slice) 
   return p->starts[slice + 1].tile[side] - p->starts[slice].tile[side];
 }
 
-int64_t tiles_bytes(const struct tiled_product *p, int side) {
+static int64_t full_precision_bytes(const struct tiled_product *p, int side) {
   int64_t most = 0;
   for (int64_t slice = 0; slice < p->slices; slice++) most = max64(most, tiles_in(p, side, slice));
   return most * p->edge * p->edge * type_bytes(p->type);
+}
+
+int64_t tiles_bytes(const struct tiled_product *p, int side) {
+  const int64_t bytes = full_precision_bytes(p, side);
+  return p->mixing.margin ? bytes + bytes / 2 : bytes;
+}
+
+/* The floats follow the doubles. */
+static struct acc_memory singles_of(const struct tiled_product *p, int side) {
+  if (!p->mixing.margin) return (struct acc_memory){0};
+  return acc_at(p->side[side].values, full_precision_bytes(p, side));
 }
 
 void tiles_pack(const struct tiled_product *p, int side, int64_t slice, struct acc_memory from,
@@ -154,9 +175,9 @@ void tiles_pack(const struct tiled_product *p, int side, int64_t slice, struct a
   const struct tiled_operand *operand = &p->side[side];
   if (side == SIDE_A) LAUNCH(device_of(p), fill, p->flag, 1, 0);
   LAUNCH_TYPED(device_of(p), p->type, pack, operand->tiles, operand->refs, outer_of(p, side),
-               p->tiling[INNER].arrays, from, operand->values, p->flag,
+               p->tiling[INNER].arrays, from, operand->values, singles_of(p, side), p->flag,
                tiles_in(p, side, slice) * p->edge * p->edge / FRAGMENT, side,
-               p->starts[slice].tile[side], p->shape, factor_of(alpha));
+               p->starts[slice].tile[side], p->shape, factor_of(alpha), p->mixing);
 }
 
 int64_t count_layers(const struct settings *settings, int64_t row_spans, int64_t col_spans,
@@ -190,6 +211,8 @@ void tiles_accumulate(const struct tiled_product *p, int64_t slice, const struct
                                          .inner = p->tiling[INNER].arrays,
                                          .a_values = p->side[SIDE_A].values,
                                          .b_values = p->side[SIDE_B].values,
+                                         .a_singles = singles_of(p, SIDE_A),
+                                         .b_singles = singles_of(p, SIDE_B),
                                          .c_offset = c->arrays.offset,
                                          .c_values = c->arrays.values,
                                          .partial = partial,
@@ -202,7 +225,8 @@ void tiles_accumulate(const struct tiled_product *p, int64_t slice, const struct
                                          .slice = slice,
                                          .end_span = p->starts[slice + 1].span,
                                          .start = p->starts[slice],
-                                         .shape = p->shape};
+                                         .shape = p->shape,
+                                         .mixing = p->mixing};
   if (uses_tensor_cores)
     device_launch(device, &(struct acc_launch){KERNEL_tensor, p->type, &arguments});
   multiply_patches(p, &arguments);

@@ -19,6 +19,7 @@ struct tiled_product {
   salvo_type type;
   enum kernel_family family;
   int64_t edge, slices;
+  struct mixing mixing;
   struct tiling tiling[DIMENSIONS];
   struct slice_start *starts; /* on the host: room for each slice, and for the end */
   struct tiled_operand {
@@ -35,6 +36,10 @@ struct tiled_product {
   int64_t group_count;
   struct acc_memory flag;
 };
+
+/* How tiles of this edge mix precisions. Only the FMA family does. */
+struct mixing tiles_mixing(const struct settings *settings, const struct problem *problem,
+                           enum kernel_family family, int64_t edge);
 
 /* Finds the operands' tiles, and their norms. */
 salvo_status tiles_index(struct tiled_product *product, struct error_budget budget);
@@ -61,7 +66,7 @@ void tiles_locate(const struct tiled_product *product, const struct c_blocks *c,
 void tiles_survey(const struct tiled_product *product, struct device_tally tally,
                   const struct axis_lines *lines, struct half_rule stored);
 
-/* The memory that the largest slice of a side's tiles needs. */
+/* The memory that the largest slice of a side's tiles needs, in all precisions. */
 int64_t tiles_bytes(const struct tiled_product *product, int side);
 
 /* Packs a slice's tiles, from the values that the refs' offsets count from. A comes first. */
