@@ -83,7 +83,7 @@
 #define STACK_CYCLES_PER_FMA 0.7
 
 /* Unpacked blocks of edge e take 1 + this / e^2 times as long. */
-#define UNPACKED_AREA 30.0
+#define UNPACKED_AREA 22.0
 
 /* Packing also takes memory, so it must gain this factor. */
 #define PACKING_CYCLES_PER_BLOCK 80.0

@@ -3,6 +3,7 @@
 
 #include "base/threads.h"
 #include "base/tuning.h"
+#include "cpu/prefetcher.h"
 #include "engine/cpu/column_set.h"
 
 /* A mark stands for neighbouring blocks in a row of B that share a log-norm and a word of the set.
@@ -117,26 +118,36 @@ static salvo_status find_prefixes(const struct job *job, int64_t word_count, str
   return SALVO_SUCCESS;
 }
 
+/* Takes A's blocks in batches, so that what they lead to is prefetched together. */
 static void add_slice_by_flags(const struct job *job, const struct prefixes *prefixes,
                                int64_t slice, uint8_t *flags, struct column_set set) {
-  enum { AHEAD = 3 };
+  enum { BATCH = 16 };
   const struct panel *a_panel = &job->load->side[SIDE_A].panels[slice];
   const struct panel b = job->load->side[SIDE_B].panels[slice];
   const int64_t *first = prefixes->first + job->load->slice_first[slice];
+  const int32_t threshold = job->load->thresholds[set.row];
   const struct panel_block *end = a_panel->blocks + a_panel->row_start[set.row + 1];
-  for (const struct panel_block *a = a_panel->blocks + a_panel->row_start[set.row]; a < end; a++) {
-    __builtin_prefetch(b.blocks + b.row_start[a[end - a > AHEAD ? AHEAD : 0].col]);
-    const int32_t cutoff = filter_cutoff(job->load->thresholds[set.row], a->log_norm);
-    int64_t whole = 0;
-    for (int64_t i = first[a->col]; i < first[a->col + 1]; i++)
-      whole += above_cutoff(prefixes->log_norms[i], cutoff);
-    if (whole > 0) {
-      const uint64_t *restrict words =
-          prefixes->words + (first[a->col] + whole - 1) * set.word_count;
-      for (int64_t word = 0; word < set.word_count; word++) set.words[word] |= words[word];
+  for (const struct panel_block *a = a_panel->blocks + a_panel->row_start[set.row]; a < end;) {
+    const int64_t count = min64(end - a, BATCH);
+    const uint64_t *words[BATCH];
+    const struct panel_block *rest[BATCH];
+    for (int64_t i = 0; i < count; i++) {
+      int64_t whole = 0;
+      for (int64_t next = first[a[i].col]; next < first[a[i].col + 1]; next++)
+        whole += above_cutoff(prefixes->log_norms[next], filter_cutoff(threshold, a[i].log_norm));
+      words[i] = whole ? prefixes->words + (first[a[i].col] + whole - 1) * set.word_count : NULL;
+      rest[i] = b.blocks + b.row_start[a[i].col] + whole * prefixes->spacing;
+      for (uintptr_t byte = 0; byte <= 2 * CACHE_LINE; byte += CACHE_LINE) {
+        prefetch_into_l2((uintptr_t)rest[i] + byte);
+        prefetch_into_l2((uintptr_t)(whole ? (const void *)words[i] : rest[i]) + byte);
+      }
     }
-    visit_run(b.blocks + b.row_start[a->col] + whole * prefixes->spacing,
-              b.blocks + b.row_start[a->col + 1], cutoff, raise_flag, flags);
+    for (int64_t i = 0; i < count; i++, a++) {
+      for (int64_t word = 0, all = words[i] ? set.word_count : 0; word < all; word++)
+        set.words[word] |= words[i][word];
+      visit_run(rest[i], b.blocks + b.row_start[a->col + 1], filter_cutoff(threshold, a->log_norm),
+                raise_flag, flags);
+    }
   }
 }
 

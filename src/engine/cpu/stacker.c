@@ -1,6 +1,7 @@
 #include "engine/cpu/stacker.h"
 
 #include "base/tuning.h"
+#include "cpu/cpu.h"
 #include "cpu/prefetcher.h"
 
 /* What has been counted of a bucket's products: their number, and the sum of their k. */
@@ -12,7 +13,7 @@ struct bucket {
 enum { COPIED_AT_ONCE = 4 };
 
 /* A block of A leads to a segment, and that to B's index. */
-enum { AHEAD_INDEX = 6, BYTES_OF_A_AHEAD = 512 };
+enum { AHEAD_INDEX = 6 };
 
 salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
   const struct job *job = stacker->job;
@@ -138,29 +139,27 @@ static ALWAYS_INLINE int64_t add_segment(struct product *slots, uint32_t *cursor
   return begin;
 }
 
-/* The kernels prefetch only B. They take A's small blocks in no order that the processor could
- * foresee, and it follows a larger one by itself. */
-static inline void prefetch_block_of_a(const struct packed_panels *packed, int precision,
-                                       int64_t block, int64_t step_bytes, int64_t k) {
-  const uintptr_t start = (uintptr_t)packed->values[precision][SIDE_A] +
-                          (uintptr_t)packed->offsets[precision][SIDE_A][block] * LANE_BYTES;
-  const int64_t bytes = min64(step_bytes * packed_steps(precision, k), BYTES_OF_A_AHEAD);
-  for (int64_t byte = 0; byte < bytes; byte += CACHE_LINE)
-    prefetch_into_l2(start + (uintptr_t)byte);
+/* The kernels prefetch mostly B. They take A's blocks in no order that the processor could foresee,
+ * but it follows a very large one by itself. */
+static inline void prefetch_block(const void *values, int64_t start, int64_t bytes) {
+  for (int64_t byte = 0; byte < min64(bytes, PREFETCH_BYTES); byte += CACHE_LINE)
+    prefetch_into_l2((uintptr_t)values + (uintptr_t)(start + byte));
 }
 
-void stacker_add(struct stacker *stacker, const struct row_strip *work) {
+void stacker_add(struct stacker *stacker, const struct row_strip *work, const void *a_values) {
   const struct job *job = stacker->job;
   const struct packed_panels *packed = stacker->packed;
   const struct panel *panel = &job->load->side[SIDE_A].panels[work->slice];
   const int32_t *depths = slice_dimension(job->load, work->slice).size;
   const int32_t threshold = job->load->thresholds[work->row];
   const int64_t parts = packed ? type_parts(job->problem->type) : 1;
-  const bool mixes = stacker->precisions > 1;
+  const bool mixes = packed && stacker->precisions > 1;
   const struct panel_block *b_doubles = work->strips->blocks;
   const struct panel_block *b = mixes ? packed->b_singles : b_doubles;
+  const int64_t unit = packed ? LANE_BYTES : type_bytes(job->problem->type);
+  const int64_t rows = parts * job->load->dimension[ROWS].size[work->row];
   const int64_t step_bytes =
-      round_up(job->load->dimension[ROWS].size[work->row] * parts * LANE_BYTES, CACHE_LINE);
+      unit * (packed ? round_up(rows, cpu_packed_lanes(job->resources->cpu)) : rows);
   const uint32_t capacity = open_buckets(stacker, work);
 
   /* A block of A adds at most one product to a bucket, so `room` of them are sure to fit. */
@@ -186,15 +185,19 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work) {
     uncounted = a, room--;
     const int64_t k = parts * depths[a->col];
     const int32_t in_double = cutoff + (mixes ? margin_of_block(job->mixing, a->log_norm) : 0);
-    if (above_cutoff(b[next].log_norm, in_double))
-      next = add_segment(stacker->slots, stacker->cursors[IN_DOUBLE],
-                         packed ? packed->offsets[IN_DOUBLE][SIDE_A][i] : a->offset, k, in_double,
+    if (above_cutoff(b[next].log_norm, in_double)) {
+      const uint32_t offset = packed ? packed->offsets[IN_DOUBLE][SIDE_A][i] : a->offset;
+      prefetch_block(packed ? packed->values[IN_DOUBLE][SIDE_A] : a_values, offset * unit,
+                     k * step_bytes);
+      next = add_segment(stacker->slots, stacker->cursors[IN_DOUBLE], offset, k, in_double,
                          b_doubles, next, segment[1]);
-    if (packed) prefetch_block_of_a(packed, mixes ? IN_SINGLE : IN_DOUBLE, i, step_bytes, k);
-    if (mixes)
-      add_segment(stacker->slots, stacker->cursors[IN_SINGLE],
-                  packed->offsets[IN_SINGLE][SIDE_A][i], packed_steps(IN_SINGLE, k), cutoff, b,
-                  next, segment[1]);
+    }
+    if (!mixes || next == segment[1] || in_double == cutoff) continue;
+    const uint32_t offset = packed->offsets[IN_SINGLE][SIDE_A][i];
+    const int64_t steps = packed_steps(IN_SINGLE, k);
+    prefetch_block(packed->values[IN_SINGLE][SIDE_A], offset * unit, steps * step_bytes);
+    add_segment(stacker->slots, stacker->cursors[IN_SINGLE], offset, steps, cutoff, b, next,
+                segment[1]);
   }
   if (uncounted) count_products(stacker, work, uncounted);
   empty_buckets(stacker, work, false);

@@ -33,8 +33,8 @@ struct stacker {
 salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope);
 
 /* Lists a row strip's products that pass the filter, and counts them in the tally. It may hand
- * stacks to the sink. */
-void stacker_add(struct stacker *stacker, const struct row_strip *work);
+ * stacks to the sink. `a_values` are those of a panel that is not packed. */
+void stacker_add(struct stacker *stacker, const struct row_strip *work, const void *a_values);
 
 /* Hands what has been added to the sink. */
 void stacker_flush(struct stacker *stacker);

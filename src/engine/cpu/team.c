@@ -63,7 +63,7 @@ static void run_kernels(const struct team *team, struct worker *worker,
   if (team->job->route == ROUTE_SWEEPS)
     sweeper_add(&worker->sweeper, work, &worker->operands);
   else
-    stacker_add(&worker->stacker, work);
+    stacker_add(&worker->stacker, work, worker->operands.panel[SIDE_A]);
 }
 
 /* The kernels write straight into the new C. */
