@@ -20,7 +20,13 @@ if(SALVO_WITH_BLAS)
                PROPERTY COMPILE_DEFINITIONS _GNU_SOURCE SALVO_BLAS_FILE="${SALVO_BLAS_FILE}")
 endif()
 
-salvo_add_tile_set(tiles_portable 16 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  # The largest tiles leave few registers free. GCC's first scheduling pass would load a whole row
+  # of B at once, and spill sums to make room for it.
+  salvo_add_tile_set(tiles_portable 16 32 $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+else()
+  salvo_add_tile_set(tiles_portable 16 16)
+endif()
 set(objects $<TARGET_OBJECTS:tiles_portable>)
 if(SALVO_WITH_X86)
   set(wide -mavx2 -mfma)

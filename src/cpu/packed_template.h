@@ -19,6 +19,12 @@ static ALWAYS_INLINE lanes add_lane_product(lanes sum, lanes x, lanes y, const i
   else
     __asm__ volatile(FMA_double " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
   return sum;
+#elif defined(__aarch64__) && WIDEST_VECTOR == 16
+  if (precision == IN_SINGLE) /* no form of it takes a pair of floats from one lane */
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(x), "w"(y));
+  else
+    __asm__ volatile(FMLA_double : "+w"(sum) : "w"(x), "w"(y[0]));
+  return sum;
 #else
   if (precision == IN_DOUBLE) return sum + x * y;
   const float_pairs pairs = (float_pairs)sum + (float_pairs)x * (float_pairs)y;

@@ -65,6 +65,9 @@ static ALWAYS_INLINE void start_run(struct tile_run *run, const struct tile_job 
 
 #define FMA_float "vfmadd231ps"
 #define FMA_double "vfmadd231pd"
+/* aarch64 can take a factor from one lane, so no arithmetic pipe has to spread it. */
+#define FMLA_float "fmla %0.4s, %1.4s, %2.s[0]"
+#define FMLA_double "fmla %0.2d, %1.2d, %2.d[0]"
 
 /* Swapping each (re, im) pair and negating the first of it multiplies by i. */
 typedef int32_t integer_like_float;

@@ -61,6 +61,9 @@ static ALWAYS_INLINE HALF NAME(half_of)(VECTOR whole, int which) {
 #define ADD_PRODUCT(sum, x, y)                                                                     \
   __asm__ volatile(JOIN(FMA, REAL) " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y))
 #define STILL_NEEDED(x) __asm__ volatile("" : : "v"(x))
+#elif VECTOR_BYTES == 16 && defined(__aarch64__)
+#define ADD_PRODUCT(sum, x, y) __asm__ volatile(JOIN(FMLA, REAL) : "+w"(sum) : "w"(x), "w"((y)[0]))
+#define STILL_NEEDED(x) ((void)0)
 #else
 #define ADD_PRODUCT(sum, x, y) ((sum) += (x) * (y))
 #define STILL_NEEDED(x) ((void)0)
