@@ -1,7 +1,15 @@
-# The wide sets, for any processor. Sanitizing them too would double a sanitized build's time.
-salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi -fno-sanitize=all)
-salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi -fno-sanitize=all)
-salvo_add_unit_test(kernels RANKS 1 LINK tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
+# The wide sets, for any processor. Sanitizing them too would double a sanitized build's time. An
+# emulator would only repeat, slowly, what the native build has checked of them.
+set(wide_sets "")
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  add_compile_definitions(EMULATED)
+else()
+  salvo_add_tile_set(tiles_32_bytes_anywhere 32 16 -O0 -Wno-psabi -fno-sanitize=all)
+  salvo_add_tile_set(tiles_64_bytes_anywhere 64 32 -O0 -Wno-psabi -fno-sanitize=all)
+  set(wide_sets tiles_32_bytes_anywhere tiles_64_bytes_anywhere)
+endif()
+salvo_add_unit_test(kernels RANKS 1 LINK ${wide_sets})
+salvo_add_unit_test(packed RANKS 1 LINK ${wide_sets})
 
 if(NOT SALVO_WITH_BLAS OR NOT TARGET test_support)
   return()

@@ -151,6 +151,7 @@ static void every_available_provider_is_exact(void **state) {
   }
 }
 
+#ifndef EMULATED
 static void every_vector_width_is_exact_on_this_processor(void **state) {
   (void)state;
   struct cpu cpu;
@@ -160,6 +161,7 @@ static void every_vector_width_is_exact_on_this_processor(void **state) {
   cpu.tiles = &tiles_64_bytes_anywhere;
   check_all_shapes(&cpu);
 }
+#endif
 
 /* The automatic choice, on blocks large enough to go to other providers where those are built
  * in. */
@@ -179,7 +181,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_available_provider_is_exact),
       cmocka_unit_test(large_blocks_are_exact_whoever_takes_them),
+#ifndef EMULATED
       cmocka_unit_test(every_vector_width_is_exact_on_this_processor),
+#endif
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
