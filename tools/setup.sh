@@ -65,9 +65,9 @@ build() {
   compile "$@"
 }
 
-# compile PRESET [TARGET]: like build, but it leaves the folder as it was configured.
+# compile PRESET [TARGET...]: like build, but it leaves the folder as it was configured.
 compile() {
   local log
-  log=$(cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" ${2:+--target "$2"} 2>&1) ||
+  log=$(cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" ${2:+--target "${@:2}"} 2>&1) ||
     { echo "$log" >&2 && exit 3; }
 }

@@ -39,7 +39,8 @@ endfunction()
 # salvo_add_test(NAME [ON cpu|sim|opencl] [RANKS n...] [LARGE_RANKS n...] [ENV x=y...] COMMAND ...)
 #
 # Adds one test for each number of ranks that this build can run. LAUNCH in the command stands for
-# the launcher. The LARGE_RANKS get the label `large`, which the quick suite leaves out.
+# the launcher, and a cross-build's emulator. The LARGE_RANKS get the label `large`, which the quick
+# suite leaves out.
 function(salvo_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "ON" "RANKS;LARGE_RANKS;ENV;COMMAND")
   set(backend cpu)
@@ -58,6 +59,7 @@ function(salvo_add_test name)
       endif()
       set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
     endif()
+    list(APPEND launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
     string(REPLACE LAUNCH "${launcher}" command "${test_COMMAND}")
     set(labels ${backend})
     if(ranks IN_LIST test_LARGE_RANKS)
