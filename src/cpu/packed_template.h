@@ -37,17 +37,17 @@ static ALWAYS_INLINE lanes spread_lane(const char *lane) {
   return (lanes)((lane_bits){0} + *(const one_lane *)lane);
 }
 
-/* The sum of each lane's two floats. */
+/* The sum of each lane's two floats. GCC would take twice the instructions for wide vectors. */
 static ALWAYS_INLINE lanes widen(lanes pairs) {
   const float_pairs sums = (float_pairs)pairs + (float_pairs)((unsigned_lane_bits)pairs >> 32);
-  const narrow_floats low =
-      (narrow_floats) __builtin_convertvector((unsigned_lane_bits)sums, narrow_bits);
 #if defined(__AVX512F__) && WIDEST_VECTOR == 64
-  return _mm512_cvtps_pd(low); /* GCC would convert each half by itself */
+  return _mm512_cvtps_pd((__m256)_mm512_cvtepi64_epi32((__m512i)sums));
 #elif defined(__AVX2__) && WIDEST_VECTOR == 32
-  return _mm256_cvtps_pd(low);
+  const __m256 gathered = _mm256_permutevar8x32_ps(sums, _mm256_setr_epi32(0, 2, 4, 6, 0, 2, 4, 6));
+  return _mm256_cvtps_pd(_mm256_castps256_ps128(gathered));
 #else
-  return __builtin_convertvector(low, lanes);
+  const narrow_bits low = __builtin_convertvector((unsigned_lane_bits)sums, narrow_bits);
+  return __builtin_convertvector((narrow_floats)low, lanes);
 #endif
 }
 
