@@ -25,7 +25,10 @@
  * |a| |b| between 2^-33 and 2^24. Blocks of A that lie more than 2^SINGLE_OCTAVES from the typical
  * one stay in double precision, which also confines those of B. Nothing overflows. Elements are
  * rounded to multiples of 2^-QUANTUM_OCTAVES of their block's norm, so that no factor and no term
- * is subnormal. Even in the largest block that costs less than one more rounding, and r = L + 5. */
+ * is subnormal. Even in the largest block that costs less than one more rounding, and r = L + 5.
+ *
+ * All of this needs only upper bounds on the norms. So it holds for each block within a coarse one,
+ * which has the highest log-norm of its blocks and the lowest threshold of its rows. */
 #ifndef SALVO_BASE_PRECISION_H
 #define SALVO_BASE_PRECISION_H
 

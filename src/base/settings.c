@@ -245,6 +245,7 @@ salvo_status settings_load(struct settings *settings, const salvo_context_option
   settings->panel_bytes = PANEL_BYTES;
   settings->strip_bytes = STRIP_IN_L2S * cache_sizes().level2;
   settings->strip_bytes_per_row = STRIP_BYTES_PER_ROW;
+  settings->row_strip_products = ROW_STRIP_PRODUCTS;
   settings->stack_products = STACK_PRODUCTS;
   return SALVO_SUCCESS;
 }

@@ -12,7 +12,7 @@ struct settings {
   char kernel_cache[PATH_BYTES]; /* empty for none */
   int device;
   /* Not options: tests lower them to reach the paths that large matrices take. */
-  int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products;
+  int64_t panel_bytes, strip_bytes, strip_bytes_per_row, stack_products, row_strip_products;
   int64_t slot_bytes, device_large_edge, spans_per_layer;
   int64_t tile_edge; /* on a device; 0 leaves the choice to each product */
 };

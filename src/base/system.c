@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 static bool never_overcommits;
 
@@ -28,11 +28,26 @@ bool memory_is_limited(void) {
   return never_overcommits;
 }
 
+static struct caches caches;
+
+/* The first core speaks for all, so that results do not depend on where a process starts. */
+static int64_t read_cache_size(int index, int64_t assumed) {
+  char text[64];
+  snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu0/cache/index%d/size", index);
+  FILE *file = fopen(text, "re");
+  if (!file) return assumed;
+  const int64_t kib = fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+  fclose(file);
+  return kib > 0 ? kib * KIB : assumed;
+}
+
+static void read_cache_sizes(void) {
+  caches =
+      (struct caches){read_cache_size(0, ASSUMED_L1_BYTES), read_cache_size(2, ASSUMED_L2_BYTES)};
+}
+
 struct caches cache_sizes(void) {
-  struct caches caches = {0, 0};
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  caches = (struct caches){sysconf(_SC_LEVEL1_DCACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)};
-#endif
-  return (struct caches){caches.level1 > 0 ? caches.level1 : ASSUMED_L1_BYTES,
-                         caches.level2 > 0 ? caches.level2 : ASSUMED_L2_BYTES};
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, read_cache_sizes);
+  return caches;
 }

@@ -47,8 +47,8 @@
 /* Under a filter, the start of a row of B is kept as a set after at least every so many blocks. */
 #define FEWEST_BLOCKS_PER_PREFIX 16
 
-/* For where the C library does not tell, as on Arm. They are those of a Neoverse V2. */
-#define ASSUMED_L1_BYTES (64 * KIB)
+/* For where the system does not tell. */
+#define ASSUMED_L1_BYTES (32 * KIB)
 #define ASSUMED_L2_BYTES MIB
 
 /* A strip of B's columns is closed at this many times the size of L2. Its most used blocks then
@@ -85,6 +85,9 @@
 /* Unpacked blocks of edge e take 1 + this / e^2 times as long. */
 #define UNPACKED_AREA 22.0
 
+/* Packed kernels do not cut a product to fit the cache, so typical blocks must be no larger. */
+#define LARGEST_PACKED_EDGE 160
+
 /* Packing also takes memory, so it must gain this factor. */
 #define PACKING_CYCLES_PER_BLOCK 80.0
 #define PACKING_CYCLES_PER_ELEMENT 3.0
@@ -120,10 +123,10 @@
 #define BLAS_EDGE 192
 #define BLAS_EDGE_WITH_AVX512 320
 
-/* Products in a CPU stack, which should stay in L1, and how many times that a row strip may gather
- * before its products are put on a stack. */
+/* Products in a CPU stack, which should stay in L1, and the slots in which a thread sorts those of
+ * a row strip. */
 #define STACK_PRODUCTS 1024
-#define STACKS_PER_ROW_STRIP 128
+#define ROW_STRIP_PRODUCTS (384 * KIB)
 
 /* A C block of several register tiles takes its products in chunks of this share of L1. */
 #define CHUNK_PERCENT 80

@@ -91,8 +91,7 @@ salvo_status refs_sort_each(struct ref_list *list, int64_t groups, const int64_t
   const bool is_by_thread = threads * longest < list->count;
   struct block_ref *spare = allocate_refs(list->pool, min64(threads * longest, list->count));
   if (!spare) return SALVO_ERROR_MEMORY;
-#pragma omp parallel for schedule(dynamic, 16)                                                     \
-    num_threads(threads) if (list->count >= PARALLEL_BLOCKS)
+#pragma omp parallel for schedule(guided) num_threads(threads) if (list->count >= PARALLEL_BLOCKS)
   for (int64_t group = 0; group < groups; group++) {
     struct block_ref *refs = list->refs + start[group];
     const int64_t count = start[group + 1] - start[group];

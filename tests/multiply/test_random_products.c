@@ -229,6 +229,7 @@ static salvo_context *random_context(void) {
   if (one_in(3)) context->settings.panel_bytes = 1 + random_below(2000);
   if (one_in(2)) context->settings.strip_bytes = 1 + random_below(3000);
   if (one_in(2)) context->settings.stack_products = 1 + random_below(40);
+  if (one_in(2)) context->settings.row_strip_products = 1 + random_below(200);
   context->settings.strip_bytes_per_row = 1 + random_below(100);
 
   if (one_in(4)) context->settings.device_large_edge = 1 + random_below(20);

@@ -26,9 +26,19 @@ struct job {
   bool lacks_blocks;
 };
 
-/* Of the products that pass the filter, about this share have a place in C. */
-static inline double stored_share(const struct problem *problem) {
-  return problem->c_mirror_form ? 0.5 : 1;
+/* Of the products that pass the filter, about this share have a place in C. A pattern that is
+ * retained is taken to be complete if it has as many blocks as A. */
+static inline double stored_share(const struct job *job) {
+  const double half = job->problem->c_mirror_form ? 0.5 : 1;
+  if (!job->problem->retain_sparsity) return half;
+  const double blocks = (double)max64(job->load->side[SIDE_A].blocks, 1);
+  return fmin(half, (double)(job->problem->c->blocks * job->load->visits) / blocks);
+}
+
+/* The highest log-norm in a row of a panel of B. */
+static inline int32_t highest_in_row(const struct panel *b, int64_t row) {
+  return b->row_start[row] < b->row_start[row + 1] ? b->blocks[b->row_start[row]].log_norm
+                                                   : LOG_NORM_OF_NO_BLOCK;
 }
 
 /* panel_pack() for one of the job's local panels, or a part of one, under its timer. */

@@ -36,9 +36,7 @@ static void lay_out_a(const struct packed_panels *packed, int64_t slice,
                                     cpu_packed_lanes(job->resources->cpu));
     for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++) {
       const int32_t k = a->blocks[i].col;
-      const int32_t largest = b->row_start[k] < b->row_start[k + 1]
-                                  ? b->blocks[b->row_start[k]].log_norm
-                                  : LOG_NORM_OF_NO_BLOCK;
+      const int32_t largest = highest_in_row(b, k);
       const int32_t cutoff = filter_cutoff(job->load->thresholds[row], a->blocks[i].log_norm);
       const int32_t in_double = cutoff + margin_of_block(job->mixing, a->blocks[i].log_norm);
       struct reach *reach = &packed->reaches[k];
@@ -46,7 +44,8 @@ static void lay_out_a(const struct packed_panels *packed, int64_t slice,
       packed->offsets[IN_DOUBLE][SIDE_A][i] =
           place(&lanes[IN_DOUBLE], above_cutoff(largest, in_double), height * parts * depths[k]);
       if (!mixes(job)) continue;
-      const bool in_single = in_double > cutoff && above_cutoff(largest, cutoff);
+      const bool in_single = in_double > cutoff && above_cutoff(largest, cutoff) &&
+                             !above_cutoff(b->blocks[b->row_start[k + 1] - 1].log_norm, in_double);
       packed->offsets[IN_SINGLE][SIDE_A][i] =
           place(&lanes[IN_SINGLE], in_single, height * packed_steps(IN_SINGLE, parts * depths[k]));
       if (!in_single) continue;
@@ -206,7 +205,7 @@ void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_
 void packed_panels_fill(const struct packed_panels *packed, int side, int64_t slice,
                         const void *values) {
   const struct panel *panel = &packed->job->load->side[side].panels[slice];
-#pragma omp parallel for schedule(dynamic, 4) if (panel->elements * LANE_BYTES >= PARALLEL_BYTES)
+#pragma omp parallel for schedule(guided) if (panel->elements * LANE_BYTES >= PARALLEL_BYTES)
   for (int64_t row = 0; row < panel->rows; row++)
     packed_panels_fill_row(packed, side, slice, row, values, 0);
 }

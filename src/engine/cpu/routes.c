@@ -8,14 +8,17 @@ static int64_t sample_stride(const struct workload *load) {
   return (load->side[SIDE_A].blocks / COST_SAMPLES + 3) / 6 * 6 + 1;
 }
 
-/* The mean over a sample of A's blocks, without those that are zero or not finite. */
+/* The mean over a sample of the blocks of A that have a product, and are not zero or infinite. */
 static int64_t typical_log_norm(const struct workload *load) {
   int64_t sum = 0, count = 0;
   for (int64_t slice = 0; slice < load->slices; slice++) {
     const struct panel *a = &load->side[SIDE_A].panels[slice];
-    for (int64_t i = 0; i < panel_block_count(a); i += sample_stride(load)) {
+    for (int64_t i = 0, row = 0; i < panel_block_count(a); i += sample_stride(load)) {
+      while (a->row_start[row + 1] <= i) row++;
       const int32_t log_norm = a->blocks[i].log_norm;
-      if (log_norm != LOG_NORM_OF_ZERO && log_norm != LOG_NORM_OF_NONFINITE)
+      const int32_t met = highest_in_row(&load->side[SIDE_B].panels[slice], a->blocks[i].col);
+      if (log_norm != LOG_NORM_OF_ZERO && log_norm != LOG_NORM_OF_NONFINITE &&
+          above_cutoff(met, filter_cutoff(load->thresholds[row], log_norm)))
         sum += log_norm, count++;
     }
   }
@@ -45,6 +48,9 @@ static bool can_pack(const struct job *job) {
   const struct panel_set *sets = job->load->side;
   const int64_t parts = type_parts(job->problem->type),
                 growth = parts * parts * cpu_packed_lanes(cpu);
+  for (int which = 0; which < DIMENSIONS; which++)
+    if (job->load->dimension[which].typical > LARGEST_PACKED_EDGE && cpu->packs != SALVO_ON)
+      return false;
   return type_is_double(job->problem->type) && cpu_may_use_own_kernels(cpu) &&
          cpu->packs != SALVO_OFF &&
          growth * max64(sets[SIDE_A].most_elements, sets[SIDE_B].most_elements) < UINT32_MAX;
@@ -96,6 +102,11 @@ static struct costs estimate(const struct job *job, struct mixing mixing, int64_
   const int64_t stride = sample_stride(load);
   struct costs costs = {0, 0};
   double copying = 0;
+  const int64_t parts = type_parts(job->problem->type);
+  const int64_t height = parts * (int64_t)fmax(load->dimension[ROWS].typical, 1);
+  const double growth[SIDES] = {
+      (double)(parts * round_up(height, cpu_packed_lanes(job->resources->cpu))) / (double)height,
+      1};
   for (int64_t slice = 0; slice < load->slices; slice++) {
     const struct panel *a = &load->side[SIDE_A].panels[slice];
     for (int64_t i = 0, row = 0; i < panel_block_count(a); i += stride) {
@@ -104,12 +115,11 @@ static struct costs estimate(const struct job *job, struct mixing mixing, int64_
     }
     for (int side = 0; side < SIDES; side++) {
       const struct panel *panel = &load->side[side].panels[slice];
-      copying +=
-          PACKING_CYCLES_PER_BLOCK * (double)panel_block_count(panel) +
-          PACKING_CYCLES_PER_ELEMENT * (double)(panel->elements * type_parts(job->problem->type));
+      copying += PACKING_CYCLES_PER_BLOCK * (double)panel_block_count(panel) +
+                 PACKING_CYCLES_PER_ELEMENT * (double)(panel->elements * parts) * growth[side];
     }
   }
-  const double share = (double)stride * stored_share(job->problem);
+  const double share = (double)stride * stored_share(job);
   const double writing = STACK_CYCLES_PER_BLOCK * (double)(load->visits * result_blocks);
   return (struct costs){costs.in_place * share + (job->route == ROUTE_SWEEPS ? 0 : writing),
                         costs.packed * share + writing + copying};

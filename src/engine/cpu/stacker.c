@@ -4,9 +4,9 @@
 #include "cpu/cpu.h"
 #include "cpu/prefetcher.h"
 
-/* What has been counted of a bucket's products: their number, and the sum of their k. */
 struct bucket {
-  uint32_t count, depth;
+  uint32_t start;        /* its first slot */
+  uint32_t count, depth; /* of the products that have been counted; the sum of their k */
 };
 
 /* Products are copied in fours, which may run past a bucket's end. */
@@ -21,11 +21,12 @@ salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
   stacker->precisions = job->mixing.margin > 0 ? PRECISIONS : 1;
   const int64_t buckets = stacker->precisions * storage_longest_row(job->result);
   const int64_t useful = buckets * (min64(job->load->side[SIDE_A].longest_row, usual) + 1);
-  stacker->slot_count = max64(min64(STACKS_PER_ROW_STRIP * usual, useful), buckets);
+  stacker->slot_count =
+      min64(max64(job->resources->settings->row_strip_products, 4 * buckets), useful);
   stacker->slots = SCOPE_NEW(scope, struct product, 1 + stacker->slot_count + COPIED_AT_ONCE);
   for (int precision = 0; precision < stacker->precisions; precision++)
     stacker->cursors[precision] = SCOPE_ZEROED(scope, uint32_t, job->load->dimension[COLS].count);
-  stacker->buckets = SCOPE_ZEROED(scope, struct bucket, buckets);
+  stacker->buckets = SCOPE_NEW(scope, struct bucket, buckets);
   stacker->blocks = SCOPE_NEW(scope, struct stack_block, usual);
   stacker->products = SCOPE_NEW(scope, struct product, 2 * usual + STACK_LOOKAHEAD);
   return scope->status;
@@ -39,79 +40,104 @@ void stacker_flush(struct stacker *stacker) {
   stacker->block_count = stacker->product_count = 0;
 }
 
-/* Counts the products found since the last call, which all have the k of this block of A. Returns
- * the most that a bucket holds. */
-static uint32_t count_products(struct stacker *stacker, const struct row_strip *work,
-                               const struct panel_block *a) {
+/* Counts the products found since the last call, which all have the k of this block of A. */
+static void count_products(struct stacker *stacker, const struct row_strip *work,
+                           const struct panel_block *a) {
   const struct dimension *dimension = stacker->job->load->dimension;
   const struct dimension inner = slice_dimension(stacker->job->load, work->slice);
   const int32_t *cols = stacker->job->result->col;
   int64_t *counts =
       stacker->tally->products[dimension[ROWS].size_class[work->row]][inner.size_class[a->col]];
-  const uint32_t k = (uint32_t)inner.size[a->col], stride = stacker->stride;
-  uint32_t start = 1, most = 0;
+  const uint32_t k = (uint32_t)inner.size[a->col];
   struct bucket *bucket = stacker->buckets;
-  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++) {
-    uint32_t found = 0;
-    for (int precision = 0; precision < stacker->precisions; precision++) {
-      const uint32_t count = stacker->cursors[precision][cols[block]] - start;
-      found += count - bucket->count;
-      *bucket = (struct bucket){count, bucket->depth + k * (count - bucket->count)};
-      most = count > most ? count : most;
-      bucket++, start += stride;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++)
+    for (int precision = 0; precision < stacker->precisions; precision++, bucket++) {
+      const uint32_t found =
+          stacker->cursors[precision][cols[block]] - bucket->start - bucket->count;
+      bucket->count += found;
+      bucket->depth += k * found;
+      counts[dimension[COLS].size_class[cols[block]]] += found;
     }
-    counts[dimension[COLS].size_class[cols[block]]] += found;
-  }
-  return most;
 }
 
-/* Moves the counted products onto the stack. The buckets are then empty, or unless `stay_open`,
- * gone. */
-static void empty_buckets(struct stacker *stacker, const struct row_strip *work, bool stay_open) {
+/* Moves the counted products onto the stack. */
+static void close_buckets(struct stacker *stacker, const struct row_strip *work) {
   const struct storage *result = stacker->job->result;
   const struct dimension *dimension = stacker->job->load->dimension;
   const int64_t usual = stacker->job->resources->settings->stack_products;
-  uint32_t start = 1;
-  struct bucket *bucket = stacker->buckets;
+  const struct bucket *next = stacker->buckets;
   bool *has_value = work->has_value;
   for (int64_t block = work->blocks.begin; block < work->blocks.end; block++, has_value++)
-    for (int precision = 0; precision < stacker->precisions;
-         precision++, bucket++, start += stacker->stride) {
+    for (int precision = 0; precision < stacker->precisions; precision++) {
+      const struct bucket bucket = *next++;
       const int32_t col = result->col[block];
-      stacker->cursors[precision][col] = stay_open ? start : 0;
-      const uint32_t count = bucket->count;
-      if (count == 0) continue;
+      stacker->cursors[precision][col] = 0;
+      if (bucket.count == 0) continue;
       stacker->blocks[stacker->block_count++] =
           (struct stack_block){.offset = result->offset[block] - work->origin,
                                .m = dimension[ROWS].size[work->row],
                                .n = dimension[COLS].size[col],
                                .first = (uint32_t)stacker->product_count,
-                               .count = count,
-                               .depth = bucket->depth,
+                               .count = bucket.count,
+                               .depth = bucket.depth,
                                .overwrite = !*has_value,
                                .precision = (uint8_t)precision};
       *has_value = true;
-      *bucket = (struct bucket){0, 0};
       struct product *to = stacker->products + stacker->product_count;
-      for (uint32_t i = 0; i < count; i += COPIED_AT_ONCE)
-        memcpy(to + i, stacker->slots + start + i, COPIED_AT_ONCE * sizeof *to);
-      if ((stacker->product_count += count) >= usual) stacker_flush(stacker);
+      for (uint32_t i = 0; i < bucket.count; i += COPIED_AT_ONCE)
+        memcpy(to + i, stacker->slots + bucket.start + i, COPIED_AT_ONCE * sizeof *to);
+      if ((stacker->product_count += bucket.count) >= usual) stacker_flush(stacker);
     }
 }
 
-/* Returns a bucket's capacity. An odd stride spreads the buckets over the cache's sets. */
-static uint32_t open_buckets(struct stacker *stacker, const struct row_strip *work) {
-  const int64_t buckets = stacker->precisions * (work->blocks.end - work->blocks.begin);
-  const int64_t usual = stacker->job->resources->settings->stack_products;
-  const uint32_t *a_start = stacker->job->load->side[SIDE_A].panels[work->slice].row_start;
-  const int64_t room = min64((uint32_t)stacker->slot_count / (uint32_t)buckets, usual);
-  stacker->stride = (uint32_t)(min64(room - 1, a_start[work->row + 1] - a_start[work->row]) + 1);
-  stacker->stride -= stacker->stride % 2 == 0;
+/* Takes blocks of A for as long as their products fit the slots, and none of C's blocks has more
+ * than a stack. It leaves each one's number of products, plus 1, in its first cursor. */
+static const struct panel_block *measure_run(const struct stacker *stacker,
+                                             const struct row_strip *work,
+                                             const struct panel_block *a,
+                                             const struct panel_block *end) {
+  const struct job *job = stacker->job;
+  const int64_t blocks = work->blocks.end - work->blocks.begin;
+  uint32_t *counts = stacker->cursors[0];
+  for (int64_t i = 0; i < blocks; i++) counts[job->result->col[work->blocks.begin + i]] = 1;
+  int64_t most = 0;
+  for (int64_t left = stacker->slot_count / stacker->precisions;
+       a < end && left >= blocks && most < job->resources->settings->stack_products; a++) {
+    if (!strip_spans(work->strip, a->col)) continue;
+    const int64_t *segment = strip_segments(work, a->col);
+    const int32_t cutoff = filter_cutoff(job->load->thresholds[work->row], a->log_norm);
+    for (const struct panel_block *b = work->strips->blocks + segment[0];
+         b < work->strips->blocks + segment[1] && above_cutoff(b->log_norm, cutoff); b++) {
+      const uint32_t count = counts[b->col];
+      counts[b->col] += count != 0;
+      left -= count != 0;
+      most = max64(most, count);
+    }
+  }
+  return a;
+}
+
+/* Makes room for the products of a run of A's blocks, and returns where that ends. A block adds at
+ * most one product to a bucket. Usually the slots allow for that, and nothing need be measured. */
+static const struct panel_block *open_buckets(struct stacker *stacker, const struct row_strip *work,
+                                              const struct panel_block *a,
+                                              const struct panel_block *end) {
+  const int64_t length = min64(end - a, stacker->job->resources->settings->stack_products);
+  const uint32_t stride = (uint32_t)length | 1; /* odd, to spread over the cache's sets */
+  const bool fits =
+      stacker->precisions * (work->blocks.end - work->blocks.begin) * stride <= stacker->slot_count;
+  end = fits ? a + length : measure_run(stacker, work, a, end);
   uint32_t start = 1;
-  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++)
-    for (int precision = 0; precision < stacker->precisions; precision++, start += stacker->stride)
-      stacker->cursors[precision][stacker->job->result->col[block]] = start;
-  return stacker->stride;
+  struct bucket *bucket = stacker->buckets;
+  for (int64_t block = work->blocks.begin; block < work->blocks.end; block++) {
+    const int32_t col = stacker->job->result->col[block];
+    const uint32_t capacity = fits ? stride : stacker->cursors[0][col] - 1;
+    for (int precision = 0; precision < stacker->precisions; precision++, start += capacity) {
+      stacker->cursors[precision][col] = start;
+      *bucket++ = (struct bucket){start, 0, 0};
+    }
+  }
+  return end;
 }
 
 /* Puts the products of one block of A into their buckets, and returns how far into B's segment
@@ -146,7 +172,9 @@ static inline void prefetch_block(const void *values, int64_t start, int64_t byt
     prefetch_into_l2((uintptr_t)values + (uintptr_t)(start + byte));
 }
 
-void stacker_add(struct stacker *stacker, const struct row_strip *work, const void *a_values) {
+static void fill_buckets(struct stacker *stacker, const struct row_strip *work,
+                         const void *a_values, const struct panel_block *a,
+                         const struct panel_block *end) {
   const struct job *job = stacker->job;
   const struct packed_panels *packed = stacker->packed;
   const struct panel *panel = &job->load->side[SIDE_A].panels[work->slice];
@@ -160,16 +188,10 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work, const vo
   const int64_t rows = parts * job->load->dimension[ROWS].size[work->row];
   const int64_t step_bytes =
       unit * (packed ? round_up(rows, cpu_packed_lanes(job->resources->cpu)) : rows);
-  const uint32_t capacity = open_buckets(stacker, work);
-
-  /* A block of A adds at most one product to a bucket, so `room` of them are sure to fit. */
-  uint32_t room = capacity;
   const struct panel_block *uncounted = NULL;
-  for (uint32_t i = panel->row_start[work->row], end = panel->row_start[work->row + 1]; i < end;
-       i++) {
-    const struct panel_block *a = &panel->blocks[i];
+  for (; a < end; a++) {
     if (!strip_spans(work->strip, a->col)) continue;
-    if (i + AHEAD_INDEX < end && strip_spans(work->strip, a[AHEAD_INDEX].col)) {
+    if (end - a > AHEAD_INDEX && strip_spans(work->strip, a[AHEAD_INDEX].col)) {
       const char *later = (const char *)(b + *strip_segments(work, a[AHEAD_INDEX].col));
       __builtin_prefetch(later);
       __builtin_prefetch(later + CACHE_LINE);
@@ -178,11 +200,10 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work, const vo
     const int32_t cutoff = filter_cutoff(threshold, a->log_norm);
     int64_t next = segment[0];
     if (next == segment[1] || !above_cutoff(b[next].log_norm, cutoff)) continue;
-    if (uncounted && (room == 0 || depths[a->col] != depths[uncounted->col])) {
-      room = capacity - count_products(stacker, work, uncounted);
-      if (room <= capacity / 4) empty_buckets(stacker, work, true), room = capacity;
-    }
-    uncounted = a, room--;
+    if (uncounted && depths[a->col] != depths[uncounted->col])
+      count_products(stacker, work, uncounted);
+    uncounted = a;
+    const int64_t i = a - panel->blocks;
     const int64_t k = parts * depths[a->col];
     const int32_t in_double = cutoff + (mixes ? margin_of_block(job->mixing, a->log_norm) : 0);
     if (above_cutoff(b[next].log_norm, in_double)) {
@@ -200,5 +221,15 @@ void stacker_add(struct stacker *stacker, const struct row_strip *work, const vo
                 segment[1]);
   }
   if (uncounted) count_products(stacker, work, uncounted);
-  empty_buckets(stacker, work, false);
+}
+
+void stacker_add(struct stacker *stacker, const struct row_strip *work, const void *a_values) {
+  const struct panel *panel = &stacker->job->load->side[SIDE_A].panels[work->slice];
+  const struct panel_block *end = panel->blocks + panel->row_start[work->row + 1];
+  for (const struct panel_block *a = panel->blocks + panel->row_start[work->row]; a < end;) {
+    const struct panel_block *run_end = open_buckets(stacker, work, a, end);
+    fill_buckets(stacker, work, a_values, a, run_end);
+    close_buckets(stacker, work);
+    a = run_end;
+  }
 }

@@ -18,7 +18,6 @@ struct stacker {
   int precisions;
   struct product *slots;
   int64_t slot_count;
-  uint32_t stride;               /* from one bucket to the next */
   uint32_t *cursors[PRECISIONS]; /* by column: the next free slot */
   struct bucket *buckets;
 

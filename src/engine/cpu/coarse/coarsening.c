@@ -251,6 +251,10 @@ static double scattering_cost(const struct coarsening *coarsening) {
   const struct storage *products = &coarsening->products;
   const struct dimension *dimension = coarsening->load.dimension;
   const int32_t *rows = coarsening->groups[ROWS].first, *cols = coarsening->groups[COLS].first;
+  const struct storage *old = coarsening->fine->problem->c;
+  const double visits = coarsening->fine->load->visits;
+  if (coarsening->fine->problem->retain_sparsity)
+    return visits * copying_cost((double)old->blocks, (double)old->elements);
   double cost = 0;
   for (int64_t row = 0; row < products->rows; row++) {
     int64_t blocks = 0, columns = 0;
@@ -261,7 +265,7 @@ static double scattering_cost(const struct coarsening *coarsening) {
     cost += copying_cost((double)(blocks * (rows[row + 1] - rows[row])),
                          (double)(columns * dimension[ROWS].size[row]));
   }
-  return cost * coarsening->fine->load->visits * stored_share(coarsening->fine->problem);
+  return cost * visits * stored_share(coarsening->fine);
 }
 
 static int64_t longest_row_elements(const struct workload *load, int side) {
@@ -303,7 +307,8 @@ salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *
   coarsening->job.lacks_blocks = true;
   const double work = route_choose(&coarsening->job, 0) + filling_cost(fine, load);
   if (work > budget) return SALVO_SUCCESS;
-  TRY(pattern_of_products(&coarsening->job, &coarsening->products));
+  if (!fine->problem->retain_sparsity)
+    TRY(pattern_of_products(&coarsening->job, &coarsening->products));
   coarsening->is_used = work + scattering_cost(coarsening) <= budget;
   return SALVO_SUCCESS;
 }
@@ -313,13 +318,14 @@ salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *sco
   const int64_t element = type_bytes(coarsening->job.problem->type);
   TRY(coarsen_result(coarsening, scope));
   route_choose(&coarsening->job, coarsening->result.blocks);
-  coarsening->row_bytes = round_up(
-      max64(longest_row_elements(load, SIDE_A), longest_row_elements(load, SIDE_B)) * element,
-      CACHE_LINE);
-  for (int side = 0; side < SIDES; side++)
+  for (int side = 0; side < SIDES; side++) {
+    const int64_t whole = load->side[side].most_elements * element;
+    const int64_t row = round_up(longest_row_elements(load, side) * element, CACHE_LINE);
+    const bool by_row =
+        coarsening->job.route == ROUTE_PACKED && coarsening->job.threads * row < whole;
+    coarsening->row_bytes[side] = by_row ? row : 0;
     coarsening->values[side] =
-        coarsening->job.route == ROUTE_PACKED
-            ? scope_alloc(scope, coarsening->job.threads, coarsening->row_bytes)
-            : scope_alloc(scope, load->side[side].most_elements, element);
+        SCOPE_NEW(scope, char, by_row ? coarsening->job.threads *row : whole);
+  }
   return scope->status;
 }

@@ -19,9 +19,10 @@ struct coarsening {
   struct workload load;
   struct storage result;   /* an index without values, which are formed a row at a time */
   struct storage products; /* the blocks that receive one, until the fine pattern is found */
-  void *values[SIDES]; /* the current step's coarse panels; for packed blocks, a row for each thread
-                        */
-  int64_t row_bytes;
+  /* The current step's coarse panels. If they only go on into packed blocks, each thread may
+   * instead have room for a row, of so many bytes. */
+  void *values[SIDES];
+  int64_t row_bytes[SIDES];
 
   /* Scratch for each thread, with an entry for each column of a coarse panel. */
   int64_t *slots, slots_per_thread;

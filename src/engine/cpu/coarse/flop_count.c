@@ -58,13 +58,16 @@ salvo_status flop_counter_init(struct flop_counter *counter, const struct job *j
   const int64_t cols = load->dimension[COLS].count, inner = load->dimension[INNER].count;
   const bool retains = job->problem->retain_sparsity;
   const bool is_symmetric = job->problem->c_mirror_form && !retains;
+  /* The trees together are to be no larger than the index of B. */
+  const int threads = (int)min64(
+      job->threads, is_symmetric ? load->side[SIDE_B].blocks / (3 * cols + 1) + 1 : INT32_MAX);
   *counter = (struct flop_counter){
       .job = job,
-      .threads = SCOPE_ZEROED(scope, struct counting_thread, job->threads),
+      .threads = SCOPE_ZEROED(scope, struct counting_thread, threads),
+      .thread_count = threads,
       .parts = min64(job->threads, load->side[SIDE_A].most_blocks / max64(inner, 1) + 1)};
   TRY(scope->status);
-  for (struct counting_thread *own = counter->threads; own < counter->threads + job->threads;
-       own++) {
+  for (struct counting_thread *own = counter->threads; own < counter->threads + threads; own++) {
     own->hits = retains ? SCOPE_ZEROED(scope, uint32_t, cols) : NULL;
     own->tree = is_symmetric ? SCOPE_ZEROED(scope, struct b_count, cols + 1) : NULL;
   }
@@ -259,7 +262,7 @@ void flop_counter_add(const struct flop_counter *counter, int64_t slice, struct 
   const struct panel *a = &job->load->side[SIDE_A].panels[slice];
   const bool retains = job->problem->retain_sparsity;
   const int64_t lines = retains ? a->rows : slice_dimension(job->load, slice).count;
-#pragma omp parallel num_threads(job->threads) if (panel_block_count(a) >= PARALLEL_BLOCKS)
+#pragma omp parallel num_threads(counter->thread_count) if (panel_block_count(a) >= PARALLEL_BLOCKS)
   {
     struct counting_thread *own = &counter->threads[thread_number()];
     own->tally = (struct tally){0};

@@ -7,6 +7,7 @@
 struct flop_counter {
   const struct job *job; /* the fine one */
   struct counting_thread *threads;
+  int thread_count;
   /* A's panel by columns, and the counting sort's cursors for each part of its rows. */
   struct column_entry *entries;
   uint32_t *cursors;

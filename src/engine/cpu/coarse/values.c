@@ -102,7 +102,7 @@ bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, c
   const salvo_type type = coarsening->job.problem->type;
   const struct packing packing = packing_of(coarsening, side, slice, values);
   const struct panel *coarse = &coarsening->load.side[side].panels[slice];
-  const int64_t element = type_bytes(type);
+  const int64_t element = type_bytes(type), row_bytes = coarsening->row_bytes[side];
   bool is_moderate = true;
 #pragma omp parallel for schedule(dynamic, 4) reduction(&& : is_moderate) num_threads(coarsening->job.threads) if (coarse->elements * element >= PARALLEL_BYTES)
   for (int64_t group = 0; group < packing.rows.groups; group++) {
@@ -114,7 +114,7 @@ bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, c
     for (int64_t i = begin; i < end; i++)
       slots[coarse->blocks[i].col] = coarse->blocks[i].offset - span.begin;
     char *start = (char *)coarsening->values[side] +
-                  (packed ? thread_number() * coarsening->row_bytes : span.begin * element);
+                  (row_bytes > 0 ? thread_number() * row_bytes : span.begin * element);
     zero_bytes(start, elements * element);
     for (salvo_range left = fine_rows(&packing.rows, group); left.begin < left.end; left.begin++)
       (type_is_double(type) ? pack_row_doubles : pack_row_floats)(&packing, left.begin, start,
