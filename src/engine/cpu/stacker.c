@@ -15,6 +15,9 @@ enum { COPIED_AT_ONCE = 4 };
 /* A block of A leads to a segment, and that to B's index. */
 enum { AHEAD_INDEX = 6 };
 
+/* B's values push the buckets out of the cache, and a store that misses holds up all later ones. */
+enum { SLOTS_AHEAD = 8 };
+
 salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
   const struct job *job = stacker->job;
   const int64_t usual = job->resources->settings->stack_products;
@@ -23,7 +26,8 @@ salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
   const int64_t useful = buckets * (min64(job->load->side[SIDE_A].longest_row, usual) + 1);
   stacker->slot_count =
       min64(max64(job->resources->settings->row_strip_products, 4 * buckets), useful);
-  stacker->slots = SCOPE_NEW(scope, struct product, 1 + stacker->slot_count + COPIED_AT_ONCE);
+  stacker->slots = SCOPE_NEW(scope, struct product,
+                             1 + stacker->slot_count + max64(COPIED_AT_ONCE, SLOTS_AHEAD));
   for (int precision = 0; precision < stacker->precisions; precision++)
     stacker->cursors[precision] = SCOPE_ZEROED(scope, uint32_t, job->load->dimension[COLS].count);
   stacker->buckets = SCOPE_NEW(scope, struct bucket, buckets);
@@ -136,6 +140,7 @@ static const struct panel_block *open_buckets(struct stacker *stacker, const str
       stacker->cursors[precision][col] = start;
       *bucket++ = (struct bucket){start, 0, 0};
     }
+    __builtin_prefetch(&stacker->slots[start - capacity]);
   }
   return end;
 }
@@ -155,6 +160,7 @@ static ALWAYS_INLINE int64_t add_segment(struct product *slots, uint32_t *cursor
     for (int i = 0; i < AT_ONCE; i++) {
       cursors[met[i].col] = slot[i] + (slot[i] != 0);
       slots[slot[i]] = (struct product){{offset, met[i].offset}, (uint32_t)k};
+      __builtin_prefetch(&slots[slot[i] + SLOTS_AHEAD]);
     }
   }
   for (; begin < end && above_cutoff(b[begin].log_norm, cutoff); begin++) {
