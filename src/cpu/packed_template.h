@@ -131,11 +131,12 @@ static ALWAYS_INLINE void add_packed_product(lanes sum[TILE_VECTORS][PACKED_COLU
   OPAQUE(a);
   OPAQUE(b);
   OPAQUE(later);
-  if (is_whole) prefetch(later, 0);
+  /* So few small blocks are under way that they fit L1. */
+  if (is_whole) __builtin_prefetch(address(later, 0));
   UNROLL for (int step = 0; step < UNROLLED_STEPS; step++) {
     if (step >= unrolled) break;
     if (steps == (uint32_t)step) return;
-    prefetch(later, (step + 1) * b_step - 1);
+    __builtin_prefetch(address(later, (step + 1) * b_step - 1));
     add_step(sum, a + (int64_t)step * vectors, b + step * b_step, precision, vectors, columns);
   }
   const int64_t ahead = (int64_t)(later - (uintptr_t)b);
