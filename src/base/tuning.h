@@ -44,7 +44,8 @@
  * more than this many words for each block of A. */
 #define PATTERN_WORDS_PER_BLOCK 4
 
-/* Under a filter, the start of a row of B is kept as a set after at least every so many blocks. */
+/* Under a filter, the start of a row of B is kept as a set, at intervals of this many blocks or
+ * more. */
 #define FEWEST_BLOCKS_PER_PREFIX 16
 
 /* For where the system does not tell. */
@@ -126,7 +127,7 @@
 /* Products in a CPU stack, which should stay in L1, and the slots in which a thread sorts those of
  * a row strip. */
 #define STACK_PRODUCTS 1024
-#define ROW_STRIP_PRODUCTS (384 * KIB)
+#define ROW_STRIP_PRODUCTS 400000
 
 /* A C block of several register tiles takes its products in chunks of this share of L1. */
 #define CHUNK_PERCENT 80

@@ -59,7 +59,8 @@ static ALWAYS_INLINE void run_block(const struct cpu *cpu, const struct packed_o
     return;
   }
   job.most_steps = min64(job.most_steps, cpu->chunk_bytes / (job.c_step + b_step));
-  struct prefetcher next_c = prefetcher_over(job.c, c_ahead, c_bytes, vectors * block->n / 24 + 1);
+  const int64_t fewest_tiles = vectors * block->n / ((int64_t)TILE_VECTORS * TILE_COLUMNS) + 1;
+  struct prefetcher next_c = prefetcher_over(job.c, c_ahead, c_bytes, fewest_tiles);
   while ((job.products = run_chunk(tiles, &job, block, height, &next_c)) < job.end)
     job.overwrite = false;
 }

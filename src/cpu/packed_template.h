@@ -121,7 +121,7 @@ static ALWAYS_INLINE void add_packed_product(lanes sum[TILE_VECTORS][PACKED_COLU
                                              const struct packed_job *job, const struct product *p,
                                              const bool is_whole, const int precision,
                                              const int vectors, const int columns) {
-  const int64_t b_step = is_whole ? columns * LANE_BYTES : job->b_step;
+  const int64_t b_step = is_whole ? (int64_t)columns * LANE_BYTES : job->b_step;
   const int unrolled = !is_whole ? 0 : precision == IN_SINGLE ? UNROLLED_STEPS / 2 : UNROLLED_STEPS;
   const uint32_t steps = p->k;
   const lanes *a = (const lanes *)(job->a + LANE_BYTES * (int64_t)p->offset[SIDE_A] +

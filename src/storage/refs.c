@@ -68,7 +68,7 @@ static void radix_sort(struct block_ref *refs, struct block_ref *spare, int64_t 
   for (int shift = 0; (highest - lowest) >> shift; shift += DIGIT_BITS) {
     int64_t start[LAST_DIGIT + 2];
     const int64_t digits = min64((highest - lowest) >> shift, LAST_DIGIT) + 1;
-    zero_bytes(start, digits * SIZEOF(int64_t));
+    memset(start, 0, (size_t)digits * sizeof *start);
     for (int64_t i = 0; i < count; i++) start[(from[i].key - lowest) >> shift & LAST_DIGIT]++;
     counts_to_starts(start, digits);
     for (int64_t i = 0; i < count; i++)

@@ -80,7 +80,7 @@ static struct strain draw_strain(int seed) {
   const struct blocking inner = inner_blocking();
   const double scale = scales[random_below(COUNT_OF(scales))];
   const bool varies_by_k = one_in(6);
-  double scale_of_k[MAX_TEST_BLOCKS];
+  double scale_of_k[MAX_TEST_BLOCKS] = {0};
   for (int64_t k = 0; k < inner.count; k++)
     scale_of_k[k] = varies_by_k ? scales[random_below(COUNT_OF(scales))] : scale;
   const int octaves = one_in(2) ? 0 : one_in(2) ? 2 : 12;
@@ -209,7 +209,7 @@ static void precision_follows_the_filter_at_any_scale(void **state) {
   const struct blocking inner = blocking_of(8, (int32_t[]){5}, 1);
   for (int sample = 0; sample < COUNT_OF(scales) * COUNT_OF(filters); sample++) {
     const int filter = sample % COUNT_OF(filters);
-    double scale_of_k[8];
+    double scale_of_k[MAX_TEST_BLOCKS];
     for (int k = 0; k < COUNT_OF(scale_of_k); k++)
       scale_of_k[k] = scales[sample / COUNT_OF(filters)];
     seed_random((uint64_t)sample);

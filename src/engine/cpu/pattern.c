@@ -137,7 +137,7 @@ static void add_slice_by_flags(const struct job *job, const struct prefixes *pre
         whole += above_cutoff(prefixes->log_norms[next], filter_cutoff(threshold, a[i].log_norm));
       words[i] = whole ? prefixes->words + (first[a[i].col] + whole - 1) * set.word_count : NULL;
       rest[i] = b.blocks + b.row_start[a[i].col] + whole * prefixes->spacing;
-      for (uintptr_t byte = 0; byte <= 2 * CACHE_LINE; byte += CACHE_LINE) {
+      for (uintptr_t byte = 0; byte <= (uintptr_t)2 * CACHE_LINE; byte += CACHE_LINE) {
         prefetch_into_l2((uintptr_t)rest[i] + byte);
         prefetch_into_l2((uintptr_t)(whole ? (const void *)words[i] : rest[i]) + byte);
       }

@@ -86,10 +86,12 @@ static void add_costs(struct costs *costs, const struct job *job, struct mixing 
   const int32_t cutoffs[PRECISIONS] = {cutoff + margin_of_block(mixing, a.log_norm), cutoff};
   int64_t j = b->row_start[a.col];
   for (int precision = 0; precision < PRECISIONS; precision++) {
-    double products = 0, columns = 0;
+    const int64_t first = j;
+    double columns = 0;
     for (; j < b->row_start[a.col + 1] && above_cutoff(b->blocks[j].log_norm, cutoffs[precision]);
-         j++, products++)
+         j++)
       columns += load->dimension[COLS].size[b->blocks[j].col];
+    const double products = (double)(j - first);
     costs->packed += stack_cycles(vectors, packed_steps(precision, k), products, columns);
     costs->in_place += job->route == ROUTE_SWEEPS ? sweep_cycles(m, k, products, columns)
                                                   : stack_cycles(vectors, k, products, columns) *

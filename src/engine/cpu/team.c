@@ -139,7 +139,7 @@ void team_tally(const struct team *team, struct tally *tally) {
   tally_add(tally, team->coarsening ? &team->counted : &done);
   if (!team->coarsening || done.single_flop == 0) return;
   /* The precision belongs to a coarse product, so the fine ones are given the same share. */
-  const int own = team->job->resources->cpu->own;
+  const salvo_kernels own = team->job->resources->cpu->own;
   tally->single_flop += (int64_t)((double)team->counted.flop[own] *
                                   ((double)done.single_flop / (double)done.flop[own]));
 }
