@@ -26,13 +26,10 @@ struct job {
   bool lacks_blocks;
 };
 
-/* Of the products that pass the filter, about this share have a place in C. A pattern that is
- * retained is taken to be complete if it has as many blocks as A. */
+/* Of the products that pass the filter, about this share is worked on. A symmetric C skips whole
+ * strips, but a retained pattern still has every product looked at. */
 static inline double stored_share(const struct job *job) {
-  const double half = job->problem->c_mirror_form ? 0.5 : 1;
-  if (!job->problem->retain_sparsity) return half;
-  const double blocks = (double)max64(job->load->side[SIDE_A].blocks, 1);
-  return fmin(half, (double)(job->problem->c->blocks * job->load->visits) / blocks);
+  return job->problem->c_mirror_form ? 0.5 : 1;
 }
 
 /* The highest log-norm in a row of a panel of B. */
