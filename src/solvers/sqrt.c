@@ -1,5 +1,7 @@
-/* The coupled iteration Y <- Y T, Z <- T Z, from Y = A and Z = I. It is stable only in this order
- * and with both triangles kept, so its matrices are general. */
+/* The coupled iteration Y <- Y T, Z <- T Z, from Y = A and Z = I. It is stable only in this order.
+ *
+ * Keeping just one triangle of each product halves the work. But each step then multiplies the
+ * noise by up to (r - 1)^2 / 4r, where r is the root of A's condition number. */
 #include "solvers/sqrt.h"
 
 #include "solvers/attempts.h"
@@ -11,6 +13,9 @@
 
 /* Relative to the largest, a smaller eigenvalue drowns in rounding. */
 #define SMALLEST_EIGENVALUE 1e-13
+
+/* Up to this condition number, the steps damp the noise in a triangle to 0.56 or less. */
+#define CONDITION_FOR_TRIANGLES 16
 
 /* These find an eigenvalue of -1 beside others from 0 to 1, however little of it the start has. */
 enum { SIGN_CHECK_STEPS = 20 };
@@ -64,7 +69,9 @@ static salvo_status iterate(const struct roots *r, double smallest) {
 
 /* An eigenvalue beyond the bounds can converge to its negative root, which no residual shows. */
 static salvo_status check_sign(const struct roots *r) {
-  const struct expression y = expression_of(r->y);
+  const salvo_matrix *expanded = NULL;
+  TRY(solver_expand(r->solver, SALVO_OP_NONE, r->y, &expanded));
+  const struct expression y = expression_of(expanded);
   struct spectrum spectrum;
   TRY(lanczos_estimate((struct lanczos){.first = &y, .most_steps = SIGN_CHECK_STEPS}, SEED_PROOF,
                        &spectrum));
@@ -98,6 +105,12 @@ static salvo_status verify(const struct roots *r) {
               worst, r->a->name);
 }
 
+static salvo_status hermitian_part(double factor, const salvo_matrix *from, salvo_matrix *to) {
+  if (is_hermitian(from)) return affine(factor, from, 0, to);
+  TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, from, to));
+  return affine(factor, to, 0, to);
+}
+
 static salvo_status attempt(void *state) {
   struct roots *r = state;
   struct solver *solver = r->solver;
@@ -110,17 +123,17 @@ static salvo_status attempt(void *state) {
         SALVO_ERROR_NOT_POSITIVE_DEFINITE,
         "matrix \"%s\" is not positive definite: its eigenvalues reach from %g or less to %g",
         r->a->name, spectrum.lowest, spectrum.highest);
-  TRY(solver_matrix(solver, SALVO_GENERAL, &r->error));
+  const salvo_symmetry symmetry =
+      scale <= CONDITION_FOR_TRIANGLES * spectrum.lower_bound ? SALVO_HERMITIAN : SALVO_GENERAL;
+  TRY(solver_matrix(solver, symmetry, &r->error));
   const int mark = solver->work_count;
-  TRY(solver_matrix(solver, SALVO_GENERAL, &r->y));
-  TRY(solver_matrix(solver, SALVO_GENERAL, &r->z));
+  TRY(solver_matrix(solver, symmetry, &r->y));
+  TRY(solver_matrix(solver, symmetry, &r->z));
   TRY(affine(1 / scale, r->a, 0, r->y));
   TRY(iterate(r, spectrum.lowest / scale));
   TRY(check_sign(r));
-  TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, r->z, r->inverse_root));
-  TRY(affine(1 / sqrt(scale), r->inverse_root, 0, r->inverse_root));
-  if (r->root) TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, r->y, r->root));
-  if (r->root) TRY(affine(sqrt(scale), r->root, 0, r->root));
+  TRY(hermitian_part(1 / sqrt(scale), r->z, r->inverse_root));
+  if (r->root) TRY(hermitian_part(sqrt(scale), r->y, r->root));
   solver_unwind(solver, mark);
   return verify(r);
 }
