@@ -28,7 +28,7 @@
  * is subnormal. Even in the largest block that costs less than one more rounding, and r = L + 5.
  *
  * All of this needs only upper bounds on the norms. So it holds for each block within a coarse one,
- * which has the highest log-norm of its blocks and the lowest threshold of its rows. */
+ * by the norms and thresholds of engine/cpu/coarse/panels.h. */
 #ifndef SALVO_BASE_PRECISION_H
 #define SALVO_BASE_PRECISION_H
 

@@ -100,6 +100,10 @@
 /* Neighbouring rows or columns are compared in at least this many of their blocks, on average. */
 #define LIKENESS_SAMPLES 64
 
+/* Joining two blocks along the summed index saves the work of this many k: a further k is cheap
+ * beside listing a product. */
+#define DEPTH_OVERHEAD 8.0
+
 /* The largest edge of a coarse block along C's rows and columns, and along the summed index. */
 #define COARSE_EDGE 32
 #define COARSE_DEPTH 48
@@ -113,6 +117,11 @@
 
 /* Coarsening is considered if the products take this many times as long as copying the operands. */
 #define LEAST_WORK_PER_FILLING 4
+
+/* One rank tries coarsening without a schedule, if its blocks have at most so many elements and its
+ * rows at least so many blocks, on average. */
+#define TINY_BLOCK_ELEMENTS 24
+#define LONG_ROW_BLOCKS 64
 
 /* A coarse block may have one row of padding for this many rows. */
 #define ROWS_PER_PADDING 7

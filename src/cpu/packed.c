@@ -53,8 +53,7 @@ static ALWAYS_INLINE void run_block(const struct cpu *cpu, const struct packed_o
   const int64_t c_ahead = max64(c_bytes, PREFETCH_BYTES / 4);
   if (vectors <= TILE_VECTORS && block->n <= tiles->packed_columns[vectors - 1]) {
     const packed_kernel kernel = tiles->packed[block->precision][vectors - 1][block->n - 1];
-    for (int64_t byte = 0; byte < c_bytes; byte += CACHE_LINE)
-      prefetch_into_l2((uintptr_t)job.c + (uintptr_t)(c_ahead + byte));
+    prefetch_stretch(job.c, c_ahead, c_bytes);
     while ((job.products = kernel(&job)) < job.end) job.overwrite = false;
     return;
   }

@@ -1,5 +1,5 @@
-/* Asks for a stretch of memory a few lines at a time, so that the requests spread over the
- * arithmetic. The stretch need not be valid. */
+/* Asks for a stretch of memory, which need not be valid. A prefetcher does so a few lines at a
+ * time, so that the requests spread over the arithmetic. */
 #ifndef SALVO_CPU_PREFETCHER_H
 #define SALVO_CPU_PREFETCHER_H
 
@@ -17,8 +17,14 @@ static inline struct prefetcher prefetcher_over(const char *base, int64_t distan
                              (uint32_t)(bytes / CACHE_LINE) / (uint32_t)turns + 1};
 }
 
-static inline void prefetch_into_l2(uintptr_t address) {
+/* L2 can have more misses outstanding than L1. */
+static ALWAYS_INLINE void prefetch_into_l2(uintptr_t address) {
   __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+static ALWAYS_INLINE void prefetch_stretch(const void *base, int64_t distance, int64_t bytes) {
+  for (int64_t byte = 0; byte < bytes; byte += CACHE_LINE)
+    prefetch_into_l2((uintptr_t)base + (uintptr_t)(distance + byte));
 }
 
 static inline void prefetcher_advance(struct prefetcher *prefetcher) {

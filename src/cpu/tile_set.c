@@ -4,6 +4,7 @@
  *   REGISTERS      how many of them it has: 16 or 32.
  * Any CPU can run any width when the set's compiler flags are left out.
  */
+#include "cpu/prefetcher.h"
 #include "cpu/tile.h"
 
 #ifdef __AVX2__
@@ -29,9 +30,8 @@ static ALWAYS_INLINE const void *address(uintptr_t base, int64_t distance) {
 
 #define REALS_AT(base, distance) ((const REAL *)address(base, distance))
 
-/* Into L2, which can have more misses outstanding than L1. */
 static ALWAYS_INLINE void prefetch(uintptr_t base, int64_t distance) {
-  __builtin_prefetch(address(base, distance), 0, 2);
+  prefetch_into_l2(base + (uintptr_t)distance);
 }
 
 /* Hides how an integer came about. The compiler would otherwise give each address in a loop its own

@@ -39,6 +39,7 @@ static inline void tally_add(struct tally *sum, const struct tally *part) {
 struct multiplication {
   /* Set by open(): the device on which each operand's values are read, or NULL for the host. */
   struct device *operand_place[SIDES];
+  bool may_plan_alone; /* likewise; only for a whole problem */
   /* Set by reserve(). */
   struct panel_buffers buffers;
   bool c_stays_on_host; /* although a device multiplies */
@@ -121,7 +122,7 @@ struct engine {
   /* Sets `*m` unless there is no memory for it. The problem and the scope must outlive it. */
   salvo_status (*open)(struct resources resources, const struct problem *problem,
                        struct scope *scope, struct multiplication **m);
-  /* Optional, for a whole problem. It tries to do without a schedule, and takes the place of the
+  /* Called if open() asks for it. It tries to do without a schedule, and takes the place of the
    * next three calls. If it says that it has, seed() follows, and one step with any pair of
    * panels. */
   salvo_status (*plan_alone)(struct multiplication *m, bool *is_planned);

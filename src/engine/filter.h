@@ -20,7 +20,9 @@
 #include "base/panel_block.h"
 #include "base/precision.h"
 #include "base/reduction.h"
+#include "base/settings.h"
 #include "base/squares.h"
+#include "engine/problem.h"
 
 /* The log-norm that a block must exceed, to be multiplied with a block of this log-norm. */
 static inline int32_t filter_cutoff(int32_t threshold, int32_t log_norm) {
@@ -45,8 +47,13 @@ static inline struct error_budget filter_budget(double eps, salvo_scalar alpha) 
                                (int64_t)UNITS_PER_OCTAVE * (octaves - norm_octaves(factor))};
 }
 
-/* For a filtered product of doubles, whose chains have up to this many terms. `typical` is the
- * log-norm of A's typical block. */
+static inline bool may_mix(const struct problem *problem, const struct settings *settings) {
+  return problem->eps > 0 && type_is_double(problem->type) &&
+         settings->options.mixed_precision != SALVO_OFF;
+}
+
+/* For a product that may mix, whose chains have up to this many terms. `typical` is the log-norm of
+ * A's typical block. */
 static inline struct mixing filter_mixing(double eps, salvo_scalar alpha, int parts, int64_t chain,
                                           int64_t typical) {
   const int64_t factor = full_log_norm(

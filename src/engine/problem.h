@@ -31,6 +31,7 @@ struct extent {
   int64_t local_count;
   const int32_t *global;
   uint64_t local_fingerprint;
+  double typical; /* the size of the block that an element is in, on average */
 };
 
 /* A storage, with all that gives its blocks a meaning. */

@@ -44,7 +44,8 @@ static inline struct extent axis_extent(const struct axis *axis) {
                          .size_class = axis->size_class,
                          .local_count = axis->local_count,
                          .global = axis->global,
-                         .local_fingerprint = axis->local_fingerprint};
+                         .local_fingerprint = axis->local_fingerprint,
+                         .typical = axis->typical};
 }
 
 /* Fails, with these words for the two, unless they have the same block sizes. */

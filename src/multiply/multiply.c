@@ -87,7 +87,7 @@ static salvo_status prepare(struct call_state *call) {
   struct timers *timers = &call->context->timers;
   timer_start(timers, TIMER_PANELS);
   salvo_status status = open_engine(call);
-  if (status == SALVO_SUCCESS && call->problem->is_whole && call->engine->plan_alone) {
+  if (status == SALVO_SUCCESS && call->m->may_plan_alone) {
     timer_stop(timers);
     bool is_planned = false;
     TIMED(timers, TIMER_PATTERN, status = call->engine->plan_alone(call->m, &is_planned));

@@ -82,6 +82,14 @@ void storage_release(struct storage *storage) {
   *storage = (struct storage){0};
 }
 
+void storage_shrink(struct storage *storage, salvo_type type, int64_t blocks, int64_t elements) {
+  storage->row_start[storage->rows] = storage->blocks = blocks;
+  storage->offset[blocks] = storage->elements = elements;
+  dual_shrink(&storage->values, elements * type_bytes(type));
+  host_shrink(storage->pool, storage->offset, (blocks + 1) * SIZEOF(int64_t));
+  host_shrink(storage->pool, storage->col, blocks * SIZEOF(int32_t));
+}
+
 void storage_keep(struct storage *storage, salvo_type type, const bool *keep) {
   int64_t kept = 0, elements = 0;
   for (int64_t row = 0, block = 0; row < storage->rows; row++) {
@@ -94,11 +102,7 @@ void storage_keep(struct storage *storage, salvo_type type, const bool *keep) {
       kept += keep[block];
     }
   }
-  storage->row_start[storage->rows] = storage->blocks = kept;
-  storage->offset[kept] = storage->elements = elements;
-  dual_shrink(&storage->values, elements * type_bytes(type));
-  host_shrink(storage->pool, storage->offset, (kept + 1) * SIZEOF(int64_t));
-  host_shrink(storage->pool, storage->col, kept * SIZEOF(int32_t));
+  storage_shrink(storage, type, kept, elements);
 }
 
 /* ---- On the device ---- */

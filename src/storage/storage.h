@@ -75,6 +75,10 @@ static inline void storage_will_change(struct storage *storage, const struct dev
   storage->is_lent = storage->has_unchecked_diagonal = false;
 }
 
+/* Ends the storage after so many blocks, which the caller has written on the host, and frees the
+ * rest. */
+void storage_shrink(struct storage *storage, salvo_type type, int64_t blocks, int64_t elements);
+
 /* Drops the blocks that `keep` does not mark from the index, and frees their memory. The caller has
  * already closed the gaps in the values. */
 void storage_keep(struct storage *storage, salvo_type type, const bool *keep);

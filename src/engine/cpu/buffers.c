@@ -37,7 +37,7 @@ salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side,
   if (!is_stored_as_needed(job, side)) return SALVO_SUCCESS;
   own->is_contiguous = SCOPE_ZEROED(scope, bool, job->load->slices);
   TRY(scope->status);
-  own->in_place = job->problem->operand[side].storage->values.host;
+  own->local = LEFT_IN_PLACE;
   for (int64_t slice = 0; slice < job->load->slices; slice++)
     if (set->panels[slice].is_local)
       own->is_contiguous[slice] =
@@ -52,7 +52,7 @@ salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side,
 static bool is_sent_in_place(const struct host_buffers *buffers, int side,
                              struct delivery delivery) {
   const struct host_side *own = &buffers->side[side];
-  return own->in_place && own->is_contiguous[delivery.slice] &&
+  return own->local == LEFT_IN_PLACE && own->is_contiguous[delivery.slice] &&
          delivery.elements == buffers->job->load->side[side].panels[delivery.slice].elements;
 }
 
@@ -63,12 +63,12 @@ void host_buffers_measure(struct host_buffers *buffers) {
   const int64_t element = type_bytes(buffers->job->problem->type);
   for (int side = 0; side < SIDES; side++) {
     const struct panel_set *set = &load->side[side];
+    const enum local_values local = buffers->side[side].local;
     int64_t *bytes = buffers->side[side].bytes;
     for (int64_t step = 0; step < load->slices; step++) {
       const struct panel *panel = &set->panels[load->slice_of_step[step]];
       int64_t *held = &bytes[step % 2 ? PANEL_ODD_STEP : PANEL_EVEN_STEP];
-      if (!panel->is_local ||
-          !(buffers->side[side].in_place || buffers->side[side].is_read_from_sources))
+      if (!panel->is_local || local == PACKED_WHEN_READY || local == PACKED_ON_DEMAND)
         *held = max64(*held, panel->elements * element);
       if (set->deliveries && !is_sent_in_place(buffers, side, set->deliveries[step]))
         bytes[PANEL_OUTGOING] =
@@ -106,6 +106,10 @@ void *host_delivery_buffer(const struct host_buffers *buffers, int side) {
 
 /* ---- Values ---- */
 
+static const char *stored_values(const struct host_buffers *buffers, int side) {
+  return buffers->job->problem->operand[side].storage->values.host;
+}
+
 void host_buffers_pack(const struct host_buffers *buffers, int side, struct panel_pair pair) {
   job_pack(buffers->job, side, &buffers->job->load->side[side].panels[pair.slice], NULL,
            host_memory_at(host_step_buffer(buffers, side, pair.step)));
@@ -113,8 +117,9 @@ void host_buffers_pack(const struct host_buffers *buffers, int side, struct pane
 
 const void *host_panel_values(const struct host_buffers *buffers, int side,
                               struct panel_pair pair) {
-  const void *in_place = buffers->side[side].in_place;
-  if (in_place && buffers->job->load->side[side].panels[pair.slice].is_local) return in_place;
+  if (buffers->side[side].local == LEFT_IN_PLACE &&
+      buffers->job->load->side[side].panels[pair.slice].is_local)
+    return stored_values(buffers, side);
   return host_step_buffer(buffers, side, pair.step);
 }
 
@@ -122,7 +127,7 @@ static const void *pack_delivery(void *state, int side, int64_t slice, const str
   const struct host_buffers *buffers = state;
   assert(part->blocks != buffers->job->load->side[side].panels[slice].blocks);
   if (is_sent_in_place(buffers, side, (struct delivery){slice, part->elements}))
-    return (const char *)buffers->side[side].in_place +
+    return stored_values(buffers, side) +
            buffers->job->load->side[side].panels[slice].sources[0].offset;
   job_pack(buffers->job, side, part, NULL, host_memory_at(host_delivery_buffer(buffers, side)));
   return host_delivery_buffer(buffers, side);
@@ -134,9 +139,8 @@ static void *room_for(void *state, int side, int64_t step) {
 
 static void make_ready(void *state, int side, struct panel_pair pair) {
   const struct host_buffers *buffers = state;
-  const struct host_side *own = &buffers->side[side];
-  if (buffers->job->load->side[side].panels[pair.slice].is_local && !own->in_place &&
-      !own->packs_late && !own->is_read_from_sources)
+  if (buffers->job->load->side[side].panels[pair.slice].is_local &&
+      buffers->side[side].local == PACKED_WHEN_READY)
     host_buffers_pack(buffers, side, pair);
 }
 

@@ -4,16 +4,20 @@
 
 #include "engine/cpu/job.h"
 
+/* How a side's local panels get their values. */
+enum local_values {
+  PACKED_WHEN_READY, /* by make_ready() */
+  PACKED_ON_DEMAND,  /* by host_buffers_pack(), in the steps that cannot read the sources */
+  LEFT_IN_SOURCES,   /* which every step reads, so that they need no buffer */
+  LEFT_IN_PLACE      /* the offsets point into the matrix's values */
+};
+
 /* It starts as all zeros, apart from the job. */
 struct host_buffers {
   const struct job *job;
   struct host_side {
-    const void *in_place; /* the matrix's values, if the local panels' offsets point into them */
-    bool *is_contiguous;  /* by slice: the panel lies in place just as if it were packed */
-    /* make_ready() does not pack, as a coarse step reads the sources. For a step that stays fine,
-     * the engine calls host_buffers_pack() itself. */
-    bool packs_late;
-    bool is_read_from_sources; /* in every step, so that local panels need no buffer */
+    enum local_values local;
+    bool *is_contiguous; /* in place, by slice: the panel lies just as if it were packed */
     int64_t bytes[PANEL_BUFFERS];
   } side[SIDES];
 };

@@ -4,6 +4,8 @@
 #include "cpu/cpu.h"
 #include "engine/common/result.h"
 #include "engine/cpu/buffers.h"
+#include "engine/cpu/coarse/refinement.h"
+#include "engine/cpu/coarse/stored_panels.h"
 #include "engine/cpu/coarse/values.h"
 #include "engine/cpu/matvec.h"
 #include "engine/cpu/measure.h"
@@ -16,10 +18,13 @@
 struct cpu_multiplication {
   struct multiplication base;
   struct resources resources;
-  struct scope *scope, team_scope;
-  struct job job; /* in the caller's blocks */
-  struct result result;
+  struct scope *scope, team_scope, stored_scope;
+  struct job job;         /* in the caller's blocks */
+  struct workload stored; /* the job's, if it does without a schedule */
   struct coarsening coarsening;
+  bool has_declined_coarsening;
+  struct result result; /* one of these two becomes the new C */
+  struct refinement refinement;
   struct host_buffers buffers;
   struct team fine, coarse;
   bool has_begun; /* cpu_begin() was called */
@@ -37,11 +42,13 @@ static salvo_status open_multiplication(struct resources resources, const struct
       .resources = resources,
       .scope = scope,
       .team_scope = scope_open(resources.host, LABEL_STACKS),
+      .stored_scope = scope_open(resources.host, LABEL_WORK),
       .job = {.resources = &m->resources, .problem = problem, .threads = threads_wanted()},
       .buffers = {.job = &m->job}};
   *base = &m->base;
   /* A device that was given up may still hold values. */
   for (int side = 0; side < SIDES; side++) TRY(storage_bring(problem->operand[side].storage, NULL));
+  m->base.may_plan_alone = stored_panels_are_worth_trying(&m->job);
   return storage_bring(problem->c, NULL);
 }
 
@@ -51,76 +58,115 @@ static salvo_status log_norms(struct multiplication *base, int side, int16_t *fo
   return SALVO_SUCCESS;
 }
 
+/* ---- Planning ---- */
+
+static bool holds_coarse_result(const struct cpu_multiplication *m) {
+  return m->coarsening.is_used && coarse_result_is_held(m->job.problem);
+}
+
+/* Without a filter, only packing finds the values that forbid coarsening. */
+static bool may_have_fine_steps(const struct cpu_multiplication *m) {
+  return !m->coarsening.is_used || m->job.problem->eps == 0;
+}
+
 static salvo_status find_pattern(struct multiplication *base, const struct workload *load) {
   struct cpu_multiplication *m = own(base);
   struct job *job = &m->job;
   job->lacks_blocks = job->problem->retain_sparsity;
   job->load = load;
-  struct coarsening *coarsening = &m->coarsening;
-  TRY(coarsening_decide(coarsening, job, route_choose(job, 0), m->scope));
-  const struct cover cover = {&coarsening->products, coarsening->groups};
-  const bool covers = coarsening->is_used && drops_small_blocks(job->problem);
-  TRY(pattern_find_within(job, covers ? &cover : NULL, &m->result, m->scope));
-  storage_release(&coarsening->products);
-  if (!coarsening->is_used) {
-    route_choose(job, job->result->blocks);
+  const double cost = route_choose(job);
+  if (!m->has_declined_coarsening) TRY(coarsening_decide(&m->coarsening, job, cost, m->scope));
+  if (!holds_coarse_result(m)) {
+    storage_release(&m->coarsening.products);
+    TRY(pattern_find(job, &m->result, m->scope));
+  }
+  if (!m->coarsening.is_used) {
+    route_review(job);
     return SALVO_SUCCESS;
   }
-  /* The caller's blocks serve only for the rare step whose values forbid coarsening. */
   route_without_packing(job);
-  return coarsening_reserve(coarsening, m->scope);
+  return coarsening_reserve(&m->coarsening, m->scope);
 }
 
-/* Chooses how each side's local panels get their values. */
-static salvo_status plan_packing(struct cpu_multiplication *m) {
+/* Chooses how a side's local panels get their values. */
+static salvo_status plan_packing(struct cpu_multiplication *m, int side) {
   const struct problem *problem = m->job.problem;
   const bool is_coarse = m->coarsening.is_used;
-  /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
-  const bool packs_b = problem->eps > 0 && m->job.route == ROUTE_SWEEPS && !is_coarse;
-  for (int side = 0; side < SIDES; side++) {
-    if (side == SIDE_A || !packs_b) TRY(host_buffers_try_in_place(&m->buffers, side, m->scope));
-    m->buffers.side[side].packs_late =
-        is_coarse && !m->buffers.side[side].in_place && coarse_pack_reads_sources(problem);
-    m->buffers.side[side].is_read_from_sources = m->job.route == ROUTE_PACKED &&
-                                                 !m->buffers.side[side].in_place &&
-                                                 packs_from_sources(problem);
+  enum local_values *local = &m->buffers.side[side].local;
+  if (m->job.is_as_stored) {
+    *local = LEFT_IN_PLACE;
+    return SALVO_SUCCESS;
   }
-  return SALVO_SUCCESS;
+  if (is_coarse && coarse_pack_reads_sources(problem))
+    *local = may_have_fine_steps(m) ? PACKED_ON_DEMAND : LEFT_IN_SOURCES;
+  if (m->job.route == ROUTE_PACKED && packs_from_sources(problem)) *local = LEFT_IN_SOURCES;
+  /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
+  if (side == SIDE_B && problem->eps > 0 && m->job.route == ROUTE_SWEEPS && !is_coarse)
+    return SALVO_SUCCESS;
+  return host_buffers_try_in_place(&m->buffers, side, m->scope);
 }
 
 static salvo_status reserve(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
-  bool *has_value = m->result.has_value;
-  TRY(plan_packing(m));
-  TRY(result_allocate(&m->result, &cpu_engine, m->scope));
+  for (int side = 0; side < SIDES; side++) TRY(plan_packing(m, side));
+  TRY(holds_coarse_result(m) ? refinement_reserve(&m->refinement, &m->coarsening, m->scope)
+                             : result_allocate(&m->result, &cpu_engine, m->scope));
+  bool *has_value = holds_coarse_result(m) ? m->refinement.has_value : m->result.has_value;
   host_buffers_measure(&m->buffers);
   for (int side = 0; side < SIDES; side++) TRY(host_buffers_reserve(&m->buffers, side, true));
   base->buffers = host_buffers_lend(&m->buffers);
   if (m->coarsening.is_used)
     TRY(team_init(&m->coarse, &m->coarsening.job, &m->coarsening, has_value, &m->team_scope));
+  if (!may_have_fine_steps(m)) return SALVO_SUCCESS;
   return team_init(&m->fine, &m->job, NULL, has_value, &m->team_scope);
 }
+
+static salvo_status plan_alone(struct multiplication *base, bool *is_planned) {
+  struct cpu_multiplication *m = own(base);
+  struct job *job = &m->job;
+  salvo_status status = SALVO_SUCCESS;
+  TIMED(m->resources.timers, TIMER_PANELS,
+        status = stored_panels_build(&m->stored, job, &m->stored_scope));
+  job->load = &m->stored;
+  job->is_as_stored = true;
+  if (status == SALVO_SUCCESS)
+    status = coarsening_decide(&m->coarsening, job, route_choose(job), &m->stored_scope);
+  TRY(status);
+  if (!m->coarsening.is_used) {
+    job->is_as_stored = false;
+    m->has_declined_coarsening = true;
+    storage_release(&m->coarsening.products);
+    scope_close(&m->stored_scope);
+    return SALVO_SUCCESS;
+  }
+  *is_planned = true;
+  TRY(coarsening_reserve(&m->coarsening, m->scope));
+  return reserve(base);
+}
+
+/* ---- The product ---- */
 
 static void seed(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
   const struct extent *extent = m->job.problem->extent;
-  TIMED(m->resources.timers, TIMER_SEED, result_seed(&m->result));
+  if (!holds_coarse_result(m)) TIMED(m->resources.timers, TIMER_SEED, result_seed(&m->result));
   cpu_begin(m->resources.cpu, extent[ROWS].largest, extent[COLS].largest);
   m->has_begun = true;
 }
 
-static bool awaits_packing(const struct cpu_multiplication *m, int side, struct panel_pair pair) {
-  return m->buffers.side[side].packs_late && m->job.load->side[side].panels[pair.slice].is_local;
+/* How a panel that is ready has its values. One that has arrived is packed. */
+static enum local_values state_of(const struct cpu_multiplication *m, int side,
+                                  struct panel_pair pair) {
+  return m->job.load->side[side].panels[pair.slice].is_local ? m->buffers.side[side].local
+                                                             : PACKED_WHEN_READY;
 }
 
-/* What a ready panel's offsets count from, or NULL if it is still in its sources. */
-static const void *values_so_far(const struct cpu_multiplication *m, int side,
-                                 struct panel_pair pair) {
-  const struct host_side *own = &m->buffers.side[side];
-  const bool is_local = m->job.load->side[side].panels[pair.slice].is_local;
-  return is_local && (own->packs_late || own->is_read_from_sources)
-             ? NULL
-             : host_panel_values(&m->buffers, side, pair);
+static struct panel_reader reader_of(const struct cpu_multiplication *m, int side,
+                                     struct panel_pair pair) {
+  const enum local_values state = state_of(m, side, pair);
+  const bool is_in_sources = state == PACKED_ON_DEMAND || state == LEFT_IN_SOURCES;
+  return panel_reader_open(&m->job, side, pair.slice,
+                           is_in_sources ? NULL : host_panel_values(&m->buffers, side, pair));
 }
 
 /* Returns false, with C untouched, if the step's values forbid coarsening. */
@@ -130,37 +176,51 @@ static bool multiply_coarse(struct cpu_multiplication *m, struct panel_pair pair
       m->coarsening.job.route == ROUTE_PACKED ? &m->coarse.packed : NULL;
   team_index(&m->coarse, pair.slice);
   bool is_ready = true;
-  for (int side = 0; is_ready && side < SIDES; side++)
-    TIMED(m->resources.timers, TIMER_PACK,
-          is_ready =
-              coarse_pack(&m->coarsening, side, pair.slice, values_so_far(m, side, pair), packed));
+  for (int side = 0; is_ready && side < SIDES; side++) {
+    const struct panel_reader reader = reader_of(m, side, pair);
+    TIMED(m->resources.timers, TIMER_PACK, is_ready = coarse_pack(&m->coarsening, &reader, packed));
+  }
   if (is_ready)
     team_multiply(&m->coarse, pair.slice, (const void *const *)m->coarsening.values, progress);
   return is_ready;
 }
 
-static void accumulate(struct multiplication *base, struct panel_pair pair,
-                       struct progress progress) {
-  struct cpu_multiplication *m = own(base);
-  if (!step_has_work(&m->job, pair.slice)) return;
-  if (m->coarsening.is_used && multiply_coarse(m, pair, progress)) return;
+static void multiply_fine(struct cpu_multiplication *m, struct panel_pair pair,
+                          struct progress progress) {
   team_index(&m->fine, pair.slice);
   const void *values[SIDES] = {NULL, NULL};
   for (int side = 0; side < SIDES; side++) {
     if (m->job.route == ROUTE_PACKED) {
-      TIMED(m->resources.timers, TIMER_PACK,
-            packed_panels_fill(&m->fine.packed, side, pair.slice, values_so_far(m, side, pair)));
+      const struct panel_reader reader = reader_of(m, side, pair);
+      TIMED(m->resources.timers, TIMER_PACK, packed_panels_fill(&m->fine.packed, &reader));
       continue;
     }
-    if (awaits_packing(m, side, pair)) host_buffers_pack(&m->buffers, side, pair);
+    if (state_of(m, side, pair) == PACKED_ON_DEMAND) host_buffers_pack(&m->buffers, side, pair);
     values[side] = host_panel_values(&m->buffers, side, pair);
   }
   team_multiply(&m->fine, pair.slice, values, progress);
 }
 
+static void take_step(struct cpu_multiplication *m, struct panel_pair pair,
+                      struct progress progress) {
+  if (!step_has_work(m->coarsening.is_used ? &m->coarsening.job : &m->job, pair.slice)) return;
+  if (!m->coarsening.is_used || !multiply_coarse(m, pair, progress))
+    multiply_fine(m, pair, progress);
+}
+
+/* Without a schedule, the one call takes all steps. */
+static void accumulate(struct multiplication *base, struct panel_pair pair,
+                       struct progress progress) {
+  struct cpu_multiplication *m = own(base);
+  if (!m->job.is_as_stored) take_step(m, pair, progress);
+  for (int64_t slice = 0; m->job.is_as_stored && slice < m->stored.slices; slice++)
+    take_step(m, (struct panel_pair){slice, slice}, progress);
+}
+
 static salvo_status commit(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
-  TIMED(m->resources.timers, TIMER_COMMIT, result_commit(&m->result));
+  TIMED(m->resources.timers, TIMER_COMMIT,
+        holds_coarse_result(m) ? refinement_commit(&m->refinement) : result_commit(&m->result));
   return SALVO_SUCCESS;
 }
 
@@ -170,11 +230,14 @@ static void close_multiplication(struct multiplication *base, struct tally *tall
   team_tally(&m->fine, tally);
   team_tally(&m->coarse, tally);
   scope_close(&m->team_scope);
+  scope_close(&m->stored_scope);
   storage_release(&m->coarsening.products);
+  storage_release(&m->refinement.new_c);
   result_release(&m->result);
 }
 
 const struct engine cpu_engine = {.open = open_multiplication,
+                                  .plan_alone = plan_alone,
                                   .log_norms = log_norms,
                                   .find_pattern = find_pattern,
                                   .reserve = reserve,

@@ -13,18 +13,31 @@ enum route {
   ROUTE_PACKED /* in stacks of packed blocks, which may be in single precision */
 };
 
+/* About how many cycles the products take, apart from writing C. */
+struct route_costs {
+  double in_place, packed;
+};
+
 struct job {
   const struct resources *resources;
   const struct problem *problem;
   const struct workload *load;
   const struct storage *result;
   int threads; /* that scratch memory is taken for */
+  /* The panels' rows are in the order of their columns, with values to match, and B's lack alpha.
+   * Only coarsening takes such a job; see stored_panels.h. */
+  bool is_as_stored;
+  struct route_costs costs;
   enum route route;
   struct mixing mixing; /* all zeros on the other routes */
   /* Some products that pass the filter have no block in the result, apart from what C's symmetry
    * leaves out. */
   bool lacks_blocks;
 };
+
+static inline int job_precisions(const struct job *job) {
+  return job->mixing.margin > 0 ? PRECISIONS : 1;
+}
 
 /* Of the products that pass the filter, about this share is worked on. A symmetric C skips whole
  * strips, but a retained pattern still has every product looked at. */
@@ -41,6 +54,14 @@ static inline int32_t highest_in_row(const struct panel *b, int64_t row) {
 /* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
 void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
               struct acc_memory to);
+
+/* Whether C's symmetry lets it store the block in this local row and column. */
+static inline bool block_is_stored(const struct job *job, int64_t row, int64_t col) {
+  const struct dimension *dimension = job->load->dimension;
+  return !job->problem->c_mirror_form ||
+         checkerboard_has(job->problem->c_tile_shift, dimension[ROWS].global[row],
+                          dimension[COLS].global[col]);
+}
 
 /* Whether C's symmetry treats these two local columns of a local row, and all between them, alike.
  */

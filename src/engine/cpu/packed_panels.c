@@ -11,7 +11,7 @@ struct reach {
 };
 
 static bool mixes(const struct job *job) {
-  return job->mixing.margin > 0;
+  return job_precisions(job) > 1;
 }
 
 /* Gives the block the next place if it is wanted, and returns its offset. */
@@ -84,7 +84,7 @@ static void measure_b(const struct packed_panels *packed, int64_t slice,
 salvo_status packed_panels_allocate(struct packed_panels *packed, const struct job *job,
                                     struct scope *scope) {
   const struct workload *load = job->load;
-  const int precisions = mixes(job) ? PRECISIONS : 1;
+  const int precisions = job_precisions(job);
   *packed = (struct packed_panels){
       .job = job, .reaches = SCOPE_NEW(scope, struct reach, load->dimension[INNER].count)};
   for (int side = 0; side < SIDES; side++)
@@ -121,7 +121,7 @@ void packed_panels_lay_out(const struct packed_panels *packed, int64_t slice,
       const int64_t depth = (int64_t)type_parts(job->problem->type) * depths[k];
       for (int64_t i = segment[0]; i < segment[1]; i++) {
         const struct panel_block block = strips->blocks[i];
-        for (int precision = 0; precision < (mixes(job) ? PRECISIONS : 1); precision++) {
+        for (int precision = 0; precision < job_precisions(job); precision++) {
           const int64_t size = lanes_of_b(packed, precision, k, depth, block);
           const uint32_t offset = place(&lanes[SIDE_B][precision], size >= 0, size);
           packed->offsets[precision][SIDE_B][block.offset] = offset;
@@ -130,23 +130,6 @@ void packed_panels_lay_out(const struct packed_panels *packed, int64_t slice,
         }
       }
     }
-}
-
-/* Where a panel's blocks are read: at their offsets less `origin` in `values`, or else in their
- * sources. */
-struct reader {
-  const struct panel *panel;
-  const void *values;
-  int64_t origin, element;
-  struct acc_memory homes[HOME_NOWHERE];
-};
-
-static inline const double *values_of(const struct reader *reader, int64_t block) {
-  if (!reader->values)
-    return host_address(reader->homes[reader->panel->sources[block].home],
-                        reader->panel->sources[block].offset);
-  return host_address(host_memory_at(reader->values),
-                      (reader->panel->blocks[block].offset - reader->origin) * reader->element);
 }
 
 static inline bool is_packed(const struct packed_panels *packed, int side, int64_t block) {
@@ -167,29 +150,27 @@ static inline struct unpacked_block unpacked(int side, int64_t rows, int64_t col
                                  .conjugates = form & FORM_CONJUGATE};
 }
 
-void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_t slice,
-                            int64_t row, const void *values, int64_t origin) {
+void packed_panels_fill_row(const struct packed_panels *packed, const struct panel_reader *reader,
+                            int64_t row) {
   enum { BLOCKS_AHEAD = 8, MOST_BYTES_AHEAD = 512 };
   const struct job *job = packed->job;
   const struct problem *problem = job->problem;
-  const struct panel *panel = &job->load->side[side].panels[slice];
-  struct reader reader = {panel, values, origin, .element = type_bytes(problem->type)};
-  for (enum home home = HOME_STORED; !values && home < HOME_NOWHERE; home++)
-    reader.homes[home] = refs_memory(job->load->side[side].sources, home, NULL);
+  const struct panel *panel = reader->panel;
+  const int side = reader->side;
+  const int64_t slice = reader->slice;
   const int32_t *widths = panel_dimension(job->load, side, COLS, slice).size;
   const int64_t height = panel_dimension(job->load, side, ROWS, slice).size[row];
-  const salvo_scalar factor = side == SIDE_B && !values ? problem->alpha : salvo_real(1);
+  const salvo_scalar factor = reader->factor;
   const double scales[PRECISIONS] = {1, ldexp(1, (int)-job->mixing.octaves[side])};
   for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
     const int64_t width = widths[panel->blocks[i].col], later = i + BLOCKS_AHEAD;
     if (later < panel_block_count(panel) && is_packed(packed, side, later))
-      for (int64_t byte = 0; byte < min64(height * width * reader.element, MOST_BYTES_AHEAD);
-           byte += CACHE_LINE)
-        prefetch_into_l2((uintptr_t)values_of(&reader, later) + (uintptr_t)byte);
-    const int form = values ? (int)panel_form(problem, side) : panel->sources[i].tag;
+      prefetch_stretch(reader_values(reader, later), 0,
+                       min64(height * width * reader->element, MOST_BYTES_AHEAD));
+    const int form = reader_form(reader, i);
     struct unpacked_block block = unpacked(side, height, width, form, type_parts(problem->type));
-    block.values = values_of(&reader, i);
-    for (int precision = 0; precision < (mixes(job) ? PRECISIONS : 1); precision++) {
+    block.values = reader_values(reader, i);
+    for (int precision = 0; precision < job_precisions(job); precision++) {
       const int64_t offset = packed->offsets[precision][side][i];
       if (offset == NOT_PACKED) continue;
       const double scale = form & FORM_NEGATE ? -scales[precision] : scales[precision];
@@ -202,12 +183,10 @@ void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_
   }
 }
 
-void packed_panels_fill(const struct packed_panels *packed, int side, int64_t slice,
-                        const void *values) {
-  const struct panel *panel = &packed->job->load->side[side].panels[slice];
+void packed_panels_fill(const struct packed_panels *packed, const struct panel_reader *reader) {
+  const struct panel *panel = reader->panel;
 #pragma omp parallel for schedule(guided) if (panel->elements * LANE_BYTES >= PARALLEL_BYTES)
-  for (int64_t row = 0; row < panel->rows; row++)
-    packed_panels_fill_row(packed, side, slice, row, values, 0);
+  for (int64_t row = 0; row < panel->rows; row++) packed_panels_fill_row(packed, reader, row);
 }
 
 struct packed_operands packed_panels_operands(const struct packed_panels *packed, void *c) {

@@ -4,6 +4,7 @@
 #define SALVO_ENGINE_CPU_PACKED_PANELS_H
 
 #include "cpu/packed.h"
+#include "engine/cpu/panel_reader.h"
 #include "engine/cpu/strips.h"
 
 #define NOT_PACKED UINT32_MAX
@@ -31,14 +32,11 @@ static inline bool packs_from_sources(const struct problem *problem) {
   return !problem->extent[INNER].is_limited;
 }
 
-/* Packs one row of a panel, where `values` has the offset `origin`. If `values` is NULL, it reads
- * the panel's sources. */
-void packed_panels_fill_row(const struct packed_panels *packed, int side, int64_t slice,
-                            int64_t row, const void *values, int64_t origin);
+void packed_panels_fill_row(const struct packed_panels *packed, const struct panel_reader *reader,
+                            int64_t row);
 
 /* The same for all rows, on all threads. */
-void packed_panels_fill(const struct packed_panels *packed, int side, int64_t slice,
-                        const void *values);
+void packed_panels_fill(const struct packed_panels *packed, const struct panel_reader *reader);
 
 struct packed_operands packed_panels_operands(const struct packed_panels *packed, void *c);
 

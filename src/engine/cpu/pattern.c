@@ -172,21 +172,6 @@ static void add_columns_by_flags(const struct job *job, const struct prefixes *p
   zero_bytes(flags, set.word_count * WORD_BITS);
 }
 
-/* Adds all columns of the coarse blocks that receive a product. */
-static void add_columns_by_cover(const struct cover *cover, int64_t row, struct column_set set) {
-  const int32_t *first = cover->groups[COLS].first, *cols = cover->products->col;
-  const salvo_range blocks = storage_row(cover->products, cover->groups[ROWS].of_block[row].group);
-  for (int64_t block = blocks.begin; block < blocks.end; block++) {
-    uint32_t begin = (uint32_t)first[cols[block]];
-    while (block + 1 < blocks.end && cols[block + 1] == cols[block] + 1) block++;
-    for (const uint32_t end = (uint32_t)first[cols[block] + 1]; begin < end;) {
-      const uint32_t count = (uint32_t)min64(end - begin, WORD_BITS - begin % WORD_BITS);
-      set_add(set, begin / WORD_BITS, UINT64_MAX >> (WORD_BITS - count) << begin % WORD_BITS);
-      begin += count;
-    }
-  }
-}
-
 static void add_old_blocks(const struct job *job, int64_t row, struct column_set set) {
   const struct storage *old = job->problem->c;
   const bool all_stay = job->problem->retain_sparsity || !scalar_equals(job->problem->beta, 0);
@@ -203,10 +188,9 @@ struct sets {
   bool per_row;
   int64_t word_count, stride;
   uint64_t *words;
-  const struct cover *cover; /* if it stands in for the products */
-  bool is_of_c;              /* with C's old blocks, and only the half that it stores */
-  uint8_t *flags;            /* a row of them for each thread, or NULL if marks are used */
-  struct prefixes prefixes;  /* with flags */
+  bool is_of_c;             /* with C's old blocks, and only the half that it stores */
+  uint8_t *flags;           /* a row of them for each thread, or NULL if marks are used */
+  struct prefixes prefixes; /* with flags */
 };
 
 static struct column_set set_for(const struct sets *sets, const struct job *job, int64_t row) {
@@ -221,7 +205,7 @@ static struct column_set set_for(const struct sets *sets, const struct job *job,
 }
 
 static bool lists_products(const struct job *job, const struct sets *sets) {
-  return !sets->cover && !(sets->is_of_c && job->problem->retain_sparsity);
+  return !(sets->is_of_c && job->problem->retain_sparsity);
 }
 
 static salvo_status make_sets(const struct job *job, struct scope *scope, struct sets *sets) {
@@ -247,7 +231,6 @@ static void visit_rows(const struct job *job, const struct marks *marks, const s
     if (forms && sets->flags)
       add_columns_by_flags(job, &sets->prefixes,
                            sets->flags + thread_number() * sets->word_count * WORD_BITS, set);
-    if (forms && sets->cover) add_columns_by_cover(sets->cover, row, set);
     if (forms && sets->is_of_c) add_old_blocks(job, row, set);
     if (lists)
       set_read(set, pattern->col + pattern->row_start[row]);
@@ -280,16 +263,9 @@ salvo_status pattern_of_products(const struct job *job, struct storage *pattern)
   return find(job, (struct sets){0}, pattern);
 }
 
-salvo_status pattern_find_within(struct job *job, const struct cover *cover, struct result *result,
-                                 struct scope *scope) {
-  TRY(find(job, (struct sets){.cover = cover, .is_of_c = true}, &result->new_c));
+salvo_status pattern_find(struct job *job, struct result *result, struct scope *scope) {
+  TRY(find(job, (struct sets){.is_of_c = true}, &result->new_c));
   TRY(result_begin(result, job->problem, job->load, scope));
   job->result = result->storage;
   return SALVO_SUCCESS;
-}
-
-salvo_status pattern_find(struct job *job, const struct workload *load, struct result *result,
-                          struct scope *scope) {
-  job->load = load;
-  return pattern_find_within(job, NULL, result, scope);
 }

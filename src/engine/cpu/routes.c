@@ -33,8 +33,7 @@ static int64_t largest_size(const struct dimension *dimension) {
 
 static struct mixing possible_mixing(const struct job *job) {
   const struct problem *problem = job->problem;
-  if (problem->eps == 0 || job->resources->settings->options.mixed_precision == SALVO_OFF)
-    return (struct mixing){0};
+  if (!may_mix(problem, job->resources->settings)) return (struct mixing){0};
   const int parts = type_parts(problem->type);
   const int64_t longest =
       packed_steps(IN_SINGLE, parts * largest_size(&job->load->dimension[INNER]));
@@ -56,10 +55,6 @@ static bool can_pack(const struct job *job) {
          growth * max64(sets[SIDE_A].most_elements, sets[SIDE_B].most_elements) < UINT32_MAX;
 }
 
-struct costs {
-  double in_place, packed;
-};
-
 /* The cycles of a row's products with blocks that have so many columns in all. */
 static double stack_cycles(double vectors, int64_t steps, double products, double columns) {
   return STACK_CYCLES_PER_PRODUCT * products +
@@ -73,7 +68,7 @@ static double sweep_cycles(int64_t m, int64_t k, double products, double columns
 }
 
 /* Adds the cycles of one block of A's products. The job has its route without packing. */
-static void add_costs(struct costs *costs, const struct job *job, struct mixing mixing,
+static void add_costs(struct route_costs *costs, const struct job *job, struct mixing mixing,
                       int64_t slice, int64_t row, struct panel_block a) {
   const struct workload *load = job->load;
   const struct panel *b = &load->side[SIDE_B].panels[slice];
@@ -83,15 +78,18 @@ static void add_costs(struct costs *costs, const struct job *job, struct mixing 
   const double vectors = (double)ceil_div(m, cpu_packed_lanes(job->resources->cpu));
   const double edge = fmax((double)m, SWEEP_EDGE / 2.0);
   const int32_t cutoff = filter_cutoff(load->thresholds[row], a.log_norm);
-  const int32_t cutoffs[PRECISIONS] = {cutoff + margin_of_block(mixing, a.log_norm), cutoff};
-  int64_t j = b->row_start[a.col];
+  const int32_t in_double = cutoff + margin_of_block(mixing, a.log_norm);
+  int64_t counts[PRECISIONS] = {0}, widths[PRECISIONS] = {0};
+  for (int64_t j = b->row_start[a.col]; j < b->row_start[a.col + 1]; j++) {
+    const struct panel_block met = b->blocks[j];
+    const bool passes = above_cutoff(met.log_norm, cutoff);
+    if (!passes && !job->is_as_stored) break;
+    const int precision = above_cutoff(met.log_norm, in_double) ? IN_DOUBLE : IN_SINGLE;
+    counts[precision] += passes;
+    widths[precision] += passes ? load->dimension[COLS].size[met.col] : 0;
+  }
   for (int precision = 0; precision < PRECISIONS; precision++) {
-    const int64_t first = j;
-    double columns = 0;
-    for (; j < b->row_start[a.col + 1] && above_cutoff(b->blocks[j].log_norm, cutoffs[precision]);
-         j++)
-      columns += load->dimension[COLS].size[b->blocks[j].col];
-    const double products = (double)(j - first);
+    const double products = (double)counts[precision], columns = (double)widths[precision];
     costs->packed += stack_cycles(vectors, packed_steps(precision, k), products, columns);
     costs->in_place += job->route == ROUTE_SWEEPS ? sweep_cycles(m, k, products, columns)
                                                   : stack_cycles(vectors, k, products, columns) *
@@ -99,10 +97,10 @@ static void add_costs(struct costs *costs, const struct job *job, struct mixing 
   }
 }
 
-static struct costs estimate(const struct job *job, struct mixing mixing, int64_t result_blocks) {
+static struct route_costs estimate(const struct job *job, struct mixing mixing) {
   const struct workload *load = job->load;
   const int64_t stride = sample_stride(load);
-  struct costs costs = {0, 0};
+  struct route_costs costs = {0, 0};
   double copying = 0;
   const int64_t parts = type_parts(job->problem->type);
   const int64_t height = parts * (int64_t)fmax(load->dimension[ROWS].typical, 1);
@@ -122,9 +120,7 @@ static struct costs estimate(const struct job *job, struct mixing mixing, int64_
     }
   }
   const double share = (double)stride * stored_share(job);
-  const double writing = STACK_CYCLES_PER_BLOCK * (double)(load->visits * result_blocks);
-  return (struct costs){costs.in_place * share + (job->route == ROUTE_SWEEPS ? 0 : writing),
-                        costs.packed * share + writing + copying};
+  return (struct route_costs){costs.in_place * share, costs.packed * share + copying};
 }
 
 void route_without_packing(struct job *job) {
@@ -136,14 +132,26 @@ void route_without_packing(struct job *job) {
   job->mixing = (struct mixing){0};
 }
 
-double route_choose(struct job *job, int64_t result_blocks) {
+static bool packing_pays(const struct job *job, double in_place, double packed) {
+  return packed * LEAST_PACKING_GAIN < in_place || job->resources->cpu->packs == SALVO_ON;
+}
+
+double route_choose(struct job *job) {
   const bool may_pack = can_pack(job);
   const struct mixing mixing = may_pack ? possible_mixing(job) : (struct mixing){0};
   route_without_packing(job);
-  const struct costs costs = estimate(job, mixing, result_blocks);
-  const bool pays = costs.packed * LEAST_PACKING_GAIN < costs.in_place;
-  if (!may_pack || !(pays || job->resources->cpu->packs == SALVO_ON)) return costs.in_place;
+  job->costs = estimate(job, mixing);
+  if (!may_pack || !packing_pays(job, job->costs.in_place, job->costs.packed))
+    return job->costs.in_place;
   job->route = ROUTE_PACKED;
   job->mixing = mixing;
-  return costs.packed;
+  return job->costs.packed;
+}
+
+void route_review(struct job *job) {
+  struct job unpacked = *job;
+  route_without_packing(&unpacked);
+  const double writing = STACK_CYCLES_PER_BLOCK * (double)(job->load->visits * job->result->blocks);
+  const double in_place = job->costs.in_place + (unpacked.route == ROUTE_SWEEPS ? 0 : writing);
+  if (!packing_pays(job, in_place, job->costs.packed + writing)) *job = unpacked;
 }

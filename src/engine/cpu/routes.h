@@ -7,7 +7,10 @@
 
 /* Sets the job's route and mixing from its workload. Returns about how many cycles the products
  * take on that route. */
-double route_choose(struct job *job, int64_t result_blocks);
+double route_choose(struct job *job);
+
+/* Once the job has its result. Gives up packing if writing C's blocks outweighs the gain. */
+void route_review(struct job *job);
 
 /* Sets a route that takes no memory for values. */
 void route_without_packing(struct job *job);

@@ -21,7 +21,7 @@ enum { SLOTS_AHEAD = 8 };
 salvo_status stacker_allocate(struct stacker *stacker, struct scope *scope) {
   const struct job *job = stacker->job;
   const int64_t usual = job->resources->settings->stack_products;
-  stacker->precisions = job->mixing.margin > 0 ? PRECISIONS : 1;
+  stacker->precisions = job_precisions(job);
   const int64_t buckets = stacker->precisions * storage_longest_row(job->result);
   const int64_t useful = buckets * (min64(job->load->side[SIDE_A].longest_row, usual) + 1);
   stacker->slot_count =
@@ -174,8 +174,7 @@ static ALWAYS_INLINE int64_t add_segment(struct product *slots, uint32_t *cursor
 /* The kernels prefetch mostly B. They take A's blocks in no order that the processor could foresee,
  * but it follows a very large one by itself. */
 static inline void prefetch_block(const void *values, int64_t start, int64_t bytes) {
-  for (int64_t byte = 0; byte < min64(bytes, PREFETCH_BYTES); byte += CACHE_LINE)
-    prefetch_into_l2((uintptr_t)values + (uintptr_t)(start + byte));
+  prefetch_stretch(values, start, min64(bytes, PREFETCH_BYTES));
 }
 
 static void fill_buckets(struct stacker *stacker, const struct row_strip *work,

@@ -42,7 +42,7 @@ static void measure_columns(struct strips *strips, const struct job *job, int64_
   const struct panel *panel = &job->load->side[SIDE_B].panels[slice];
   const struct dimension *cols = &job->load->dimension[COLS];
   const int32_t *depth = slice_dimension(job->load, slice).size;
-  const int64_t element = type_bytes(job->problem->type) / (job->mixing.margin > 0 ? 2 : 1);
+  const int64_t element = type_bytes(job->problem->type) / job_precisions(job);
   zero_bytes(strips->columns, cols->count * SIZEOF(struct column_extent));
   for (int32_t row = 0; row < panel->rows; row++) {
     const int64_t height = depth[row] * element;

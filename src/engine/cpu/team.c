@@ -14,7 +14,7 @@ struct worker {
   struct packed_operands packed;
   struct stopwatch watch;
   struct tally multiplied;
-  struct coarse_row coarse_row; /* for a coarse job */
+  struct coarse_row coarse_row; /* if the team scatters */
 };
 
 static void run_stack(const struct stack *stack, void *state) {
@@ -40,7 +40,7 @@ static salvo_status worker_init(struct worker *worker, const struct team *team,
                                      run_stack, worker, .tally = &worker->multiplied};
   TRY(job->route == ROUTE_SWEEPS ? sweeper_init(&worker->sweeper, job, &worker->multiplied, scope)
                                  : stacker_allocate(&worker->stacker, scope));
-  if (!team->coarsening) return SALVO_SUCCESS;
+  if (!team->scatters) return SALVO_SUCCESS;
   return coarse_row_init(&worker->coarse_row, team->coarsening, scope);
 }
 
@@ -48,6 +48,7 @@ salvo_status team_init(struct team *team, const struct job *job,
                        const struct coarsening *coarsening, bool *has_value, struct scope *scope) {
   *team = (struct team){.job = job,
                         .coarsening = coarsening,
+                        .scatters = coarsening && !coarse_result_is_held(job->problem),
                         .workers = SCOPE_ZEROED(scope, struct worker, job->threads)};
   team->has_value = has_value;
   TRY(strips_allocate(&team->strips, job, scope));
@@ -66,15 +67,16 @@ static void run_kernels(const struct team *team, struct worker *worker,
     stacker_add(&worker->stacker, work, worker->operands.panel[SIDE_A]);
 }
 
-/* The kernels write straight into the new C. */
-static void multiply_fine(const struct team *team, struct worker *worker, struct row_strip *work) {
+/* The kernels write straight into the job's result. */
+static void multiply_directly(const struct team *team, struct worker *worker,
+                              struct row_strip *work) {
   work->has_value = team->has_value + work->blocks.begin;
   run_kernels(team, worker, work);
 }
 
 /* The kernels write into the thread's coarse row, which is then added to the new C. */
-static void multiply_coarse(const struct team *team, struct worker *worker,
-                            struct row_strip *work) {
+static void multiply_and_scatter(const struct team *team, struct worker *worker,
+                                 struct row_strip *work) {
   coarse_row_begin(&worker->coarse_row, work);
   run_kernels(team, worker, work);
   stacker_flush(&worker->stacker);
@@ -92,7 +94,7 @@ static void work_on(const struct team *team, struct worker *worker, const struct
     struct task task;
     task_begin(&task, tasks, number);
     for (struct row_strip work; task_next(&task, &work);) {
-      (team->coarsening ? multiply_coarse : multiply_fine)(team, worker, &work);
+      (team->scatters ? multiply_and_scatter : multiply_directly)(team, worker, &work);
       poll_progress(&progress, &worker->watch);
     }
     stacker_flush(&worker->stacker);
@@ -119,8 +121,8 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
     struct worker *worker = &team->workers[thread_number()];
     worker->operands = (struct cpu_operands){.type = job->problem->type,
                                              .panel = {values[SIDE_A], values[SIDE_B]},
-                                             .c = team->coarsening ? worker->coarse_row.values
-                                                                   : job->result->values.host,
+                                             .c = team->scatters ? worker->coarse_row.values
+                                                                 : job->result->values.host,
                                              .b_is_column_major = !job->problem->b_is_row_major};
     if (job->route == ROUTE_PACKED)
       worker->packed = packed_panels_operands(&team->packed, worker->operands.c);

@@ -9,7 +9,8 @@
 struct team {
   const struct job *job;
   const struct coarsening *coarsening; /* NULL for a job in the caller's blocks */
-  bool *has_value;                     /* of the caller's blocks of the new C */
+  bool scatters;                       /* each coarse row into the caller's blocks */
+  bool *has_value;                     /* by block of the new C, or of a held coarse result */
   struct strips strips;
   struct packed_panels packed; /* on that route */
   struct worker *workers;      /* one for each thread */

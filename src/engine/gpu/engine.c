@@ -73,6 +73,7 @@ static salvo_status open_multiplication(struct resources resources, const struct
       .buffers = {.job = &m->job},
       .resident = {.job = &m->job}};
   *base = &m->base;
+  m->base.may_plan_alone = problem->is_whole;
   if (device->acc->call->gemm &&
       min64(problem->extent[ROWS].largest, problem->extent[COLS].largest) >=
           resources.settings->device_large_edge) {
@@ -186,7 +187,7 @@ static salvo_status find_pattern(struct multiplication *base, const struct workl
   struct gpu_multiplication *m = own(base);
   m->job.load = load;
   if (!m->is_in_pieces) TRY(choose_place(m));
-  return m->is_in_pieces ? pattern_find(&m->job, load, &m->result, m->scope) : SALVO_SUCCESS;
+  return m->is_in_pieces ? pattern_find(&m->job, &m->result, m->scope) : SALVO_SUCCESS;
 }
 
 /* A whole problem has one slice, as when it fits, and its pieces are cut from the operands' own
@@ -222,7 +223,7 @@ static salvo_status reserve(struct multiplication *base) {
   TRY(result_allocate(&m->result, &cpu_engine, m->scope));
   host_buffers_measure(&m->buffers);
   for (int side = 0; side < SIDES; side++) {
-    m->buffers.side[side].packs_late = is_whole;
+    if (is_whole) m->buffers.side[side].local = LEFT_IN_SOURCES;
     TRY(host_buffers_reserve(&m->buffers, side, !is_whole));
   }
   struct scope temporary = scope_open(m->resources.host, LABEL_WORK);

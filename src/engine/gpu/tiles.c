@@ -14,9 +14,7 @@ static struct tiling_arrays outer_of(const struct tiled_product *p, int side) {
 
 struct mixing tiles_mixing(const struct settings *settings, const struct problem *problem,
                            enum kernel_family family, int64_t edge) {
-  if (problem->eps == 0 || settings->options.mixed_precision == SALVO_OFF ||
-      !type_is_double(problem->type) || family != FAMILY_FMA)
-    return (struct mixing){0};
+  if (!may_mix(problem, settings) || family != FAMILY_FMA) return (struct mixing){0};
   const int parts = type_parts(problem->type);
   return filter_mixing(problem->eps, problem->alpha, parts, parts * edge, 0);
 }

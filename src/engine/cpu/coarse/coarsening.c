@@ -1,8 +1,9 @@
 #include "engine/cpu/coarse/coarsening.h"
 
-#include "base/threads.h"
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/cpu/coarse/panels.h"
+#include "engine/cpu/coarse/result.h"
 #include "engine/cpu/pattern.h"
 #include "engine/cpu/routes.h"
 
@@ -60,175 +61,51 @@ static salvo_status coarsen_dimension(struct coarsening *coarsening, int which,
 
 static salvo_status coarsen_dimensions(struct coarsening *coarsening, struct scope *scope) {
   const struct workload *fine = coarsening->fine->load;
-  const struct groups *rows = &coarsening->groups[ROWS], *inner = &coarsening->groups[INNER];
+  const struct groups *inner = &coarsening->groups[INNER];
   int64_t *slice_first = SCOPE_NEW(scope, int64_t, fine->slices + 1);
-  int32_t *thresholds = SCOPE_NEW(scope, int32_t, rows->count);
   coarsening->slots_per_thread =
       round_up(max64(coarsening->groups[COLS].count, inner->count), CACHE_LINE);
   coarsening->slots =
-      SCOPE_ZEROED(scope, int64_t, coarsening->fine->threads * coarsening->slots_per_thread);
+      SCOPE_NEW(scope, int64_t, coarsening->fine->threads * coarsening->slots_per_thread);
   TRY(scope->status);
-  coarsening->load = (struct workload){.slices = fine->slices,
-                                       .visits = fine->visits,
-                                       .slice_first = slice_first,
-                                       .thresholds = thresholds};
+  coarsening->load =
+      (struct workload){.slices = fine->slices, .visits = fine->visits, .slice_first = slice_first};
   for (int64_t slice = 0; slice <= fine->slices; slice++) {
     const int64_t block = fine->slice_first[slice];
     slice_first[slice] =
         block < fine->dimension[INNER].count ? inner->of_block[block].group : inner->count;
   }
-  for (int64_t group = 0; group < rows->count; group++) {
-    thresholds[group] = INT32_MAX;
-    for (int64_t row = rows->first[group]; row < rows->first[group + 1]; row++)
-      thresholds[group] = (int32_t)min64(thresholds[group], fine->thresholds[row]);
-  }
   for (int which = 0; which < DIMENSIONS; which++) TRY(coarsen_dimension(coarsening, which, scope));
-  return SALVO_SUCCESS;
-}
-
-/* ---- Panels ---- */
-
-/* Lists a coarse row's blocks, and returns their number. A ref's offset holds the highest log-norm
- * within its block. The slots are zeros before and after. */
-static int64_t list_row(const struct panel *panel, salvo_range rows, const struct coarse_axis *cols,
-                        int64_t *slots, struct block_ref *refs) {
-  const int64_t bias = (int64_t)1 << 32;
-  int64_t count = 0;
-  for (uint32_t i = panel->row_start[rows.begin]; i < panel->row_start[rows.end]; i++) {
-    const int32_t col = cols->of_block[panel->blocks[i].col].group - cols->first_group;
-    refs[count].col = col;
-    count += slots[col] == 0;
-    slots[col] = max64(slots[col], bias + panel->blocks[i].log_norm);
-  }
-  for (int64_t i = 0; i < count; i++) {
-    refs[i].offset = slots[refs[i].col] - bias;
-    slots[refs[i].col] = 0;
-  }
-  return count;
-}
-
-/* A coarse row has no more blocks than its fine rows. So it is listed at their place, and the gaps
- * are closed afterwards. */
-static void list_panel(const struct coarsening *coarsening, int side, int64_t slice,
-                       struct ref_list *list, int64_t *start) {
-  const struct panel *panel = &coarsening->fine->load->side[side].panels[slice];
-  const struct coarse_axis rows = coarse_axis_of(coarsening, side, ROWS, slice);
-  const struct coarse_axis cols = coarse_axis_of(coarsening, side, COLS, slice);
-#pragma omp parallel for schedule(dynamic, 16)                                                     \
-    num_threads(coarsening->fine->threads) if (list->count >= PARALLEL_BLOCKS)
-  for (int64_t row = 0; row < rows.groups; row++) {
-    struct block_ref *refs = list->refs + panel->row_start[fine_rows(&rows, row).begin];
-    start[row] = list_row(panel, fine_rows(&rows, row), &cols,
-                          coarsening->slots + thread_number() * coarsening->slots_per_thread, refs);
-    /* The order that `struct panel` asks for. */
-    for (struct block_ref *ref = refs; ref < refs + start[row]; ref++)
-      ref->key = side == SIDE_A ? cols.group_size[ref->col] : (int32_t)-ref->offset;
-  }
-  list->count = counts_to_starts(start, rows.groups);
-  for (int64_t row = 0; row < rows.groups; row++)
-    memmove(list->refs + start[row], list->refs + panel->row_start[fine_rows(&rows, row).begin],
-            (size_t)(start[row + 1] - start[row]) * sizeof *list->refs);
-}
-
-static salvo_status write_panel(struct coarsening *coarsening, int side, int64_t slice,
-                                const struct ref_list *list, const int64_t *start,
-                                struct scope *scope) {
-  const struct coarse_axis rows = coarse_axis_of(coarsening, side, ROWS, slice);
-  const struct coarse_axis cols = coarse_axis_of(coarsening, side, COLS, slice);
-  uint32_t *row_start = SCOPE_NEW(scope, uint32_t, rows.groups + 1);
-  struct panel_block *blocks = SCOPE_NEW(scope, struct panel_block, list->count);
-  TRY(scope->status);
-  int64_t elements = 0, longest_row = 0;
-  for (int64_t row = 0; row <= rows.groups; row++) row_start[row] = (uint32_t)start[row];
-  for (int64_t row = 0; row < rows.groups; row++) {
-    longest_row = max64(longest_row, start[row + 1] - start[row]);
-    for (int64_t i = start[row]; i < start[row + 1]; i++) {
-      const struct block_ref *ref = &list->refs[i];
-      blocks[i] = (struct panel_block){ref->col, (int32_t)ref->offset, (uint32_t)elements};
-      elements += (int64_t)rows.group_size[row] * cols.group_size[ref->col];
-    }
-  }
-  struct panel *panel = &coarsening->load.side[side].panels[slice];
-  *panel = (struct panel){
-      .rows = rows.groups, .elements = elements, .row_start = row_start, .blocks = blocks};
-  panel_set_count(&coarsening->load.side[side], panel, longest_row);
-  return SALVO_SUCCESS;
-}
-
-static salvo_status coarsen_panel(struct coarsening *coarsening, int side, int64_t slice,
-                                  struct scope *scope) {
-  const struct panel *fine = &coarsening->fine->load->side[side].panels[slice];
-  const int64_t rows = coarse_axis_of(coarsening, side, ROWS, slice).groups;
-  struct scope scratch = scope_open(scope->pool, LABEL_WORK);
-  int64_t *start = SCOPE_NEW(&scratch, int64_t, rows + 1);
-  struct ref_list list = {.refs = SCOPE_NEW(&scratch, struct block_ref, panel_block_count(fine)),
-                          .count = panel_block_count(fine),
-                          .pool = scope->pool};
-  salvo_status status = scratch.status;
-  if (status == SALVO_SUCCESS) {
-    list_panel(coarsening, side, slice, &list, start);
-    status = refs_sort_groups(&list, rows, start);
-  }
-  if (status == SALVO_SUCCESS) status = write_panel(coarsening, side, slice, &list, start, scope);
-  scope_close(&scratch);
-  return status;
-}
-
-/* ---- The result ---- */
-
-/* Returns the number of a coarse row's blocks, and lists them unless `cols` is NULL. */
-static int64_t coarsen_result_row(const struct coarsening *coarsening, int64_t row, int32_t *cols) {
-  const struct storage *fine = coarsening->fine->result;
-  const struct groups *groups = coarsening->groups;
-  const int32_t first = groups[ROWS].first[row], members = groups[ROWS].first[row + 1] - first;
-  salvo_range left[COARSE_EDGE];
-  for (int i = 0; i < members; i++) left[i] = storage_row(fine, first + i);
-  for (int64_t count = 0, done = 0;; count++) {
-    int64_t next = INT64_MAX;
-    for (salvo_range *blocks = left; blocks < left + members; blocks++) {
-      while (blocks->begin < blocks->end && fine->col[blocks->begin] < done) blocks->begin++;
-      if (blocks->begin < blocks->end) next = min64(next, fine->col[blocks->begin]);
-    }
-    if (next == INT64_MAX) return count;
-    const int32_t group = groups[COLS].of_block[next].group;
-    if (cols) cols[count] = group;
-    done = groups[COLS].first[group + 1];
-  }
-}
-
-static salvo_status coarsen_result(struct coarsening *coarsening, struct scope *scope) {
-  struct storage *result = &coarsening->result;
-  const struct dimension *rows = &coarsening->load.dimension[ROWS];
-  const bool is_large = coarsening->fine->result->blocks >= PARALLEL_BLOCKS;
-  result->rows = rows->count;
-  result->row_start = SCOPE_NEW(scope, int64_t, rows->count + 1);
-  TRY(scope->status);
-#pragma omp parallel for schedule(dynamic, 16) if (is_large)
-  for (int64_t row = 0; row < rows->count; row++)
-    result->row_start[row] = coarsen_result_row(coarsening, row, NULL);
-  result->blocks = counts_to_starts(result->row_start, rows->count);
-  result->col = SCOPE_NEW(scope, int32_t, result->blocks);
-  result->offset = SCOPE_NEW(scope, int64_t, result->blocks + 1);
-  TRY(scope->status);
-#pragma omp parallel for schedule(dynamic, 16) if (is_large)
-  for (int64_t row = 0; row < rows->count; row++)
-    coarsen_result_row(coarsening, row, result->col + result->row_start[row]);
-  (void)is_large;
-  storage_set_offsets(result, rows->size, coarsening->load.dimension[COLS].size);
   return SALVO_SUCCESS;
 }
 
 /* ---- The decision ---- */
 
 /* C's limits rule it out, as what lies outside them must not even have zeros added to it. */
-static bool is_possible(const struct job *job) {
+bool coarsening_is_allowed(const struct job *job) {
   const struct problem *problem = job->problem;
   const struct cpu *cpu = job->resources->cpu;
   for (int which = 0; which < DIMENSIONS; which++)
     if (problem->extent[which].largest > LARGEST_COARSE_EDGE) return false;
   return !problem->b_is_row_major && cpu_may_use_own_kernels(cpu) && cpu->coarse_edge > 0 &&
-         !c_is_limited(problem) && job->load->side[SIDE_A].blocks > 0 &&
-         job->load->side[SIDE_B].blocks > 0;
+         !c_is_limited(problem);
+}
+
+/* With a filter, the log-norms bound the values, which then need not be looked at. base/squares.h
+ * says what is moderate. */
+static bool log_norms_are_moderate(const struct job *job, int side) {
+  const struct problem *problem = job->problem;
+  const double alpha[] = {problem->alpha.re, problem->alpha.im};
+  int32_t limit = UNITS_PER_OCTAVE * (type_is_double(problem->type) ? MODERATE_DOUBLE_EXPONENT
+                                                                    : MODERATE_FLOAT_EXPONENT);
+  if (side == SIDE_B)
+    limit -= full_log_norm(short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, alpha, 1));
+  for (int64_t slice = 0; slice < job->load->slices; slice++) {
+    const struct panel *panel = &job->load->side[side].panels[slice];
+    for (int64_t i = 0; i < panel_block_count(panel); i++)
+      if (panel->blocks[i].log_norm > limit) return false;
+  }
+  return true;
 }
 
 static double copying_cost(double blocks, double elements) {
@@ -246,13 +123,14 @@ static double filling_cost(const struct job *fine, const struct workload *filled
   return copying_cost(blocks, elements);
 }
 
-/* Those of adding the coarse result to the fine one in each step. */
+/* Those of bringing the coarse result into the fine one. */
 static double scattering_cost(const struct coarsening *coarsening) {
   const struct storage *products = &coarsening->products;
   const struct dimension *dimension = coarsening->load.dimension;
   const int32_t *rows = coarsening->groups[ROWS].first, *cols = coarsening->groups[COLS].first;
   const struct storage *old = coarsening->fine->problem->c;
-  const double visits = coarsening->fine->load->visits;
+  const double visits =
+      coarse_result_is_held(coarsening->fine->problem) ? 1 : coarsening->load.visits;
   if (coarsening->fine->problem->retain_sparsity)
     return visits * copying_cost((double)old->blocks, (double)old->elements);
   double cost = 0;
@@ -282,7 +160,9 @@ static int64_t longest_row_elements(const struct workload *load, int side) {
 salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *fine, double cost,
                                struct scope *scope) {
   *coarsening = (struct coarsening){.fine = fine};
-  if (!is_possible(fine)) return SALVO_SUCCESS;
+  const struct panel_set *sets = fine->load->side;
+  if (!coarsening_is_allowed(fine) || sets[SIDE_A].blocks == 0 || sets[SIDE_B].blocks == 0)
+    return SALVO_SUCCESS;
   const double budget = fine->resources->cpu->coarsens_at_any_cost ? DBL_MAX : cost;
   const double least_filling = filling_cost(fine, fine->load);
   if (LEAST_WORK_PER_FILLING * least_filling > budget) return SALVO_SUCCESS;
@@ -292,20 +172,20 @@ salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *
 
   struct workload *load = &coarsening->load;
   TRY(coarsen_dimensions(coarsening, scope));
-  for (int side = 0; side < SIDES; side++) {
-    load->side[side].panels = SCOPE_NEW(scope, struct panel, load->slices);
-    TRY(scope->status);
-    for (int64_t slice = 0; slice < load->slices; slice++)
-      TRY(coarsen_panel(coarsening, side, slice, scope));
-    if (load->side[side].most_elements > UINT32_MAX) return SALVO_SUCCESS;
-  }
+  TRY(coarse_panels_index(coarsening, scope));
+  if (max64(load->side[SIDE_A].most_elements, load->side[SIDE_B].most_elements) > UINT32_MAX)
+    return SALVO_SUCCESS;
   assert(workload_is_valid(load));
   coarsening->job = *fine;
   coarsening->job.load = load;
   coarsening->job.result = &coarsening->result;
+  coarsening->job.is_as_stored = false;
+  for (int side = 0; side < SIDES; side++)
+    if (fine->problem->eps > 0 && !log_norms_are_moderate(&coarsening->job, side))
+      return SALVO_SUCCESS;
   /* A coarse product can pass the filter although none of the fine ones within it does. */
   coarsening->job.lacks_blocks = true;
-  const double work = route_choose(&coarsening->job, 0) + filling_cost(fine, load);
+  const double work = route_choose(&coarsening->job) + filling_cost(fine, load);
   if (work > budget) return SALVO_SUCCESS;
   if (!fine->problem->retain_sparsity)
     TRY(pattern_of_products(&coarsening->job, &coarsening->products));
@@ -316,8 +196,9 @@ salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *
 salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *scope) {
   const struct workload *load = &coarsening->load;
   const int64_t element = type_bytes(coarsening->job.problem->type);
-  TRY(coarsen_result(coarsening, scope));
-  route_choose(&coarsening->job, coarsening->result.blocks);
+  TRY(coarse_result_index(coarsening, scope));
+  storage_release(&coarsening->products);
+  route_review(&coarsening->job);
   for (int side = 0; side < SIDES; side++) {
     const int64_t whole = load->side[side].most_elements * element;
     const int64_t row = round_up(longest_row_elements(load, side) * element, CACHE_LINE);

@@ -3,8 +3,8 @@
  * those. The caller's blocks are then the fine ones. The decision rests on this rank's indices
  * alone.
  *
- * C's pattern and the flop count remain those of the fine blocks. The filter's bound holds too, as
- * a coarse product is computed whenever the filter passes any fine product within it. */
+ * C's pattern and the flop count remain those of the fine blocks. panels.h says why the filter's
+ * bound holds too. */
 #ifndef SALVO_ENGINE_CPU_COARSE_COARSENING_H
 #define SALVO_ENGINE_CPU_COARSE_COARSENING_H
 
@@ -17,8 +17,8 @@ struct coarsening {
 
   struct job job; /* in coarse blocks; it points at the next two */
   struct workload load;
-  struct storage result;   /* an index without values, which are formed a row at a time */
-  struct storage products; /* the blocks that receive one, until the fine pattern is found */
+  struct storage result;   /* it has values only if it is held */
+  struct storage products; /* the blocks that receive one, until the result has its index */
   /* The current step's coarse panels. If they only go on into packed blocks, each thread may
    * instead have room for a row, of so many bytes. */
   void *values[SIDES];
@@ -28,12 +28,23 @@ struct coarsening {
   int64_t *slots, slots_per_thread;
 };
 
+/* If C's small blocks are dropped, its pattern is known only at the end. The coarse result is then
+ * held through all steps, and refined once (refinement.h). Otherwise each step adds it to the fine
+ * one, a row at a time. The bounds on eps let the refinement divide by it, and double it. */
+static inline bool coarse_result_is_held(const struct problem *problem) {
+  return drops_small_blocks(problem) && problem->eps >= DBL_MIN && problem->eps <= DBL_MAX / 2;
+}
+
+/* Whatever the job's workload is. */
+bool coarsening_is_allowed(const struct job *job);
+
 /* Decides whether to coarsen a job that takes `cost` cycles, and if so builds the coarse panels'
  * indices. The caller releases `products`, also after a failure. */
 salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *fine, double cost,
                                struct scope *scope);
 
-/* Takes the memory for the steps, once the fine job has its result. */
+/* Takes the memory for the steps. Unless the coarse result is held, the fine job must have its
+ * result. */
 salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *scope);
 
 /* The rows or the columns of one panel, with the groups that they form. */

@@ -10,14 +10,23 @@
 #include "base/tuning.h"
 #include "cpu/cpu.h"
 
-/* A count of some blocks of B: how many there are of each class, and the sum of their widths. */
-struct b_count {
-  uint32_t blocks[SIZE_CLASSES], columns;
+/* A count of some blocks in a line: how many there are of each class, and the sum of their edges
+ * along it. */
+struct line_count {
+  uint32_t blocks[SIZE_CLASSES], edges;
 };
 
 struct column_entry {
   int32_t row;
   int32_t cutoff; /* once it is in a list, the next entry with the same cutoff, or -1 */
+};
+
+/* A column of A, with the row of B that it meets. */
+struct meeting {
+  struct column_entry *a;
+  const struct panel_block *b;
+  int64_t a_count, b_count;
+  int64_t size, size_class; /* of their k */
 };
 
 struct stored_run {
@@ -27,8 +36,9 @@ struct stored_run {
 
 struct counting_thread {
   _Alignas(CACHE_LINE) struct tally tally;
-  struct b_count *tree; /* all zeros between rows of B */
-  uint32_t *hits;       /* by column, when sparsity is retained */
+  struct line_count *tree;       /* all zeros between rows of B */
+  uint32_t *hits;                /* by column, when sparsity is retained */
+  struct panel_block *sorted[2]; /* room for a row of B, if the panels are as stored */
 };
 
 static bool is_in_odd_tile(const struct job *job, int which, int64_t block) {
@@ -69,7 +79,9 @@ salvo_status flop_counter_init(struct flop_counter *counter, const struct job *j
   TRY(scope->status);
   for (struct counting_thread *own = counter->threads; own < counter->threads + threads; own++) {
     own->hits = retains ? SCOPE_ZEROED(scope, uint32_t, cols) : NULL;
-    own->tree = is_symmetric ? SCOPE_ZEROED(scope, struct b_count, cols + 1) : NULL;
+    own->tree = is_symmetric ? SCOPE_ZEROED(scope, struct line_count, cols + 1) : NULL;
+    for (int i = 0; job->is_as_stored && i < COUNT_OF(own->sorted); i++)
+      own->sorted[i] = SCOPE_NEW(scope, struct panel_block, load->side[SIDE_B].longest_row);
   }
   if (retains) return scope->status;
   counter->entries = SCOPE_NEW(scope, struct column_entry, load->side[SIDE_A].most_blocks);
@@ -82,26 +94,25 @@ salvo_status flop_counter_init(struct flop_counter *counter, const struct job *j
 }
 
 /* A count of -1 takes a block away, as the sums wrap around. */
-static inline void count_block(struct b_count *count, const struct dimension *cols, int32_t col,
+static inline void count_block(struct line_count *count, const struct dimension *line, int32_t i,
                                uint32_t times) {
-  count->blocks[cols->size_class[col]] += times;
-  count->columns += times * (uint32_t)cols->size[col];
+  count->blocks[line->size_class[i]] += times;
+  count->edges += times * (uint32_t)line->size[i];
 }
 
-static inline void add_count(struct b_count *to, const struct b_count *from, bool subtracts) {
+static inline void add_count(struct line_count *to, const struct line_count *from, bool subtracts) {
   for (int n = 0; n < SIZE_CLASSES; n++)
     to->blocks[n] += subtracts ? 0 - from->blocks[n] : from->blocks[n];
-  to->columns += subtracts ? 0 - from->columns : from->columns;
+  to->edges += subtracts ? 0 - from->edges : from->edges;
 }
 
 static inline void add_to_tally(const struct job *job, struct tally *tally, int64_t row,
-                                const struct dimension *inner, int64_t k,
-                                const struct b_count *met) {
+                                const struct meeting *meeting, const struct line_count *met) {
   const struct dimension *rows = &job->load->dimension[ROWS];
-  int64_t *products = tally->products[rows->size_class[row]][inner->size_class[k]];
+  int64_t *products = tally->products[rows->size_class[row]][meeting->size_class];
   for (int n = 0; n < SIZE_CLASSES; n++) products[n] += met->blocks[n];
   tally->flop[job->resources->cpu->own] +=
-      2 * (int64_t)met->columns * rows->size[row] * inner->size[k];
+      2 * (int64_t)met->edges * rows->size[row] * meeting->size;
 }
 
 /* ---- By columns of A ---- */
@@ -167,16 +178,16 @@ static int64_t list_entries(struct lists *lists, struct column_entry *entries, i
   return later;
 }
 
-static inline void count_in_tree(const struct flop_counter *counter, struct b_count *tree,
+static inline void count_in_tree(const struct flop_counter *counter, struct line_count *tree,
                                  int32_t col, uint32_t times) {
   const struct dimension *cols = &counter->job->load->dimension[COLS];
   for (int64_t node = counter->place_of_col[col] + 1; node <= cols->count; node += node & -node)
     count_block(&tree[node], cols, col, times);
 }
 
-static inline struct b_count stored_part(struct stored_run run, const struct b_count *tree,
-                                         const struct b_count *all) {
-  struct b_count part = run.is_complement ? *all : (struct b_count){{0}, 0};
+static inline struct line_count stored_part(struct stored_run run, const struct line_count *tree,
+                                            const struct line_count *all) {
+  struct line_count part = run.is_complement ? *all : (struct line_count){{0}, 0};
   for (; run.end > run.begin; run.end &= run.end - 1)
     add_count(&part, &tree[run.end], run.is_complement);
   for (; run.begin > run.end; run.begin &= run.begin - 1)
@@ -184,20 +195,65 @@ static inline struct b_count stored_part(struct stored_run run, const struct b_c
   return part;
 }
 
-static void count_column(const struct flop_counter *counter, struct counting_thread *own,
-                         int64_t slice, int64_t k) {
+static salvo_range log_norm_range(const struct panel_block *b, int64_t count) {
+  salvo_range range = {LOG_NORM_OF_NONFINITE, LOG_NORM_OF_NO_BLOCK};
+  for (int64_t i = 0; i < count; i++)
+    range = (salvo_range){min64(range.begin, b[i].log_norm), max64(range.end, b[i].log_norm + 1)};
+  return range;
+}
+
+/* For a general C, histograms of the column's cutoffs and of the row's log-norms tell all. */
+static void count_by_histograms(const struct job *job, struct tally *tally, struct meeting meeting,
+                                salvo_range range) {
+  const struct dimension *rows = &job->load->dimension[ROWS], *cols = &job->load->dimension[COLS];
+  const int64_t levels = range.end - range.begin, top = range.end - 1;
+  /* The blocks of A at a level meet those of B at all earlier ones. */
+  struct line_count of_a[WINDOW + 1], of_b[WINDOW], met = {{0}, 0};
+  zero_bytes(of_a, (levels + 1) * SIZEOF(struct line_count));
+  zero_bytes(of_b, levels * SIZEOF(struct line_count));
+  for (const struct panel_block *b = meeting.b; b < meeting.b + meeting.b_count; b++)
+    count_block(&of_b[top - b->log_norm], cols, b->col, 1);
+  for (const struct column_entry *a = meeting.a; a < meeting.a + meeting.a_count; a++)
+    count_block(&of_a[min64(max64(top - a->cutoff, 0), levels)], rows, a->row, 1);
+  for (int64_t level = 1; level <= levels; level++) {
+    add_count(&met, &of_b[level - 1], false);
+    for (int m = 0; m < SIZE_CLASSES; m++)
+      for (int n = 0, all = of_a[level].blocks[m] ? SIZE_CLASSES : 0; n < all; n++)
+        tally->products[m][meeting.size_class][n] += (int64_t)of_a[level].blocks[m] * met.blocks[n];
+    tally->flop[job->resources->cpu->own] += 2 * meeting.size * of_a[level].edges * met.edges;
+  }
+}
+
+/* A radix sort by falling log-norm, which mostly takes one pass. */
+static const struct panel_block *sort_row(const struct counting_thread *own,
+                                          const struct panel_block *from, int64_t count,
+                                          salvo_range range) {
+  enum { DIGIT_BITS = 9, LAST_DIGIT = (1 << DIGIT_BITS) - 1 };
+  const int64_t top = range.end - 1, bottom = range.begin;
+  for (int shift = 0; (top - bottom) >> shift > 0; shift += DIGIT_BITS) {
+    struct panel_block *to = own->sorted[from == own->sorted[0]];
+    int64_t start[LAST_DIGIT + 2];
+    const int64_t digits = min64((top - bottom) >> shift, LAST_DIGIT) + 1;
+    zero_bytes(start, digits * SIZEOF(int64_t));
+    for (int64_t i = 0; i < count; i++) start[(top - from[i].log_norm) >> shift & LAST_DIGIT]++;
+    counts_to_starts(start, digits);
+    for (int64_t i = 0; i < count; i++)
+      to[start[(top - from[i].log_norm) >> shift & LAST_DIGIT]++] = from[i];
+    from = to;
+  }
+  return from;
+}
+
+static void count_by_lists(const struct flop_counter *counter, struct counting_thread *own,
+                           struct meeting meeting) {
   const struct job *job = counter->job;
-  const struct panel *panel = &job->load->side[SIDE_B].panels[slice];
-  const struct dimension inner = slice_dimension(job->load, slice);
   const struct dimension *cols = &job->load->dimension[COLS];
-  const uint32_t *ends = counter->cursors + (counter->parts - 1) * inner.count;
-  const uint32_t first = k > 0 ? ends[k - 1] : 0;
-  struct column_entry *entries = counter->entries + first;
-  const struct panel_block *b = panel->blocks + panel->row_start[k];
-  const int64_t blocks = panel->row_start[k + 1] - panel->row_start[k];
-  struct b_count all = {{0}, 0};
+  struct column_entry *entries = meeting.a;
+  const struct panel_block *b = meeting.b;
+  const int64_t blocks = meeting.b_count;
+  struct line_count all = {{0}, 0};
   int64_t counted = 0;
-  for (int64_t left = blocks > 0 ? ends[k] - first : 0; left > 0;) {
+  for (int64_t left = meeting.a_count; left > 0;) {
     struct lists lists;
     left = list_entries(&lists, entries, left, b[min64(counted, blocks - 1)].log_norm,
                         b[blocks - 1].log_norm);
@@ -209,17 +265,40 @@ static void count_column(const struct flop_counter *counter, struct counting_thr
       }
       for (int32_t i = lists.first[list]; i >= 0; i = entries[i].cutoff) {
         const int32_t row = entries[i].row;
-        const struct b_count met =
+        const struct line_count met =
             own->tree ? stored_part(counter->runs[row], own->tree, &all) : all;
-        add_to_tally(job, &own->tally, row, &inner, k, &met);
+        add_to_tally(job, &own->tally, row, &meeting, &met);
       }
     }
   }
   if (own->tree && counted > cols->count / 16)
-    zero_bytes(own->tree, (cols->count + 1) * SIZEOF(struct b_count));
+    zero_bytes(own->tree, (cols->count + 1) * SIZEOF(struct line_count));
   else
     for (int64_t j = 0; own->tree && j < counted; j++)
       count_in_tree(counter, own->tree, b[j].col, UINT32_MAX);
+}
+
+static void count_column(const struct flop_counter *counter, struct counting_thread *own,
+                         int64_t slice, int64_t k) {
+  const struct job *job = counter->job;
+  const struct panel *b = &job->load->side[SIDE_B].panels[slice];
+  const struct dimension inner = slice_dimension(job->load, slice);
+  const uint32_t *ends = counter->cursors + (counter->parts - 1) * inner.count;
+  const uint32_t first = k > 0 ? ends[k - 1] : 0;
+  struct meeting meeting = {counter->entries + first,
+                            b->blocks + b->row_start[k],
+                            ends[k] - first,
+                            b->row_start[k + 1] - b->row_start[k],
+                            inner.size[k],
+                            inner.size_class[k]};
+  if (meeting.a_count == 0 || meeting.b_count == 0) return;
+  const salvo_range range = log_norm_range(meeting.b, meeting.b_count);
+  if (!own->tree && range.end - range.begin <= min64(meeting.b_count, WINDOW)) {
+    count_by_histograms(job, &own->tally, meeting, range);
+    return;
+  }
+  if (job->is_as_stored) meeting.b = sort_row(own, meeting.b, meeting.b_count, range);
+  count_by_lists(counter, own, meeting);
 }
 
 /* ---- One by one, for a C that may lack any block ---- */

@@ -145,8 +145,9 @@ struct run {
   int64_t size, blocks;
 };
 
-static double work_of(struct run run) {
-  return run.weight[SIDE_A] * run.weight[SIDE_B] * ((double)run.size + EDGE_OVERHEAD);
+static double work_of(struct run run, int which) {
+  return run.weight[SIDE_A] * run.weight[SIDE_B] *
+         ((double)run.size + (which == INNER ? DEPTH_OVERHEAD : EDGE_OVERHEAD));
 }
 
 static int largest_edge(const struct job *job, int which) {
@@ -172,12 +173,13 @@ static double cut(struct groups *groups, const struct job *job, int which,
       joined.weight[side] = open.weight[side] + (double)(lines[side][i].weight -
                                                          lines[side][i].shared[open.blocks > 1]);
     }
-    bool starts = i == 0 || max64(joined.size, joined.blocks) > edge ||
-                  (!joins_all && work_of(joined) > work_of(open) + work_of(alone));
+    bool starts =
+        i == 0 || max64(joined.size, joined.blocks) > edge ||
+        (!joins_all && work_of(joined, which) > work_of(open, which) + work_of(alone, which));
     for (; which == INNER && job->load->slice_first[slice] <= i; slice++) starts = true;
-    before += work_of(alone);
+    before += work_of(alone, which);
     if (starts) {
-      after += work_of(open);
+      after += work_of(open, which);
       groups->first[groups->count++] = (int32_t)i;
     }
     groups->of_block[i] =
@@ -185,7 +187,7 @@ static double cut(struct groups *groups, const struct job *job, int which,
     open = starts ? alone : joined;
   }
   groups->first[groups->count] = (int32_t)dimension->count;
-  return before > 0 ? (after + work_of(open)) / before : 1;
+  return before > 0 ? (after + work_of(open, which)) / before : 1;
 }
 
 /* What the workload would cost if no block were missing, and all groups were as large as they may

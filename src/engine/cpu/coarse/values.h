@@ -11,24 +11,21 @@ static inline bool coarse_pack_reads_sources(const struct problem *problem) {
   return !type_is_complex(problem->type) && !problem->extent[INNER].is_limited;
 }
 
-/* Fills a side's coarse panel from the fine panel's `values`, or from its sources if that is NULL.
- * Unless `packed` is NULL, each coarse row goes on into that.
+/* Fills a coarse panel from the fine one. Unless `packed` is NULL, each coarse row goes on into
+ * that.
  *
  * Returns false if the step must be multiplied in fine blocks: when a value is a NaN or an
  * infinity, which the zeros would spread, or so large that a product which nobody asked for could
- * overflow. */
-bool coarse_pack(const struct coarsening *coarsening, int side, int64_t slice, const void *values,
+ * overflow. Under a filter, the log-norms have ruled that out. */
+bool coarse_pack(const struct coarsening *coarsening, const struct panel_reader *reader,
                  const struct packed_panels *packed);
 
-/* The coarse result is never whole: a thread forms one row of one strip at a time, in this. */
+/* Unless the coarse result is held, a thread forms one row of one strip at a time, in this. */
 struct coarse_row {
   const struct coarsening *coarsening;
   void *values;
   bool *has_value;
   int64_t *start; /* by coarse column, in `values`; -1 for a block without a value */
-  /* Likewise. In the last step, such a block need not start a fine one, as that would be dropped.
-   */
-  bool *is_negligible;
 };
 
 salvo_status coarse_row_init(struct coarse_row *row, const struct coarsening *coarsening,

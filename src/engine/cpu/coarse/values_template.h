@@ -15,21 +15,33 @@ static ALWAYS_INLINE void NAME(copy_columns)(REAL *restrict to, int64_t to_step,
 static ALWAYS_INLINE void NAME(pack_blocks)(const struct packing *packing, int64_t row,
                                             void *coarse, const int64_t *slots, int64_t height) {
   const struct coarse_axis *rows = &packing->rows, *cols = &packing->cols;
-  const struct panel *panel = packing->panel;
+  const struct panel_reader *reader = &packing->reader;
+  const struct panel *panel = reader->panel;
   const struct membership down = rows->of_block[row];
   const int64_t parts = packing->parts, last = panel_block_count(panel) - 1;
   const int64_t step = parts * rows->group_size[down.group - rows->first_group];
   REAL *top = (REAL *)coarse + parts * down.first_element;
   for (int64_t i = panel->row_start[row], end = panel->row_start[row + 1]; i < end; i++) {
-    const char *later = values_of(packing, min64(i + BLOCKS_AHEAD, last), SIZEOF(REAL));
-    for (int64_t byte = 0; byte <= height * USUAL_COLUMNS * SIZEOF(REAL); byte += CACHE_LINE)
-      prefetch_at(later, byte);
-    const int32_t col = panel->blocks[i].col, width = cols->size[col];
+    const int32_t col = panel->blocks[i].col;
     const struct membership across = cols->of_block[col];
-    REAL *to = top + parts * slots[across.group - cols->first_group] + across.first_element * step;
-    const REAL *from = values_of(packing, i, SIZEOF(REAL));
-    const int form = packing->sources ? packing->sources[i].tag : 0;
-    const REAL scale = (REAL)(form & FORM_NEGATE ? -packing->scale : packing->scale);
+    const int32_t group = across.group - cols->first_group;
+    REAL *to = top + parts * slots[group] + across.first_element * step;
+    const REAL *from = reader_values(reader, i);
+    int32_t width = cols->size[col];
+    if (packing->is_as_stored) {
+      /* If the row has the whole rest of the group, that is one rectangle. */
+      const int32_t more = cols->first[group + 1] - cols->first_block - 1 - col;
+      if (i + more < end && panel->blocks[i + more].col == col + more) {
+        i += more;
+        width = cols->group_size[group] - across.first_element;
+      }
+    } else {
+      const char *later = reader_values(reader, min64(i + BLOCKS_AHEAD, last));
+      for (int64_t byte = 0; byte <= height * USUAL_COLUMNS * SIZEOF(REAL); byte += CACHE_LINE)
+        prefetch_at(later, byte);
+    }
+    const int form = reader_form(reader, i);
+    const REAL scale = (REAL)(form & FORM_NEGATE ? -reader->factor.re : reader->factor.re);
     if (form & FORM_TRANSPOSE)
       NAME(copy_columns)(to, step, from, width, 1, height, width, scale, false);
     else
@@ -41,21 +53,6 @@ static void NAME(pack_row)(const struct packing *packing, int64_t row, void *coa
                            const int64_t *slots) {
   WITH_FIXED_HEIGHT(packing->parts * packing->rows.size[row], NAME(pack_blocks), packing, row,
                     coarse, slots);
-}
-
-/* Whether the norm is surely below eps, which is a normal number. The values are finite. */
-static bool NAME(is_negligible)(const REAL *values, int64_t count, double eps) {
-  enum { CHAINS = 4 };
-  const double scale = 1 / eps;
-  double squares[CHAINS] = {0};
-  if (count == 0 || fabs((double)values[0]) >= eps) return false;
-  for (int64_t i = 0; i < count; i += CHAINS)
-    for (int chain = 0; chain < CHAINS; chain++) {
-      const double x = i + chain < count ? fabs((double)values[i + chain]) : 0;
-      const double share = (x < eps ? x : eps) * scale;
-      squares[chain] += share * share;
-    }
-  return squares[0] + squares[1] + squares[2] + squares[3] < 1 - SQUARES_MARGIN;
 }
 
 static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, int64_t row,
@@ -79,7 +76,7 @@ static ALWAYS_INLINE void NAME(scatter_blocks)(const struct coarse_row *coarse, 
     for (end = block + 1;
          end < limit && result->col[end] == col + end - block && has_value[end] == adds; end++)
       columns += dimension[COLS].size[col + end - block];
-    if (coarse->start[across.group] < 0 || (coarse->is_negligible[across.group] && !adds)) continue;
+    if (coarse->start[across.group] < 0) continue;
     const REAL *from = top + parts * coarse->start[across.group] + across.first_element * step;
     REAL *to = (REAL *)result->values.host + parts * result->offset[block];
     if (adds) {
