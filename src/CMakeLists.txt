@@ -15,8 +15,8 @@ add_library(salvo_core OBJECT
   matrix/unchecked.c
   schedule/cannon.c schedule/layout.c schedule/panels.c schedule/requests.c
   multiply/arguments.c multiply/multiply.c multiply/operands.c
-  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/norms.c ops/operation.c
-  ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
+  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c ops/norms.c
+  ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c
   solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/precise_residual.c solvers/projector.c
   solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c

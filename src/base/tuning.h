@@ -100,8 +100,8 @@
 /* Neighbouring rows or columns are compared in at least this many of their blocks, on average. */
 #define LIKENESS_SAMPLES 64
 
-/* Joining two blocks along the summed index saves the work of this many k: a further k is cheap
- * beside listing a product. */
+/* Joining two blocks along the summed index saves the work of this many k, as a further k is cheap
+ * beside listing a product. Solvers judge their blocks by it too. */
 #define DEPTH_OVERHEAD 8.0
 
 /* The largest edge of a coarse block along C's rows and columns, and along the summed index. */
@@ -122,6 +122,11 @@
  * rows at least so many blocks, on average. */
 #define TINY_BLOCK_ELEMENTS 24
 #define LONG_ROW_BLOCKS 64
+
+/* A solver joins the caller's blocks for all its steps if that leaves at most this share of the
+ * block rows. They keep their owners, unless more than one in so many would have to move. */
+#define MOST_JOINED_SHARE 0.7
+#define LINES_PER_MOVED_LINE 8
 
 /* A coarse block may have one row of padding for this many rows. */
 #define ROWS_PER_PADDING 7

@@ -35,6 +35,9 @@ static inline int16_t short_log_norm_of_block(salvo_type type, const void *value
   return short_log_norm(block_norm(type, values, count));
 }
 
+/* That of each block, whose values must be on the host. */
+void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms);
+
 static inline struct error_budget filter_budget(double eps, salvo_scalar alpha) {
   const struct reduction_result factor =
       block_norm(SALVO_COMPLEX_DOUBLE, (double[]){alpha.re, alpha.im}, 1);

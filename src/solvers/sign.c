@@ -120,6 +120,7 @@ static salvo_status attempt(void *state) {
 static salvo_status solve(struct solver *solver, const salvo_matrix *a, salvo_matrix *sign) {
   struct signing s = {.solver = solver};
   if (solver->dimension == 0) return SALVO_SUCCESS;
+  TRY(solver_join_blocks(solver, a, (const salvo_matrix **[]){&a}, 1));
   TRY(solver_hermitian(solver, a, &s.a));
   TRY(solver_persist(solver, attempt, &s));
   TRY(solver_draft(solver, s.sign, sign, &s.sign));

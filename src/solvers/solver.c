@@ -1,6 +1,8 @@
 #include "solvers/solver.h"
 
 #include "base/sized.h"
+#include "ops/joining.h"
+#include "ops/reblock.h"
 #include "ops/vector.h"
 
 #include <assert.h>
@@ -108,6 +110,29 @@ void solver_unwind(struct solver *solver, int mark) {
   while (solver->work_count > mark) salvo_matrix_destroy(solver->work[--solver->work_count]);
 }
 
+static salvo_status join(struct solver *solver, salvo_distribution *joined,
+                         const salvo_matrix **input) {
+  const salvo_matrix *from = *input;
+  salvo_matrix *to = NULL;
+  assert(solver->work_count < MOST_WORK_MATRICES);
+  TRY(salvo_matrix_create(joined, from->name, from->type, from->symmetry, &to));
+  solver->model = *input = solver->work[solver->work_count++] = to;
+  to->root_error = from->root_error;
+  return reblock(from, to);
+}
+
+/* A device has tiles of its own, and without a filter the engine's coarsening does as well. */
+salvo_status solver_join_blocks(struct solver *solver, const salvo_matrix *pattern,
+                                const salvo_matrix **const *inputs, int count) {
+  if (solver->filter == 0 || solver->context->any_rank_has_device) return SALVO_SUCCESS;
+  salvo_distribution *joined = NULL;
+  salvo_status status = find_joined_distribution(pattern, solver->filter, &joined);
+  for (int i = 0; joined && status == SALVO_SUCCESS && i < count; i++)
+    if (*inputs[i]) status = join(solver, joined, inputs[i]);
+  salvo_distribution_destroy(joined);
+  return status;
+}
+
 salvo_status solver_expand(struct solver *solver, salvo_op op, const salvo_matrix *matrix,
                            const salvo_matrix **expanded) {
   salvo_matrix *copy = NULL;
@@ -136,7 +161,9 @@ salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo
     return SALVO_SUCCESS;
   }
   TRY(solver_matrix_like(solver, result, result->symmetry, draft));
-  return salvo_matrix_copy(work, *draft);
+  const bool is_joined =
+      work->distribution->axis[ROWS].count != result->distribution->axis[ROWS].count;
+  return is_joined ? reblock_over(work, *draft) : salvo_matrix_copy(work, *draft);
 }
 
 salvo_status solver_multiply(const struct solver *solver, double alpha, const salvo_matrix *a,

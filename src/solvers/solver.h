@@ -5,7 +5,7 @@
 #include "ops/operation.h"
 #include "ops/sums.h"
 
-enum { MOST_WORK_MATRICES = 20, MOST_INPUTS = 3 };
+enum { MOST_WORK_MATRICES = 23, MOST_INPUTS = 3 };
 
 /* With an error below this in the 2-norm, every eigenvalue is on its way to the right limit. */
 #define SETTLED 0.1
@@ -47,6 +47,12 @@ salvo_status solver_matrix(struct solver *solver, salvo_symmetry symmetry, salvo
 salvo_status solver_matrix_like(struct solver *solver, const salvo_matrix *model,
                                 salvo_symmetry symmetry, salvo_matrix **matrix);
 void solver_unwind(struct solver *solver, int mark);
+
+/* Where `pattern` shows that larger blocks are faster, it replaces each input by a copy in those,
+ * which all work matrices then have too. Inputs may be NULL. solver_draft() brings a result back.
+ */
+salvo_status solver_join_blocks(struct solver *solver, const salvo_matrix *pattern,
+                                const salvo_matrix **const *inputs, int count);
 
 static inline bool is_hermitian(const salvo_matrix *matrix) {
   return matrix_mirror_form(matrix) == mirror_form(SALVO_HERMITIAN, matrix->type);

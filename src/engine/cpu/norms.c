@@ -2,13 +2,6 @@
 
 #include "base/tuning.h"
 
-void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms) {
-#pragma omp parallel for schedule(static) if (storage->values.bytes >= PARALLEL_BYTES)
-  for (int64_t i = 0; i < storage->blocks; i++)
-    log_norms[i] = short_log_norm_of_block(type, storage_values(storage, i, type_bytes(type)),
-                                           storage_block_elements(storage, i));
-}
-
 salvo_status host_reserve_drop(struct dropping *dropping, struct workspace workspace) {
   dropping->keep = SCOPE_NEW(workspace.host, bool, dropping->sparse.storage->blocks);
   dropping->row_offsets = SCOPE_NEW(workspace.host, int64_t, dropping->sparse.storage->rows + 1);

@@ -4,8 +4,6 @@
 
 #include "engine/engine.h"
 
-void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms);
-
 salvo_status host_reserve_drop(struct dropping *dropping, struct workspace workspace);
 void host_drop(const struct dropping *dropping, double eps);
 

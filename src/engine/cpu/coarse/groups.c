@@ -1,16 +1,8 @@
-/* A block joins the group before it when the products that this saves outweigh the zeros that it
- * adds. That is judged by how much its line (its row or column in a panel) has in common with the
- * lines before. */
 #include "engine/cpu/coarse/groups.h"
 
 #include "base/tuning.h"
 #include "cpu/cpu.h"
-
-/* A line's total weight, and how much of it is also in the previous line, and in either of the
- * previous two. */
-struct likeness {
-  int64_t weight, shared[2];
-};
+#include "engine/likeness.h"
 
 /* By side, and then for the rows and the columns of its panels. */
 typedef struct likeness *likenesses[SIDES][AXES];
@@ -24,20 +16,6 @@ struct sighting {
 
 static inline int64_t weight_in_row(struct sighting sighting, int32_t row) {
   return sighting.weight & -(sighting.row == row);
-}
-
-/* Under a filter, a block takes part in more products the further its log-norm lies above `lowest`.
- */
-static inline int16_t weight_of(struct panel_block block, int32_t lowest) {
-  enum { HEAVIEST = 64 * UNITS_PER_OCTAVE };
-  return (int16_t)min64(max64((int64_t)block.log_norm - lowest, 0), HEAVIEST);
-}
-
-static inline void add_likeness(struct likeness *line, int64_t weight, int64_t with_one,
-                                int64_t with_two) {
-  line->weight += weight;
-  line->shared[0] += with_one;
-  line->shared[1] += with_two;
 }
 
 /* Long lines are compared at only some of their places: every so many, a power of two. */
@@ -57,18 +35,17 @@ static void compare_rows(const struct panel *panel, int32_t lowest, struct sight
       *end = panel->blocks[i];
       end += (panel->blocks[i].col & mask) == 0;
     }
-    int64_t total = 0, shared[2] = {0, 0};
+    struct likeness line = rows[row];
     for (const struct panel_block *block = picked; block < end; block++) {
       const struct sighting last = seen[block->col];
-      const int64_t weight = weight_of(*block, lowest), above = weight_in_row(last, row - 1);
+      const int64_t weight = weight_of(block->log_norm, lowest),
+                    above = weight_in_row(last, row - 1);
       const int64_t further =
           weight_in_row(last, row - 2) | (last.weight_above & -(last.row == row - 1));
-      total += weight;
-      shared[0] += min64(weight, above);
-      shared[1] += min64(weight, max64(above, further));
+      add_likeness(&line, mask + 1, weight, above, further);
       seen[block->col] = (struct sighting){row, (int16_t)weight, (int16_t)above};
     }
-    add_likeness(&rows[row], total * (mask + 1), shared[0] * (mask + 1), shared[1] * (mask + 1));
+    rows[row] = line;
   }
 }
 
@@ -81,13 +58,11 @@ static void compare_columns(const struct panel *panel, int64_t columns, int32_t 
     const struct panel_block *begin = panel->blocks + panel->row_start[row];
     const struct panel_block *end = panel->blocks + panel->row_start[row + 1];
     for (const struct panel_block *block = begin; block < end; block++)
-      seen[block->col] = (struct sighting){row, weight_of(*block, lowest), 0};
+      seen[block->col] = (struct sighting){row, weight_of(block->log_norm, lowest), 0};
     for (const struct panel_block *block = begin; block < end; block++) {
       const struct sighting *here = &seen[block->col];
       const int64_t left = weight_in_row(here[-1], row), further = weight_in_row(here[-2], row);
-      add_likeness(&cols[block->col], (int64_t)step * here->weight,
-                   step * min64(here->weight, left),
-                   step * min64(here->weight, max64(left, further)));
+      add_likeness(&cols[block->col], step, here->weight, left, further);
     }
   }
 }
@@ -138,18 +113,6 @@ static salvo_status compare_all_lines(const struct job *job, struct scope *scope
   return SALVO_SUCCESS;
 }
 
-/* Some consecutive blocks of a dimension. The work that they bring is the product of their weights
- * in the panels that have the dimension, and of their edge. */
-struct run {
-  double weight[SIDES];
-  int64_t size, blocks;
-};
-
-static double work_of(struct run run, int which) {
-  return run.weight[SIDE_A] * run.weight[SIDE_B] *
-         ((double)run.size + (which == INNER ? DEPTH_OVERHEAD : EDGE_OVERHEAD));
-}
-
 static int largest_edge(const struct job *job, int which) {
   const int edge = job->resources->cpu->coarse_edge;
   return which == INNER ? edge * COARSE_DEPTH / COARSE_EDGE : edge;
@@ -161,25 +124,21 @@ static double cut(struct groups *groups, const struct job *job, int which,
                   const struct likeness *const lines[SIDES], bool joins_all) {
   const struct dimension *dimension = &job->load->dimension[which];
   const int edge = largest_edge(job, which);
-  struct run open = {{0, 0}, 0, 0};
+  const double overhead = which == INNER ? DEPTH_OVERHEAD : EDGE_OVERHEAD;
+  struct run open = {0};
   double before = 0, after = 0;
   groups->count = 0;
   for (int64_t i = 0, slice = 0; i < dimension->count; i++) {
-    struct run alone = {{1, 1}, dimension->size[i], 1};
-    struct run joined = {{1, 1}, open.size + alone.size, open.blocks + 1};
-    for (int side = 0; side < SIDES; side++) {
-      if (!lines[side]) continue;
-      alone.weight[side] = (double)lines[side][i].weight;
-      joined.weight[side] = open.weight[side] + (double)(lines[side][i].weight -
-                                                         lines[side][i].shared[open.blocks > 1]);
-    }
-    bool starts =
-        i == 0 || max64(joined.size, joined.blocks) > edge ||
-        (!joins_all && work_of(joined, which) > work_of(open, which) + work_of(alone, which));
+    const struct likeness *const line[SIDES] = {lines[SIDE_A] ? lines[SIDE_A] + i : NULL,
+                                                lines[SIDE_B] ? lines[SIDE_B] + i : NULL};
+    const struct run alone = run_with((struct run){0}, line, dimension->size[i]);
+    const struct run joined = run_with(open, line, alone.size);
+    bool starts = i == 0 || !run_fits(joined, edge) ||
+                  !(joins_all || joining_pays(open, alone, joined, overhead));
     for (; which == INNER && job->load->slice_first[slice] <= i; slice++) starts = true;
-    before += work_of(alone, which);
+    before += run_work(alone, overhead);
     if (starts) {
-      after += work_of(open, which);
+      after += run_work(open, overhead);
       groups->first[groups->count++] = (int32_t)i;
     }
     groups->of_block[i] =
@@ -187,7 +146,7 @@ static double cut(struct groups *groups, const struct job *job, int which,
     open = starts ? alone : joined;
   }
   groups->first[groups->count] = (int32_t)dimension->count;
-  return before > 0 ? (after + work_of(open, which)) / before : 1;
+  return before > 0 ? (after + run_work(open, overhead)) / before : 1;
 }
 
 /* What the workload would cost if no block were missing, and all groups were as large as they may

@@ -3,7 +3,6 @@
 #include "base/tuning.h"
 #include "cpu/cpu.h"
 #include "engine/cpu/coarse/coarsening.h"
-#include "engine/cpu/norms.h"
 
 bool stored_panels_are_worth_trying(const struct job *job) {
   const struct problem *problem = job->problem;
