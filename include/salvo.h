@@ -390,9 +390,11 @@ typedef struct salvo_range {
 typedef struct salvo_multiply_options {
   size_t size;
   /* The filter threshold. A product may be skipped when |alpha| |A_ik| |B_kj| < eps / n_i, with
-   * Frobenius norms and n_i the blocks in row i of op(A) within the limits. Then all of C's blocks
-   * below eps are dropped, also outside the limits, unless sparsity is retained. So each block is
-   * within 2 eps of the exact one, rounding aside. The filter never hides a NaN or an infinity. */
+   * Frobenius norms and n_i the blocks in row i of op(A) within the limits. Those of neighbouring k
+   * may be judged together, as long as no block of C loses more than eps in all. Then all of C's
+   * blocks below eps are dropped, also outside the limits, unless sparsity is retained. So each
+   * block is within 2 eps of the exact one, rounding aside. The filter never hides a NaN or an
+   * infinity. */
   double eps;
   /* Limits on C's rows, C's columns and the summed index; NULL means all. Elements of C outside the
    * limits are not scaled or added to. */
@@ -413,8 +415,8 @@ typedef struct salvo_multiply_options {
  * are computed, at about half the cost, and its diagonal blocks are made to have it exactly. Its
  * row and column limits must then be equal.
  *
- * `flop`, unless NULL, receives 2 m n k for each block product computed, summed over all ranks;
- * complex types count the same as real ones.
+ * `flop`, unless NULL, receives 2 m n k for each block product that passes the filter by itself,
+ * summed over all ranks; complex types count the same as real ones.
  *
  * A C that is wholly replaced (beta = 0, no row or column limits, sparsity not retained, not an
  * operand) may be left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. A failure of MPI or

@@ -163,7 +163,9 @@ salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo
   TRY(solver_matrix_like(solver, result, result->symmetry, draft));
   const bool is_joined =
       work->distribution->axis[ROWS].count != result->distribution->axis[ROWS].count;
-  return is_joined ? reblock_over(work, *draft) : salvo_matrix_copy(work, *draft);
+  if (!is_joined) return salvo_matrix_copy(work, *draft);
+  TRY(reblock(work, *draft));
+  return salvo_matrix_filter(*draft, 0);
 }
 
 salvo_status solver_multiply(const struct solver *solver, double alpha, const salvo_matrix *a,

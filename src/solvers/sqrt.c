@@ -14,7 +14,7 @@
 /* Relative to the largest, a smaller eigenvalue drowns in rounding. */
 #define SMALLEST_EIGENVALUE 1e-13
 
-/* Up to this condition number, the steps damp the noise in a triangle to 0.56 or less. */
+/* Up to this condition number, that factor is at most 0.57. */
 #define CONDITION_FOR_TRIANGLES 16
 
 /* These find an eigenvalue of -1 beside others from 0 to 1, however little of it the start has. */
@@ -105,12 +105,6 @@ static salvo_status verify(const struct roots *r) {
               worst, r->a->name);
 }
 
-static salvo_status hermitian_part(double factor, const salvo_matrix *from, salvo_matrix *to) {
-  if (is_hermitian(from)) return affine(factor, from, 0, to);
-  TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, from, to));
-  return affine(factor, to, 0, to);
-}
-
 static salvo_status attempt(void *state) {
   struct roots *r = state;
   struct solver *solver = r->solver;
@@ -124,7 +118,7 @@ static salvo_status attempt(void *state) {
         "matrix \"%s\" is not positive definite: its eigenvalues reach from %g or less to %g",
         r->a->name, spectrum.lowest, spectrum.highest);
   const salvo_symmetry symmetry =
-      scale <= CONDITION_FOR_TRIANGLES * spectrum.lower_bound ? SALVO_HERMITIAN : SALVO_GENERAL;
+      scale / CONDITION_FOR_TRIANGLES <= spectrum.lower_bound ? SALVO_HERMITIAN : SALVO_GENERAL;
   TRY(solver_matrix(solver, symmetry, &r->error));
   const int mark = solver->work_count;
   TRY(solver_matrix(solver, symmetry, &r->y));
@@ -132,8 +126,11 @@ static salvo_status attempt(void *state) {
   TRY(affine(1 / scale, r->a, 0, r->y));
   TRY(iterate(r, spectrum.lowest / scale));
   TRY(check_sign(r));
-  TRY(hermitian_part(1 / sqrt(scale), r->z, r->inverse_root));
-  if (r->root) TRY(hermitian_part(sqrt(scale), r->y, r->root));
+  /* Even in one triangle, Z may still have the asymmetry of a trusted A's diagonal blocks. */
+  TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, r->z, r->inverse_root));
+  TRY(affine(1 / sqrt(scale), r->inverse_root, 0, r->inverse_root));
+  if (r->root) TRY(salvo_matrix_symmetrize(SALVO_HERMITIAN, r->y, r->root));
+  if (r->root) TRY(affine(sqrt(scale), r->root, 0, r->root));
   solver_unwind(solver, mark);
   return verify(r);
 }

@@ -127,23 +127,43 @@ static void a_coarse_product_spends_no_more_than_its_shares(void **state) {
   enum { COUNT = 96 };
   const struct blocking ones = blocking_of(COUNT, (int32_t[]){1}, 1);
   int skipping = 0;
-  for (int sample = 0; sample < 24; sample++) {
-    struct product_case problem = {.type = SALVO_DOUBLE, .alpha = 1, .eps = 1, .retains = true};
+  for (int sample = 0; sample < 48; sample++) {
+    struct product_case problem = {
+        .type = SALVO_DOUBLE, .alpha = 1, .eps = 1, .retains = sample < 24};
     problem.a = dense_random(&ones, &ones, problem.type, 100, 0);
     problem.b = dense_random(&ones, &ones, problem.type, 100, 0);
     problem.c = dense_random(&ones, &ones, problem.type, 100, 0);
-    const double term = exp2((sample / 2 - 4) / 4.0) / COUNT;
+    const double term = exp2((sample % 24 / 2 - 4) / 4.0) / COUNT;
     FOR_BLOCKS(problem.a, i, j) {
       *value_at(problem.a, i, j) = 1;
       *value_at(problem.b, i, j) = sample % 2 && i % 2 ? 0.8 / COUNT : term;
     }
     const double exact = COUNT / 2 * creal(*value_at(problem.b, 0, 0) + *value_at(problem.b, 1, 0));
     struct dense *found = multiply(&problem, true, NULL);
-    FOR_BLOCKS(found, i, j) CHECK(cabs(*value_at(found, i, j) - exact) <= problem.eps);
+    FOR_BLOCKS(found, i, j)
+    CHECK(cabs(*value_at(found, i, j) - exact) <= (*presence(found, i, j) ? 1 : 2) * problem.eps);
     skipping += *value_at(found, 0, 0) == 0;
     dense_free(found), dense_free(problem.a), dense_free(problem.b), dense_free(problem.c);
   }
   CHECK(skipping > 0);
+}
+
+static void flops_are_counted_where_no_coarse_product_passes(void **state) {
+  (void)state;
+  enum { COUNT = 96 };
+  const struct blocking ones = blocking_of(COUNT, (int32_t[]){1}, 1);
+  struct product_case problem = {.type = SALVO_DOUBLE, .alpha = 1, .eps = 1};
+  problem.a = dense_random(&ones, &ones, problem.type, 100, 0);
+  problem.b = dense_random(&ones, &ones, problem.type, 100, 0);
+  problem.c = dense_empty(&ones, &ones);
+  FOR_BLOCKS(problem.a, i, j) {
+    *value_at(problem.a, i, j) = j % 4 ? 1e-3 : 1;
+    *value_at(problem.b, i, j) = (i % 4 ? 1e-3 : 1.1) / COUNT;
+  }
+  int64_t flop = 0;
+  dense_free(multiply(&problem, true, &flop));
+  assert_int_equal(flop, COUNT * COUNT * COUNT / 2);
+  dense_free(problem.a), dense_free(problem.b), dense_free(problem.c);
 }
 
 /* The count of fine products takes log-norms in windows, which these blocks exceed several times
@@ -189,6 +209,7 @@ int main(void) {
       cmocka_unit_test(values_and_flops_are_those_of_the_callers_blocks),
       cmocka_unit_test(a_held_result_takes_in_the_old_one_and_drops_small_blocks),
       cmocka_unit_test(a_coarse_product_spends_no_more_than_its_shares),
+      cmocka_unit_test(flops_are_counted_where_no_coarse_product_passes),
       cmocka_unit_test(flops_are_counted_over_any_range_of_norms),
       cmocka_unit_test(nans_and_infinities_do_not_spread),
   };

@@ -43,36 +43,74 @@ static void molecules_are_found_on_any_distribution(void **state) {
   }
 }
 
-/* Without a filter nothing is joined, and a well-conditioned root is exact to rounding. */
+enum solver { ROOT, INVERSE, SIGN, DENSITY, SOLVERS };
+
+/* H has the pattern of S, and a gap between the first four functions of each molecule and the rest.
+ */
+static struct dense *solve(enum solver solver, salvo_type type, double eps, double *error_bound) {
+  seed_random(7);
+  salvo_context *context = new_context(NULL);
+  struct dense *model = overlap(type, 3, 8);
+  salvo_matrix *s = dense_to_matrix(model, context, type, true);
+  salvo_matrix *z = dense_to_matrix(model, context, type, true);
+  if (type == SALVO_COMPLEX_DOUBLE) model->symmetry = SALVO_GENERAL;
+  salvo_matrix *result = dense_to_matrix(model, context, type, true);
+  for (int64_t r = 0; r < extent(&model->rows); r++) *value_at(model, r, r) = r % 6 < 4 ? -1 : 1;
+  salvo_matrix *h = dense_to_matrix(model, context, type, true);
+  const salvo_solver_options options = {.size = sizeof options, .eps = eps, .use_guess = 1};
+  salvo_solver_result told = {.size = sizeof told};
+  if (solver == DENSITY) OK(salvo_sqrt(s, NULL, z, &options, NULL));
+  OK(solver == ROOT      ? salvo_sqrt(s, NULL, result, &options, &told)
+     : solver == INVERSE ? salvo_inverse(s, result, &options, &told)
+     : solver == SIGN
+         ? salvo_sign(h, result, &options, &told)
+         : salvo_density_matrix(h, s, z, 4 * (int64_t)MOLECULES, result, &options, &told));
+  *error_bound = told.error_bound;
+  struct dense *found = dense_from_matrix(result, context);
+  dense_free(model);
+  OK(salvo_context_destroy(context));
+  return found;
+}
+
+/* Without a filter nothing is joined, and these results are exact to rounding. */
 static void results_come_back_in_the_callers_blocks(void **state) {
   (void)state;
-  for (int sample = 0; sample < 2; sample++) {
-    const salvo_type type = sample ? SALVO_COMPLEX_DOUBLE : SALVO_DOUBLE;
-    salvo_context *context = new_context(NULL);
-    struct dense *s = overlap(type, 3, 8), *found[2];
-    salvo_matrix *matrix = dense_to_matrix(s, context, type, true);
-    if (sample) s->symmetry = SALVO_GENERAL;
-    salvo_matrix *z = dense_to_matrix(s, context, type, true);
-    salvo_solver_result result = {.size = sizeof result};
-    for (int joins = 0; joins < 2; joins++) {
-      const salvo_solver_options options = {.size = sizeof options, .eps = joins ? 1e-7 : 0};
-      OK(salvo_sqrt(matrix, NULL, z, &options, &result));
-      CHECK(result.error_bound < (joins ? 2e-5 : 1e-13));
-      found[joins] = dense_from_matrix(z, context);
+  for (enum solver solver = ROOT; solver < SOLVERS; solver++) {
+    const salvo_type type = solver % 2 ? SALVO_DOUBLE : SALVO_COMPLEX_DOUBLE;
+    double bounds[2] = {0, 0};
+    struct dense *exact = solve(solver, type, 0, &bounds[0]);
+    struct dense *joined = solve(solver, type, 1e-7, &bounds[1]);
+    CHECK(bounds[0] < 1e-12 && bounds[1] < 2e-5);
+    FOR_ELEMENTS(exact, i, j, r, c) {
+      CHECK(cabs(*value_at(exact, r, c) - *value_at(joined, r, c)) <= bounds[1]);
     }
-    FOR_ELEMENTS(s, i, j, r, c) {
-      CHECK(cabs(*value_at(found[0], r, c) - *value_at(found[1], r, c)) <= result.error_bound);
-    }
-    salvo_matrix_destroy(matrix), salvo_matrix_destroy(z);
-    dense_free(s), dense_free(found[0]), dense_free(found[1]);
-    close_clean(context);
+    dense_free(exact), dense_free(joined);
   }
+}
+
+/* It is so near I that the iteration ends before any product has made Z symmetric. */
+static void the_root_of_a_trusted_matrix_is_symmetric(void **state) {
+  (void)state;
+  const struct blocking one = blocking_of(1, (int32_t[]){2}, 1);
+  struct dense *empty = dense_mirror(dense_empty(&one, &one), SALVO_SYMMETRIC);
+  salvo_context *context = new_context(NULL);
+  salvo_matrix *a = dense_to_matrix(empty, context, SALVO_DOUBLE, false);
+  salvo_matrix *z = dense_to_matrix(empty, context, SALVO_DOUBLE, false);
+  OK(salvo_matrix_trust_symmetry(a));
+  OK(salvo_matrix_put_block(a, 0, 0, (double[]){1, 1e-3 + 5e-7, 1e-3, 1}));
+  OK(salvo_matrix_assemble(a));
+  OK(salvo_sqrt(a, NULL, z, &(salvo_solver_options){.eps = 1e-4}, NULL));
+  struct dense *found = dense_from_matrix(z, context);
+  CHECK(*value_at(found, 0, 1) != 0 && *value_at(found, 0, 1) == *value_at(found, 1, 0));
+  dense_free(found), dense_free(empty);
+  OK(salvo_context_destroy(context));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(molecules_are_found_on_any_distribution),
       cmocka_unit_test(results_come_back_in_the_callers_blocks),
+      cmocka_unit_test(the_root_of_a_trusted_matrix_is_symmetric),
   };
   return RUN_TESTS(tests);
 }

@@ -203,9 +203,12 @@ static void multiply_fine(struct cpu_multiplication *m, struct panel_pair pair,
 
 static void take_step(struct cpu_multiplication *m, struct panel_pair pair,
                       struct progress progress) {
-  if (!step_has_work(m->coarsening.is_used ? &m->coarsening.job : &m->job, pair.slice)) return;
-  if (!m->coarsening.is_used || !multiply_coarse(m, pair, progress))
+  const bool is_coarse = m->coarsening.is_used;
+  if (!step_has_work(is_coarse ? &m->coarsening.job : &m->job, pair.slice)) {
+    if (is_coarse) team_count(&m->coarse, pair.slice);
+  } else if (!is_coarse || !multiply_coarse(m, pair, progress)) {
     multiply_fine(m, pair, progress);
+  }
 }
 
 /* Without a schedule, the one call takes all steps. */

@@ -109,6 +109,10 @@ void team_index(struct team *team, int64_t slice) {
   timer_stop(team->job->resources->timers);
 }
 
+void team_count(struct team *team, int64_t slice) {
+  flop_counter_add(&team->counter, slice, &team->counted);
+}
+
 void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
                    struct progress progress) {
   const struct job *job = team->job;
@@ -129,7 +133,7 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
     work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
     stopwatch_stop(&worker->watch, seconds);
   }
-  if (team->coarsening) flop_counter_add(&team->counter, slice, &team->counted);
+  if (team->coarsening) team_count(team, slice);
   stopwatch_report(seconds, timers);
   timer_stop(timers);
 }

@@ -31,6 +31,9 @@ void team_index(struct team *team, int64_t slice);
 void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
                    struct progress progress);
 
+/* Takes its place for a coarse step that has no products, as fine ones may still count. */
+void team_count(struct team *team, int64_t slice);
+
 /* Adds the work of all steps. The team may be all zeros. */
 void team_tally(const struct team *team, struct tally *tally);
 

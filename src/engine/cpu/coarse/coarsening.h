@@ -35,7 +35,7 @@ static inline bool coarse_result_is_held(const struct problem *problem) {
   return drops_small_blocks(problem) && problem->eps >= DBL_MIN && problem->eps <= DBL_MAX / 2;
 }
 
-/* Whatever the job's workload is. */
+/* Whether the problem and the kernels permit coarsening. The job needs no workload yet. */
 bool coarsening_is_allowed(const struct job *job);
 
 /* Decides whether to coarsen a job that takes `cost` cycles, and if so builds the coarse panels'

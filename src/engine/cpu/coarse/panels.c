@@ -139,9 +139,9 @@ static salvo_status write_panel(struct coarsening *coarsening, int side, int64_t
 static salvo_status coarsen_panel(struct coarsening *coarsening, int side, int64_t slice,
                                   struct scope *scope) {
   const struct panel *fine = &coarsening->fine->load->side[side].panels[slice];
-  const int64_t rows = coarse_axis_of(coarsening, side, ROWS, slice).groups;
+  const struct coarse_axis rows = coarse_axis_of(coarsening, side, ROWS, slice);
   struct scope scratch = scope_open(scope->pool, LABEL_WORK);
-  int64_t *start = SCOPE_NEW(&scratch, int64_t, rows + 1);
+  int64_t *start = SCOPE_NEW(&scratch, int64_t, rows.groups + 1);
   struct ref_list list = {.refs = SCOPE_NEW(&scratch, struct block_ref, panel_block_count(fine)),
                           .count = panel_block_count(fine),
                           .pool = scope->pool};
@@ -149,7 +149,7 @@ static salvo_status coarsen_panel(struct coarsening *coarsening, int side, int64
   const struct lister lister = {
       .side = side,
       .panel = fine,
-      .rows = coarse_axis_of(coarsening, side, ROWS, slice),
+      .rows = rows,
       .cols = coarse_axis_of(coarsening, side, COLS, slice),
       .pools_shares = pools_shares(coarsening->fine),
       .threads = coarsening->fine->threads,
@@ -159,7 +159,7 @@ static salvo_status coarsen_panel(struct coarsening *coarsening, int side, int64
   salvo_status status = scratch.status;
   if (status == SALVO_SUCCESS) {
     list_panel(&lister, &list, start);
-    status = refs_sort_groups(&list, rows, start);
+    status = refs_sort_groups(&list, rows.groups, start);
   }
   if (status == SALVO_SUCCESS) status = write_panel(coarsening, side, slice, &list, start, scope);
   scope_close(&scratch);

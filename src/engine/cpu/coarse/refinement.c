@@ -198,7 +198,8 @@ static struct amount uncovered(const struct coarsening *coarsening, int64_t grou
   return amount;
 }
 
-/* Counts the most blocks that each of a group's rows can have, and returns the most of them all. */
+/* Counts the most blocks that each of a group's rows can have, and returns the sum of
+ * those, with their elements. */
 static struct amount bound_group(const struct coarsening *coarsening, int64_t group,
                                  int64_t *row_blocks) {
   const struct storage *coarse = &coarsening->result;
