@@ -162,6 +162,11 @@
 #define PREFETCH_BYTES (8 * KIB)
 #define PACKED_PREFETCH_BYTES (4 * KIB)
 
+/* A matrix with a symmetry multiplies a vector in up to so many parts, while it has so many
+ * elements for each of their partial sums. */
+#define MOST_MATVEC_PARTS 128
+#define ELEMENTS_PER_PARTIAL_SUM 24
+
 /* Loops over fewer blocks or bytes than this are not worth waking threads for. */
 #define PARALLEL_BLOCKS 2048
 #define PARALLEL_BYTES (128 * KIB)

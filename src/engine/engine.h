@@ -101,7 +101,8 @@ static inline enum reduction_kind measure_kind(enum measure measure) {
                                   : REDUCTION_SUM;
 }
 
-/* y = A x for this rank's blocks of A, with vectors that are whole. */
+/* y = A x for this rank's blocks of A, with vectors that are whole. Only the CPU engine takes an A
+ * with a symmetry. */
 struct matvec {
   struct resources resources;
   struct sparse a;
@@ -111,6 +112,8 @@ struct matvec {
   int threads;
   struct product *products; /* room for a row's products, for each thread */
   int64_t stride;
+  struct matvec_part *parts; /* instead, with a symmetry */
+  int64_t part_count;
   struct axis_lines lines;
   struct acc_memory shares;
 };

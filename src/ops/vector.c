@@ -116,7 +116,7 @@ salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const
   TRY(begin_composite(&call, a, NULL, op_check(op)));
   TRY(vector_check_length(a));
   salvo_matrix *expanded = NULL;
-  if (op != SALVO_OP_NONE || a->symmetry != SALVO_GENERAL) TRY(create_expanded(op, a, &expanded));
+  if (!applier_takes(op, a)) TRY(create_expanded(op, a, &expanded));
   struct operation operation = operation_open(TIMER_VECTOR, expanded ? expanded : a, NULL, NULL);
   struct dual_buffer vectors[VECTORS] = {{0}};
   const salvo_status status = multiply(&operation, vectors, alpha, x, beta, y);

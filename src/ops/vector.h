@@ -4,7 +4,13 @@
 
 #include "ops/operation.h"
 
-/* For products of a general matrix, the operation's first, with vectors. */
+/* Whether op(matrix) can be multiplied as it is stored. All ranks get the same answer. */
+static inline bool applier_takes(salvo_op op, const salvo_matrix *matrix) {
+  return op == SALVO_OP_NONE &&
+         (matrix->symmetry == SALVO_GENERAL || !matrix->context->any_rank_has_device);
+}
+
+/* For products of such a matrix, the operation's first, with vectors. */
 struct applier {
   struct operation *operation;
   const struct engine *engine;

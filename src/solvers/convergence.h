@@ -29,6 +29,14 @@ static inline void expect_squaring(struct convergence *convergence, double facto
   convergence->earlier = earlier;
 }
 
+/* The step that expect_squaring() announced leaves nothing but the filter's noise. Forming its
+ * error would only confirm that. */
+static inline bool step_is_the_last(const struct solver *solver,
+                                    const struct convergence *convergence) {
+  const double earlier = convergence->earlier.frobenius;
+  return convergence->factor > 0 && convergence->factor * earlier * earlier < solver->filter;
+}
+
 /* Collective. Begins the next iteration: measures and reports its error, and judges it. Fails after
  * too many. */
 salvo_status convergence_judge(struct solver *solver, struct convergence *convergence,

@@ -137,7 +137,7 @@ salvo_status solver_expand(struct solver *solver, salvo_op op, const salvo_matri
                            const salvo_matrix **expanded) {
   salvo_matrix *copy = NULL;
   *expanded = matrix;
-  if (!matrix || (op == SALVO_OP_NONE && matrix->symmetry == SALVO_GENERAL)) return SALVO_SUCCESS;
+  if (!matrix || applier_takes(op, matrix)) return SALVO_SUCCESS;
   TRY(solver_matrix_like(solver, matrix, SALVO_GENERAL, &copy));
   *expanded = copy;
   return salvo_matrix_transpose(op, matrix, copy);

@@ -58,8 +58,8 @@ static inline bool is_hermitian(const salvo_matrix *matrix) {
   return matrix_mirror_form(matrix) == mirror_form(SALVO_HERMITIAN, matrix->type);
 }
 
-/* Gives op(matrix) as a general matrix, for products with vectors. It is a work matrix only if it
- * must be. NULL stays NULL. */
+/* Gives op(matrix) as products with vectors need it. It is a work matrix only if it must be. NULL
+ * stays NULL. */
 salvo_status solver_expand(struct solver *solver, salvo_op op, const salvo_matrix *matrix,
                            const salvo_matrix **expanded);
 salvo_status solver_expand_both(struct solver *solver, const salvo_matrix *matrix,

@@ -203,6 +203,35 @@ static void check_multiply_vector(struct variety *v) {
   }
 }
 
+/* Large enough for the rows to be cut into parts. In a band, each part reaches its own columns. */
+static void check_multiply_long_vector(struct variety *v) {
+  if (v->symmetry == SALVO_GENERAL) return;
+  v->rows = v->cols = blocking_random(90, 1, 16);
+  const int64_t length = extent(&v->rows), reach = one_in(2) ? 25 : v->rows.count;
+  struct dense *model = dense_random(&v->rows, &v->cols, v->type, 90, 2);
+  FOR_BLOCKS(model, i, j) {
+    if (llabs(i - j) <= reach && i % 29 != 0 && j % 29 != 0) continue;
+    *presence(model, i, j) = false;
+    FOR_BLOCK(model, i, j, r, c) * value_at(model, r, c) = 0;
+  }
+  const struct sample a = sample_of(v, dense_mirror(model, v->symmetry));
+  double complex *x = random_vector(v, length);
+  void *xs = typed_array(v, x, length);
+  void *ys[] = {typed_array(v, NULL, length), typed_array(v, NULL, length)};
+  for (int turn = 0; turn < 2; turn++) {
+    use_threads(turn == 0 ? 1 : 3);
+    OK(salvo_matrix_multiply_vector(SALVO_OP_NONE, salvo_real(1), a.matrix, xs, salvo_real(0),
+                                    ys[turn]));
+  }
+  for (int64_t r = 0; r < length; r++) {
+    double complex sum = 0;
+    for (int64_t c = 0; c < length; c++) sum += *value_at(model, r, c) * x[c];
+    expect_near(v, typed_value(v, ys[0], r), sum, (double)length);
+    CHECK(typed_value(v, ys[0], r) == typed_value(v, ys[1], r));
+  }
+  free(x), free(xs), free(ys[0]), free(ys[1]);
+}
+
 static void check_lookup(struct variety *v) {
   const struct sample a = sample_random(v, v->symmetry);
   FOR_BLOCKS(a.model, i, j) {
@@ -321,6 +350,7 @@ int main(void) {
       VARIETY_TEST(check_diagonal),
       VARIETY_TEST(check_reductions),
       VARIETY_TEST(check_multiply_vector),
+      VARIETY_TEST(check_multiply_long_vector),
       VARIETY_TEST(check_lookup),
       cmocka_unit_test(a_symmetric_matrix_is_balanced_whatever_the_owners),
       cmocka_unit_test(a_broken_symmetry_or_a_mismatch_is_refused_and_changes_nothing),

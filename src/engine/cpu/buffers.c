@@ -6,15 +6,6 @@
 
 /* ---- Panels in place ---- */
 
-static bool is_stored_as_needed(const struct job *job, int side) {
-  const struct problem *problem = job->problem;
-  const struct operand *operand = &problem->operand[side];
-  return operand->storage->values.host && operand->op == panel_form(problem, side) &&
-         !operand->mirror_form && (side == SIDE_A || scalar_equals(problem->alpha, 1)) &&
-         !problem->extent[INNER].is_limited && job->load->side[side].sources->received.bytes == 0 &&
-         operand->storage->elements <= UINT32_MAX;
-}
-
 /* Returns whether the panel's values lie just as if it were packed. */
 static bool point_at_sources(const struct panel *panel, int64_t element) {
   const int shift = __builtin_ctzll((uint64_t)element);

@@ -51,6 +51,9 @@ static inline int32_t highest_in_row(const struct panel *b, int64_t row) {
                                                    : LOG_NORM_OF_NO_BLOCK;
 }
 
+/* Whether a side's local panels can be read from the matrix's own values. */
+bool is_stored_as_needed(const struct job *job, int side);
+
 /* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
 void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
               struct acc_memory to);

@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/cpu/mirrored_matvec.h"
 
 /* Consecutive rows whose blocks a stack's 32-bit offsets can reach. */
 struct row_run {
@@ -23,6 +24,7 @@ static salvo_status check_rows(const struct storage *a) {
 }
 
 salvo_status host_reserve_matvec(struct matvec *matvec, struct workspace workspace) {
+  if (matvec->a.mirror_form) return mirrored_matvec_reserve(matvec, workspace.host);
   TRY(check_rows(matvec->a.storage));
   matvec->threads = threads_wanted();
   matvec->stride = round_up(storage_longest_row(matvec->a.storage) + STACK_LOOKAHEAD, CACHE_LINE);
@@ -65,6 +67,10 @@ static struct stack row_stack(const struct matvec *matvec, const struct row_run 
 void host_matvec(const struct matvec *matvec, struct acc_memory x, struct acc_memory y) {
   struct cpu *cpu = matvec->resources.cpu;
   zero_bytes(host_address(y, 0), matvec->length * type_bytes(matvec->a.type));
+  if (matvec->a.mirror_form) {
+    mirrored_matvec(matvec, host_address(x, 0), host_address(y, 0));
+    return;
+  }
   cpu_begin(cpu, matvec->a.extent[ROWS].largest, 1);
   for (struct row_run run = {0}; next_run(matvec, &run);) {
     const struct cpu_operands operands = {

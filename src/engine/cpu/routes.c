@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "cpu/cpu.h"
+#include "engine/cpu/packed_panels.h"
 
 /* This stride shares no factor with the usual periods of block sizes. */
 static int64_t sample_stride(const struct workload *load) {
@@ -97,11 +98,17 @@ static void add_costs(struct route_costs *costs, const struct job *job, struct m
   }
 }
 
+static double copying_cycles(const struct panel *panel, double reals_per_element) {
+  return PACKING_CYCLES_PER_BLOCK * (double)panel_block_count(panel) +
+         PACKING_CYCLES_PER_ELEMENT * (double)panel->elements * reals_per_element;
+}
+
+/* A panel that cannot be read in place is copied on either route. */
 static struct route_costs estimate(const struct job *job, struct mixing mixing) {
   const struct workload *load = job->load;
   const int64_t stride = sample_stride(load);
   struct route_costs costs = {0, 0};
-  double copying = 0;
+  struct route_costs copying = {0, 0};
   const int64_t parts = type_parts(job->problem->type);
   const int64_t height = parts * (int64_t)fmax(load->dimension[ROWS].typical, 1);
   const double growth[SIDES] = {
@@ -115,12 +122,14 @@ static struct route_costs estimate(const struct job *job, struct mixing mixing) 
     }
     for (int side = 0; side < SIDES; side++) {
       const struct panel *panel = &load->side[side].panels[slice];
-      copying += PACKING_CYCLES_PER_BLOCK * (double)panel_block_count(panel) +
-                 PACKING_CYCLES_PER_ELEMENT * (double)(panel->elements * parts) * growth[side];
+      copying.packed += copying_cycles(panel, (double)parts * growth[side]);
+      if (panel->sources && packs_from_sources(job->problem) && !is_stored_as_needed(job, side))
+        copying.in_place += copying_cycles(panel, (double)parts);
     }
   }
   const double share = (double)stride * stored_share(job);
-  return (struct route_costs){costs.in_place * share, costs.packed * share + copying};
+  return (struct route_costs){costs.in_place * share + copying.in_place,
+                              costs.packed * share + copying.packed};
 }
 
 void route_without_packing(struct job *job) {
