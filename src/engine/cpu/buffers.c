@@ -81,9 +81,13 @@ salvo_status host_buffers_reserve(const struct host_buffers *buffers, int side, 
       [PANEL_EVEN_STEP] = measured[PANEL_EVEN_STEP], [PANEL_OUTGOING] = measured[PANEL_OUTGOING]};
   int64_t *odd = &bytes[buffer_of_step(buffers, side, 1)];
   *odd = max64(*odd, measured[PANEL_ODD_STEP]);
-  for (int i = 0; i < PANEL_BUFFERS; i++)
-    TRY(buffer_ensure_size(resources->host, &resources->panels[side][i], LABEL_PANELS,
-                           is_used ? bytes[i] : 0, 0));
+  for (int i = 0; i < PANEL_BUFFERS; i++) {
+    struct buffer *buffer = &resources->panels[side][i];
+    const int64_t needed = is_used ? bytes[i] : 0;
+    /* An idle buffer would keep its pages from the packed panels, which take its place. */
+    if (needed == 0) buffer_release(resources->host, buffer);
+    TRY(buffer_ensure_size(resources->host, buffer, LABEL_PANELS, needed, 0));
+  }
   return SALVO_SUCCESS;
 }
 

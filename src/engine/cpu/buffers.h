@@ -29,7 +29,8 @@ salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side, s
 /* Sets `bytes`. */
 void host_buffers_measure(struct host_buffers *buffers);
 
-/* Grows a side's buffers. Unless `is_used`, it only records that they hold nothing. */
+/* Grows a side's buffers. Those that are not needed, or all unless `is_used`, go back to the pool.
+ */
 salvo_status host_buffers_reserve(const struct host_buffers *buffers, int side, bool is_used);
 
 /* The buffer of a step's panel, and that of deliveries. */
