@@ -11,8 +11,8 @@ struct projection {
   struct spectrum spectrum;
   double blur;       /* by which h's eigenvalues may be off */
   double resolution; /* the smallest gap that this attempt can see, over the spectrum's width */
-  /* The results. X is a Hermitian work matrix, and so is the error X - X X, which may be from
-   * before the last step. h's gap, as the iteration saw it, is mu - clearance to mu + clearance. */
+  /* The results. X is a Hermitian work matrix, and so is the error X - X X, which is empty if it
+   * was not formed. h's gap, as the iteration saw it, is mu - clearance to mu + clearance. */
   salvo_matrix *x, *error;
   double mu, clearance;
   struct metal_watch {

@@ -134,7 +134,7 @@ static salvo_status iterate(struct purification *p) {
     TRY(solver->options.method == SALVO_METHOD_TC2 ? choose_tc2(p, &gamma)
                                                    : choose_trs4(p, &gamma));
     TRY(take_step(p, gamma));
-    if (step_is_the_last(solver, &p->convergence)) return SALVO_SUCCESS;
+    if (step_is_the_last(solver, &p->convergence)) return salvo_matrix_clear(p->error);
   }
 }
 

@@ -15,7 +15,8 @@ salvo_status expression_norm(const struct expression *expression, const struct e
                              double *norm);
 salvo_status matrix_spectral_norm(struct solver *solver, const salvo_matrix *matrix, double *norm);
 
-/* `computed` is the same residual, up to its sign, as the iteration's filtered products gave it. */
+/* `computed` is the same residual, up to its sign, as the iteration's filtered products gave it; or
+ * it is empty. */
 salvo_status residual_measure(struct solver *solver, const struct expression *residual,
                               const struct expression *adjoint, const salvo_matrix *computed,
                               struct norms *norms);

@@ -8,8 +8,8 @@
 
 enum { MOST_FACTORS = 3, MOST_TERMS = 2 };
 
-/* left (the sum of the terms) right. The matrices are general, and NULL stands for I. A term
- * has at least one that is not NULL. */
+/* left (the sum of the terms) right. The matrices are as solver_expand() gives them, and NULL
+ * stands for I. A term has at least one that is not NULL. */
 struct expression {
   const salvo_matrix *left[MOST_FACTORS];
   struct term {

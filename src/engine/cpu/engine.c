@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "engine/common/result.h"
 #include "engine/cpu/buffers.h"
+#include "engine/cpu/coarse/plan.h"
 #include "engine/cpu/coarse/refinement.h"
 #include "engine/cpu/coarse/stored_panels.h"
 #include "engine/cpu/coarse/values.h"

@@ -59,7 +59,7 @@ salvo_status mirrored_matvec_reserve(struct matvec *matvec, struct scope *scope)
   struct matvec_part *parts = SCOPE_NEW(scope, struct matvec_part, count);
   TRY(scope->status);
   const int64_t allowed = 2 * matvec->length + storage->elements / ELEMENTS_PER_PARTIAL_SUM;
-  while ((total = cut_parts(&matvec->a, parts, count)) > allowed) count /= 2;
+  while ((total = cut_parts(&matvec->a, parts, count)) > allowed) count -= ceil_div(count, 4);
   char *sums = scope_alloc(scope, total, element);
   TRY(scope->status);
   for (struct matvec_part *part = parts; part < parts + count; part++) {
@@ -112,6 +112,7 @@ static void add_parts(const struct matvec *matvec, salvo_range stretch, char *y)
 
 void mirrored_matvec(const struct matvec *matvec, const void *x, void *y) {
   enum { STRETCH = 1024 };
+  if (matvec->part_count == 0) return;
 #pragma omp parallel if (matvec->part_count > 1)
   {
 #pragma omp for schedule(dynamic)

@@ -10,6 +10,8 @@
 
 #include "engine/cpu/coarse/groups.h"
 
+#include <float.h>
+
 struct coarsening {
   bool is_used;
   const struct job *fine;
@@ -35,17 +37,8 @@ static inline bool coarse_result_is_held(const struct problem *problem) {
   return drops_small_blocks(problem) && problem->eps >= DBL_MIN && problem->eps <= DBL_MAX / 2;
 }
 
-/* Whether the problem and the kernels permit coarsening. The job needs no workload yet. */
-bool coarsening_is_allowed(const struct job *job);
-
-/* Decides whether to coarsen a job that takes `cost` cycles, and if so builds the coarse panels'
- * indices. The caller releases `products`, also after a failure. */
-salvo_status coarsening_decide(struct coarsening *coarsening, const struct job *fine, double cost,
-                               struct scope *scope);
-
-/* Takes the memory for the steps. Unless the coarse result is held, the fine job must have its
- * result. */
-salvo_status coarsening_reserve(struct coarsening *coarsening, struct scope *scope);
+/* Begins the coarse workload, from the groups. */
+salvo_status coarsening_set_dimensions(struct coarsening *coarsening, struct scope *scope);
 
 /* The rows or the columns of one panel, with the groups that they form. */
 struct coarse_axis {

@@ -2,7 +2,7 @@
 
 #include "base/tuning.h"
 #include "cpu/cpu.h"
-#include "engine/cpu/coarse/coarsening.h"
+#include "engine/cpu/coarse/plan.h"
 
 bool stored_panels_are_worth_trying(const struct job *job) {
   const struct problem *problem = job->problem;
