@@ -133,12 +133,14 @@ static void a_coarse_product_spends_no_more_than_its_shares(void **state) {
     problem.a = dense_random(&ones, &ones, problem.type, 100, 0);
     problem.b = dense_random(&ones, &ones, problem.type, 100, 0);
     problem.c = dense_random(&ones, &ones, problem.type, 100, 0);
-    const double term = exp2((sample % 24 / 2 - 4) / 4.0) / COUNT;
+    const int quarter_octaves = sample % 24 / 2 - 4;
+    const double term = exp2(quarter_octaves / 4.0) / COUNT;
     FOR_BLOCKS(problem.a, i, j) {
       *value_at(problem.a, i, j) = 1;
       *value_at(problem.b, i, j) = sample % 2 && i % 2 ? 0.8 / COUNT : term;
     }
-    const double exact = COUNT / 2 * creal(*value_at(problem.b, 0, 0) + *value_at(problem.b, 1, 0));
+    const double exact =
+        COUNT / 2.0 * creal(*value_at(problem.b, 0, 0) + *value_at(problem.b, 1, 0));
     struct dense *found = multiply(&problem, true, NULL);
     FOR_BLOCKS(found, i, j)
     CHECK(cabs(*value_at(found, i, j) - exact) <= (*presence(found, i, j) ? 1 : 2) * problem.eps);

@@ -72,7 +72,7 @@ salvo_status mirrored_matvec_reserve(struct matvec *matvec, struct scope *scope)
 }
 
 static void multiply_part(const struct sparse *a, const struct matvec_part *part, const char *x,
-                          char *y) {
+                          void *y) {
   const struct storage *storage = a->storage;
   const struct extent *rows = &a->extent[ROWS], *cols = &a->extent[COLS];
   const int64_t element = type_bytes(a->type);
@@ -85,7 +85,7 @@ static void multiply_part(const struct sparse *a, const struct matvec_part *part
           rows->size[i],
           cols->size[j],
           {x + rows->first[i] * element, x + cols->first[j] * element},
-          {y + rows->first[i] * element,
+          {(char *)y + rows->first[i] * element,
            part->sums + (cols->first[j] - part->reach.begin) * element},
           i == j ? 0 : a->mirror_form};
       prefetch_stretch(work.values, PREFETCH_BYTES / 2,

@@ -208,9 +208,8 @@ static void count_by_histograms(const struct job *job, struct tally *tally, stru
   const struct dimension *rows = &job->load->dimension[ROWS], *cols = &job->load->dimension[COLS];
   const int64_t levels = range.end - range.begin, top = range.end - 1;
   /* The blocks of A at a level meet those of B at all earlier ones. */
-  struct line_count of_a[WINDOW + 1], of_b[WINDOW], met = {{0}, 0};
-  zero_bytes(of_a, (levels + 1) * SIZEOF(struct line_count));
-  zero_bytes(of_b, levels * SIZEOF(struct line_count));
+  struct line_count of_a[WINDOW + 1], of_b[WINDOW + 1], met = {{0}, 0};
+  for (int64_t level = 0; level <= levels; level++) of_a[level] = of_b[level] = met;
   for (const struct panel_block *b = meeting.b; b < meeting.b + meeting.b_count; b++)
     count_block(&of_b[top - b->log_norm], cols, b->col, 1);
   for (const struct column_entry *a = meeting.a; a < meeting.a + meeting.a_count; a++)
