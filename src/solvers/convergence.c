@@ -10,8 +10,7 @@ enum { DEFAULT_MAX_ITERATIONS = 200, NOISE_FACTOR = 10, DIVERGENCE_FACTOR = 10 }
 
 /* Further steps no longer help the bulk of the states. */
 static bool has_stalled(const struct convergence *c) {
-  const double earlier = c->earlier.frobenius;
-  return c->factor > 0 && c->now.frobenius > fmin(2 * c->factor * earlier * earlier, earlier / 2);
+  return c->factor > 0 && c->now.frobenius > fmin(2 * expected_error(c), c->earlier.frobenius / 2);
 }
 
 /* Decides by the 2-norm, and measures it only where this step's verdict or the next needs it. */

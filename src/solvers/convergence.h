@@ -29,12 +29,15 @@ static inline void expect_squaring(struct convergence *convergence, double facto
   convergence->earlier = earlier;
 }
 
-/* The step that expect_squaring() announced leaves nothing but the filter's noise. Forming its
- * error would only confirm that. */
+/* The Frobenius norm that the step which expect_squaring() announced leaves in exact arithmetic. */
+static inline double expected_error(const struct convergence *convergence) {
+  return convergence->factor * convergence->earlier.frobenius * convergence->earlier.frobenius;
+}
+
+/* That step leaves nothing but the filter's noise. Forming its error would only confirm that. */
 static inline bool step_is_the_last(const struct solver *solver,
                                     const struct convergence *convergence) {
-  const double earlier = convergence->earlier.frobenius;
-  return convergence->factor > 0 && convergence->factor * earlier * earlier < solver->filter;
+  return convergence->factor > 0 && expected_error(convergence) < solver->filter;
 }
 
 /* Collective. Begins the next iteration: measures and reports its error, and judges it. Fails after

@@ -58,6 +58,7 @@ salvo_status mirrored_matvec_reserve(struct matvec *matvec, struct scope *scope)
   int64_t total = 0;
   struct matvec_part *parts = SCOPE_NEW(scope, struct matvec_part, count);
   TRY(scope->status);
+  /* Parts that reach far cost a copy of y each, so there are fewer of them. Two always fit. */
   const int64_t allowed = 2 * matvec->length + storage->elements / ELEMENTS_PER_PARTIAL_SUM;
   while ((total = cut_parts(&matvec->a, parts, count)) > allowed) count -= ceil_div(count, 4);
   char *sums = scope_alloc(scope, total, element);
