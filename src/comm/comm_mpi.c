@@ -1,9 +1,9 @@
 #include "comm/comm.h"
 
 #include "base/util.h"
+#include "comm/mpi_handle.h"
 
 #include <limits.h>
-#include <mpi.h>
 #include <stdlib.h>
 
 struct transport {
@@ -13,7 +13,11 @@ struct transport {
   MPI_Request requests[]; /* a send and a receive per peer, so that starting one cannot fail */
 };
 
-static salvo_status checked(int code, const char *action) {
+MPI_Comm mpi_handle(const struct comm *comm) {
+  return comm->transport->comm;
+}
+
+salvo_status mpi_checked(int code, const char *action) {
   if (code == MPI_SUCCESS) return SALVO_SUCCESS;
   char text[MPI_MAX_ERROR_STRING] = "";
   int length = 0;
@@ -59,15 +63,15 @@ salvo_status comm_open(struct comm *comm, const int *communicator) {
   MPI_Comm theirs = MPI_COMM_NULL, ours = MPI_COMM_NULL;
   int rank = 0, size = 0;
   TRY(find_communicator(*communicator, &theirs));
-  TRY(checked(MPI_Comm_size(theirs, &size), "count the ranks"));
+  TRY(mpi_checked(MPI_Comm_size(theirs, &size), "count the ranks"));
   if (size == 1) return SALVO_SUCCESS;
-  TRY(checked(MPI_Comm_dup(theirs, &ours), "duplicate the communicator"));
+  TRY(mpi_checked(MPI_Comm_dup(theirs, &ours), "duplicate the communicator"));
   MPI_Comm_set_errhandler(ours, MPI_ERRORS_RETURN);
   MPI_Comm_rank(ours, &rank);
 
   struct transport *transport = malloc(sizeof *transport + 2 * (size_t)size * sizeof(MPI_Request));
   int all_have_one = transport != NULL;
-  const salvo_status status = checked(
+  const salvo_status status = mpi_checked(
       MPI_Allreduce(MPI_IN_PLACE, &all_have_one, 1, MPI_INT, MPI_MIN, ours), "reduce a status");
   if (status != SALVO_SUCCESS || !all_have_one || !transport) {
     free(transport);
@@ -123,9 +127,9 @@ static salvo_status reduce(struct comm *comm, MPI_Op op, void *values, int64_t c
   TRY(comm_check_thread(comm));
   const int64_t piece = min64(1 << 22, comm->largest_count);
   for (int64_t done = 0; comm->transport && done < count; done += piece)
-    TRY(checked(MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * each,
-                              (int)min64(count - done, piece), type, op, comm->transport->comm),
-                "reduce"));
+    TRY(mpi_checked(MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * each,
+                                  (int)min64(count - done, piece), type, op, comm->transport->comm),
+                    "reduce"));
   return SALVO_SUCCESS;
 }
 
@@ -156,12 +160,12 @@ salvo_status comm_broadcast(struct comm *comm, void *data, int64_t bytes, int ro
   if (code == MPI_SUCCESS)
     code = MPI_Bcast(data, message.count, message.type, root, comm->transport->comm);
   forget(&message);
-  return checked(code, "broadcast");
+  return mpi_checked(code, "broadcast");
 }
 
 salvo_status comm_all_to_all(struct comm *comm, int64_t *values) {
   if (!comm->transport) return SALVO_SUCCESS;
-  return checked(
+  return mpi_checked(
       MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, values, 1, MPI_INT64_T, comm->transport->comm),
       "exchange sizes");
 }
@@ -171,15 +175,15 @@ salvo_status comm_count_on_node(struct comm *comm, uint64_t key, int *place, int
   *count = 1;
   if (!comm->transport) return SALVO_SUCCESS;
   MPI_Comm node = MPI_COMM_NULL, alike = MPI_COMM_NULL;
-  TRY(checked(MPI_Comm_split_type(comm->transport->comm, MPI_COMM_TYPE_SHARED, comm->rank,
-                                  MPI_INFO_NULL, &node),
-              "find the ranks on this node"));
+  TRY(mpi_checked(MPI_Comm_split_type(comm->transport->comm, MPI_COMM_TYPE_SHARED, comm->rank,
+                                      MPI_INFO_NULL, &node),
+                  "find the ranks on this node"));
   const int code = MPI_Comm_split(node, (int)(key % INT_MAX), comm->rank, &alike);
   MPI_Comm_free(&node);
-  TRY(checked(code, "group the ranks on this node"));
+  TRY(mpi_checked(code, "group the ranks on this node"));
   MPI_Comm_rank(alike, place);
   MPI_Comm_size(alike, count);
-  return checked(MPI_Comm_free(&alike), "free a communicator");
+  return mpi_checked(MPI_Comm_free(&alike), "free a communicator");
 }
 
 void comm_find_in_world(int *rank, int *size) {
@@ -266,5 +270,5 @@ salvo_status comm_wait(struct comm *comm) {
     note(transport, MPI_Wait(&transport->requests[transport->pending - 1], MPI_STATUS_IGNORE));
   const int code = transport->first_error;
   transport->first_error = MPI_SUCCESS;
-  return checked(code, "transfer blocks");
+  return mpi_checked(code, "transfer blocks");
 }
