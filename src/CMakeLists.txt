@@ -2,7 +2,7 @@ add_library(salvo_core OBJECT
   ${PROJECT_SOURCE_DIR}/acc/acc.c
   base/element.c base/reduction.c base/settings.c base/sized.c base/status.c base/timers.c
   base/device_nodes.c base/launcher.c base/system.c base/text.c base/version.c
-  comm/agree.c comm/call.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
+  comm/agree.c comm/call.c comm/exchange.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   device/arrays.c device/axpys.c device/cache.c device/launch.c device/device.c device/find.c
   device/life_cycle.c device/list.c device/memory.c device/programs.c device/staging.c device/steps.c
@@ -13,8 +13,9 @@ add_library(salvo_core OBJECT
   matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
   matrix/halves.c matrix/merge.c matrix/queue.c matrix/residence.c matrix/route.c matrix/symmetry.c
   matrix/unchecked.c
-  schedule/cannon.c schedule/layout.c schedule/panels.c schedule/requests.c
-  multiply/arguments.c multiply/multiply.c multiply/operands.c
+  schedule/arrivals.c schedule/deliveries.c schedule/layout.c schedule/panels.c schedule/requests.c
+  schedule/schedule.c schedule/survey.c schedule/thresholds.c
+  multiply/arguments.c multiply/multiply.c multiply/operands.c multiply/reduction.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c ops/norms.c
   ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c

@@ -75,6 +75,22 @@ DEVICE double quantizer(struct mixing mixing, int side, int32_t log_norm) {
   return 1.5 * as_double((exponent + MANTISSA_BITS - QUANTUM_OCTAVES) << MANTISSA_BITS);
 }
 
+/* ---- Blocks that travel ----
+ *
+ * A block that is rounded to floats for its journey is off by at most u times its norm. A product
+ * that then runs in single precision converts it without a further error, so the bound above covers
+ * it. One that runs in double precision has met only r = 2 roundings, and keeps this margin. */
+DEVICE int32_t travel_margin(void) {
+  const double roundings = 1.01 * 2;
+  return 24 * UNITS_PER_OCTAVE - log_norm_of_squares(roundings * roundings);
+}
+
+/* Such a block is not scaled. In this range nothing overflows, and what underflows in 2^32 numbers
+ * is within the factor 1.01. */
+DEVICE bool floats_can_hold(int32_t log_norm) {
+  return log_norm >= -76 * UNITS_PER_OCTAVE && log_norm <= 126 * UNITS_PER_OCTAVE;
+}
+
 /* ---- Tiles, on a device ----
  *
  * A tile's log-norm is its largest block's, for A less the threshold of that block's row. So if two

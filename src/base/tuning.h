@@ -37,6 +37,13 @@
 /* The summed index is cut into more slices until a panel averages at most this size. */
 #define PANEL_BYTES (128 * MIB)
 
+/* A message below this size is mostly latency, so neither steps nor spreading cut panels finer. */
+#define LEAST_MESSAGE_BYTES (256 * KIB)
+
+/* A rank's partial sums of C may take this many of the largest panels, or of its operands' shares.
+ */
+#define PARTIAL_SUM_IN_PANELS 2
+
 /* The cutting stops earlier if a panel's rows would average fewer blocks than this. */
 #define BLOCKS_PER_ROW_AND_STEP 3
 

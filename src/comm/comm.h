@@ -8,7 +8,7 @@
 
 struct comm {
   int rank, size;
-  int64_t bytes_sent, messages_sent; /* by comm_send() */
+  int64_t bytes_sent, messages_sent; /* to single peers */
   int largest_count;                 /* that MPI is given; tests lower it, alike on all ranks */
   struct transport *transport;       /* NULL on a single rank */
 };
@@ -27,6 +27,9 @@ salvo_status comm_reduce_integers(struct comm *comm, enum reduce_op how, int64_t
                                   int64_t count);
 salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *values,
                                int64_t count);
+/* In one reduction, the first `maxima` values become their maxima, and the others their sums. None
+ * is negative. */
+salvo_status comm_reduce_mixed(struct comm *comm, int64_t *values, int64_t maxima, int64_t count);
 salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count);
 /* Bitwise or: each byte is 0 on all ranks but one. */
 salvo_status comm_or_bytes(struct comm *comm, void *data, int64_t bytes);
@@ -46,9 +49,17 @@ bool comm_takes_cuda_memory(const struct comm *comm);
 
 /* Start a transfer of any size with another rank. Both sides know the size, and skip one of 0.
  * Transfers between two ranks pair up in the order in which each side starts them. Between waits, a
- * rank starts at most one send and one receive per peer. comm_wait() reports their failures. */
+ * rank starts at most two sends and two receives per peer. comm_wait() reports their failures. */
 void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes);
 void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes);
+
+/* For exchange.h. An offer is a send of up to SMALL_OFFER_BYTES, even of none. Of more, it only
+ * announces the size. The peer waits to look at it, and must then receive or discard a small one.
+ */
+enum { SMALL_OFFER_BYTES = 1 << 14 };
+void comm_offer(struct comm *comm, int peer, const void *data, int64_t bytes);
+salvo_status comm_look_at_offer(struct comm *comm, int peer, int64_t *bytes, bool *is_announced);
+void comm_discard(struct comm *comm, int peer, int64_t bytes);
 
 /* Lets started transfers advance: most MPIs move data only inside a call. Returns whether all are
  * done. */

@@ -6,11 +6,19 @@
 #include <limits.h>
 #include <stdlib.h>
 
+enum { DATA_TAG, NOTICE_TAG };
+enum { REQUESTS_PER_PEER = 4 };
+
 struct transport {
   MPI_Comm comm;
+  MPI_Op mixed;
   int first_error; /* of the transfers since the last wait */
   int pending;
-  MPI_Request requests[]; /* a send and a receive per peer, so that starting one cannot fail */
+  MPI_Request *requests; /* enough that starting a transfer cannot fail */
+  /* By peer. The complement shows a garbled size before memory is taken for it. */
+  struct notice {
+    int64_t bytes, complement;
+  } notices[];
 };
 
 MPI_Comm mpi_handle(const struct comm *comm) {
@@ -57,6 +65,15 @@ static salvo_status find_communicator(int handle, MPI_Comm *comm) {
   return SALVO_SUCCESS;
 }
 
+/* A value that is to be maximised travels as its complement, and so shows that by its sign. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's
+static void mix(void *theirs, void *ours, int *count, MPI_Datatype *type) {
+  (void)type;
+  const int64_t *from = theirs;
+  int64_t *to = ours;
+  for (int i = 0; i < *count; i++) to[i] = to[i] < 0 ? min64(to[i], from[i]) : to[i] + from[i];
+}
+
 salvo_status comm_open(struct comm *comm, const int *communicator) {
   *comm = (struct comm){.size = 1};
   if (!communicator) return SALVO_SUCCESS;
@@ -69,17 +86,25 @@ salvo_status comm_open(struct comm *comm, const int *communicator) {
   MPI_Comm_set_errhandler(ours, MPI_ERRORS_RETURN);
   MPI_Comm_rank(ours, &rank);
 
-  struct transport *transport = malloc(sizeof *transport + 2 * (size_t)size * sizeof(MPI_Request));
-  int all_have_one = transport != NULL;
+  struct transport *transport =
+      malloc(sizeof *transport +
+             (size_t)size * (sizeof(struct notice) + REQUESTS_PER_PEER * sizeof(MPI_Request)));
+  MPI_Op mixed = MPI_OP_NULL;
+  int all_have_one = transport && MPI_Op_create(mix, true, &mixed) == MPI_SUCCESS;
   const salvo_status status = mpi_checked(
       MPI_Allreduce(MPI_IN_PLACE, &all_have_one, 1, MPI_INT, MPI_MIN, ours), "reduce a status");
   if (status != SALVO_SUCCESS || !all_have_one || !transport) {
     free(transport);
+    if (mixed != MPI_OP_NULL) MPI_Op_free(&mixed);
     MPI_Comm_free(&ours);
     TRY(status);
-    return FAIL(SALVO_ERROR_MEMORY, "a rank has no memory for %d MPI requests", 2 * size);
+    return FAIL(SALVO_ERROR_MEMORY, "a rank has no memory for %d MPI requests",
+                REQUESTS_PER_PEER * size);
   }
-  *transport = (struct transport){.comm = ours, .first_error = MPI_SUCCESS};
+  *transport = (struct transport){.comm = ours,
+                                  .mixed = mixed,
+                                  .first_error = MPI_SUCCESS,
+                                  .requests = (void *)(transport->notices + size)};
   *comm =
       (struct comm){.rank = rank, .size = size, .largest_count = INT_MAX, .transport = transport};
   return SALVO_SUCCESS;
@@ -89,6 +114,7 @@ void comm_close(struct comm *comm) {
   if (!comm->transport) return;
   int finalized = 0;
   MPI_Finalized(&finalized);
+  if (!finalized) MPI_Op_free(&comm->transport->mixed);
   if (!finalized) MPI_Comm_free(&comm->transport->comm);
   free(comm->transport);
   comm->transport = NULL;
@@ -145,6 +171,15 @@ salvo_status comm_reduce_integers(struct comm *comm, enum reduce_op how, int64_t
                                   int64_t count) {
   return reduce(comm, how == REDUCE_SUM ? MPI_SUM : MPI_MAX, values, count, MPI_INT64_T,
                 sizeof *values);
+}
+
+salvo_status comm_reduce_mixed(struct comm *comm, int64_t *values, int64_t maxima, int64_t count) {
+  if (!comm->transport) return SALVO_SUCCESS;
+  for (int64_t i = 0; i < maxima; i++) values[i] = ~values[i];
+  const salvo_status status =
+      reduce(comm, comm->transport->mixed, values, count, MPI_INT64_T, sizeof *values);
+  for (int64_t i = 0; i < maxima; i++) values[i] = ~values[i];
+  return status;
 }
 
 salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *values,
@@ -223,32 +258,80 @@ static void note(struct transport *transport, int code) {
   if (transport->first_error == MPI_SUCCESS) transport->first_error = code;
 }
 
-/* Sends `outgoing`, or else receives into `incoming`. */
-static void start_transfer(struct comm *comm, int peer, const void *outgoing, void *incoming,
-                           int64_t bytes) {
+static void start_send(struct comm *comm, int peer, int tag, const void *data, int64_t bytes) {
   struct transport *transport = comm->transport;
   struct message message;
-  MPI_Request *request = &transport->requests[transport->pending];
   int code = describe(comm, bytes, &message);
   if (code == MPI_SUCCESS)
-    code =
-        outgoing
-            ? MPI_Isend(outgoing, message.count, message.type, peer, 0, transport->comm, request)
-            : MPI_Irecv(incoming, message.count, message.type, peer, 0, transport->comm, request);
+    code = MPI_Isend(data, message.count, message.type, peer, tag, transport->comm,
+                     &transport->requests[transport->pending]);
   forget(&message);
   transport->pending += code == MPI_SUCCESS;
   note(transport, code);
-}
-
-void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
-  if (bytes == 0) return;
-  start_transfer(comm, peer, data, NULL, bytes);
   comm->bytes_sent += bytes;
   comm->messages_sent++;
 }
 
+/* Without a request, it waits. */
+static int receive(struct comm *comm, int peer, void *data, int64_t bytes, MPI_Request *request) {
+  MPI_Comm ours = comm->transport->comm;
+  struct message message;
+  int code = describe(comm, bytes, &message);
+  if (code == MPI_SUCCESS)
+    code = request ? MPI_Irecv(data, message.count, message.type, peer, DATA_TAG, ours, request)
+                   : MPI_Recv(data, message.count, message.type, peer, DATA_TAG, ours,
+                              MPI_STATUS_IGNORE);
+  forget(&message);
+  note(comm->transport, code);
+  return code;
+}
+
+void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
+  if (bytes > 0) start_send(comm, peer, DATA_TAG, data, bytes);
+}
+
 void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
-  if (bytes > 0) start_transfer(comm, peer, NULL, data, bytes);
+  struct transport *transport = comm->transport;
+  if (bytes > 0 &&
+      receive(comm, peer, data, bytes, &transport->requests[transport->pending]) == MPI_SUCCESS)
+    transport->pending++;
+}
+
+void comm_offer(struct comm *comm, int peer, const void *data, int64_t bytes) {
+  struct notice *notice = &comm->transport->notices[peer];
+  *notice = (struct notice){bytes, ~bytes};
+  if (bytes <= SMALL_OFFER_BYTES)
+    start_send(comm, peer, DATA_TAG, data, bytes);
+  else
+    start_send(comm, peer, NOTICE_TAG, notice, sizeof *notice);
+}
+
+salvo_status comm_look_at_offer(struct comm *comm, int peer, int64_t *bytes, bool *is_announced) {
+  MPI_Comm ours = comm->transport->comm;
+  MPI_Status seen;
+  *bytes = 0;
+  TRY(mpi_checked(MPI_Probe(peer, MPI_ANY_TAG, ours, &seen), "wait for a message"));
+  *is_announced = seen.MPI_TAG == NOTICE_TAG;
+  if (!*is_announced) {
+    int count = 0;
+    TRY(mpi_checked(MPI_Get_count(&seen, MPI_BYTE, &count), "measure a message"));
+    *bytes = count;
+    return SALVO_SUCCESS;
+  }
+  struct notice notice = {0, 0};
+  TRY(mpi_checked(
+      MPI_Recv(&notice, sizeof notice, MPI_BYTE, peer, NOTICE_TAG, ours, MPI_STATUS_IGNORE),
+      "receive a size"));
+  if (notice.bytes != ~notice.complement)
+    return FAIL(SALVO_ERROR_COMMUNICATION,
+                "a garbled message from rank %d announces %" PRId64 " bytes", peer, notice.bytes);
+  *bytes = notice.bytes;
+  return SALVO_SUCCESS;
+}
+
+void comm_discard(struct comm *comm, int peer, int64_t bytes) {
+  char bin[SMALL_OFFER_BYTES];
+  receive(comm, peer, bin, min64(bytes, sizeof bin), NULL);
 }
 
 bool comm_progress(struct comm *comm) {

@@ -31,6 +31,11 @@ salvo_status comm_reduce_reals(struct comm *comm, enum reduce_op how, double *va
   return SALVO_SUCCESS;
 }
 
+salvo_status comm_reduce_mixed(struct comm *comm, int64_t *values, int64_t maxima, int64_t count) {
+  (void)comm, (void)values, (void)maxima, (void)count;
+  return SALVO_SUCCESS;
+}
+
 salvo_status comm_sum_floats(struct comm *comm, float *values, int64_t count) {
   (void)comm, (void)values, (void)count;
   return SALVO_SUCCESS;
@@ -74,6 +79,19 @@ void comm_send(struct comm *comm, int peer, const void *data, int64_t bytes) {
 
 void comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
   (void)comm, (void)peer, (void)data, (void)bytes;
+}
+
+void comm_offer(struct comm *comm, int peer, const void *data, int64_t bytes) {
+  (void)comm, (void)peer, (void)data, (void)bytes;
+}
+
+salvo_status comm_look_at_offer(struct comm *comm, int peer, int64_t *bytes, bool *is_announced) {
+  (void)comm, (void)peer, (void)bytes, (void)is_announced;
+  return SALVO_SUCCESS;
+}
+
+void comm_discard(struct comm *comm, int peer, int64_t bytes) {
+  (void)comm, (void)peer, (void)bytes;
 }
 
 bool comm_progress(struct comm *comm) {

@@ -37,6 +37,9 @@ salvo_status context_choose_engine(salvo_context *context, salvo_type type,
  * gets no more device memory once any rank has given up its device, and so cannot receive that. */
 salvo_status context_review_feeding_mpi(salvo_context *context);
 
+/* The same, for a call that has already found out whether any rank has. */
+void context_settle_feeding_mpi(salvo_context *context, bool any_has_given_up);
+
 static inline struct resources context_resources(salvo_context *context) {
   return (struct resources){&context->settings, &context->timers, &context->host,
                             context->panels,    &context->cpu,    &context->device};

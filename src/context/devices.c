@@ -138,12 +138,18 @@ salvo_status context_open_device(salvo_context *context, bool may_call_mpi) {
   return size_panels(context, &search);
 }
 
+static bool reviews_feeding_mpi(const salvo_context *context) {
+  return context->device.feeds_mpi && context->settings.options.gpu_aware_mpi == SALVO_AUTO;
+}
+
+void context_settle_feeding_mpi(salvo_context *context, bool any_has_given_up) {
+  if (reviews_feeding_mpi(context) && any_has_given_up) context->device.feeds_mpi = false;
+}
+
 salvo_status context_review_feeding_mpi(salvo_context *context) {
-  struct device *device = &context->device;
-  if (!device->feeds_mpi || context->settings.options.gpu_aware_mpi != SALVO_AUTO)
-    return SALVO_SUCCESS;
-  int64_t any_has_given_up = device->is_given_up;
-  TRY(comm_reduce_integers(&context->comm, REDUCE_MAX, &any_has_given_up, 1));
-  device->feeds_mpi = !any_has_given_up;
+  int64_t any_has_given_up = context->device.is_given_up;
+  if (reviews_feeding_mpi(context))
+    TRY(comm_reduce_integers(&context->comm, REDUCE_MAX, &any_has_given_up, 1));
+  context_settle_feeding_mpi(context, any_has_given_up);
   return SALVO_SUCCESS;
 }

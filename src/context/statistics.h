@@ -20,6 +20,7 @@ struct shape_table {
 
 struct statistics {
   int64_t multiplies, products;
+  int64_t reductions; /* multiplications by that schedule */
   int64_t bytes_sent, messages_sent;
   int most_threads;
   int64_t streamed;  /* multiplications whose C did not lie on the device */

@@ -1,6 +1,6 @@
 target_sources(salvo_core PRIVATE
   filter.c workload.c
-  common/pack.c common/result.c
+  common/pack.c common/result.c common/singles.c
   cpu/buffers.c cpu/engine.c cpu/job.c cpu/matvec.c cpu/measure.c cpu/mirrored_matvec.c
   cpu/norms.c cpu/packed_panels.c cpu/pattern.c cpu/routes.c cpu/stacker.c cpu/strips.c
   cpu/sweeper.c cpu/tasks.c cpu/team.c

@@ -132,7 +132,7 @@ struct engine {
   /* The short log-norm of each stored block of an operand. */
   salvo_status (*log_norms)(struct multiplication *m, int side, int16_t *log_norms);
   /* The symbolic phase, which finds C's pattern. From here on the engine may change the offsets in
-   * the local panels, and release their sources if no panel leaves. */
+   * local panels, and release their sources. */
   salvo_status (*find_pattern)(struct multiplication *m, const struct workload *load);
   /* Takes all further memory. After it, only a device can fail. */
   salvo_status (*reserve)(struct multiplication *m);

@@ -35,6 +35,10 @@ static inline int16_t short_log_norm_of_block(salvo_type type, const void *value
   return short_log_norm(block_norm(type, values, count));
 }
 
+static inline int32_t log_norm_of_scalar(salvo_scalar x) {
+  return full_log_norm(short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, (double[]){x.re, x.im}, 1));
+}
+
 /* That of each block, whose values must be on the host. */
 void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms);
 
@@ -59,8 +63,7 @@ static inline bool may_mix(const struct problem *problem, const struct settings 
  * A's typical block. */
 static inline struct mixing filter_mixing(double eps, salvo_scalar alpha, int parts, int64_t chain,
                                           int64_t typical) {
-  const int64_t factor = full_log_norm(
-      short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, (double[]){alpha.re, alpha.im}, 1));
+  const int64_t factor = log_norm_of_scalar(alpha);
   const int64_t of_a = typical / UNITS_PER_OCTAVE, of_eps = ilogb(eps), of_b = of_eps - of_a;
   const int64_t scales[] = {of_a, of_b, of_eps, of_b - factor / UNITS_PER_OCTAVE};
   const int32_t margin = single_margin(chain, parts);

@@ -71,7 +71,8 @@ struct problem {
   struct storage *c;
   int c_mirror_form, c_tile_shift; /* see matrix/symmetry.h; the form is 0 for a general C */
   bool is_whole;                   /* this rank has all blocks */
-  bool b_is_row_major;             /* in its panels, on all ranks alike */
+  bool is_partial;     /* C is one of several that will be summed, so none of its blocks is small */
+  bool b_is_row_major; /* in its panels, on all ranks alike */
 };
 
 /* The form that turns a block of op(A) or op(B) into its layout in a panel. */
@@ -101,7 +102,7 @@ static inline bool reads_old_c(const struct problem *problem) {
 }
 
 static inline bool drops_small_blocks(const struct problem *problem) {
-  return problem->eps > 0 && !problem->retain_sparsity;
+  return problem->eps > 0 && !problem->retain_sparsity && !problem->is_partial;
 }
 
 /* Without a limit, also a block without elements lies inside. */

@@ -29,9 +29,12 @@ static bool panel_is_valid(const struct workload *load, int side, int64_t slice)
     if (end < begin || end - begin > set->longest_row) return false;
     for (int64_t i = begin; i < end; i++) {
       const struct panel_block *block = &panel->blocks[i];
-      if (block->col < 0 || block->col >= cols.count || block->offset != elements) return false;
+      if (block->col < 0 || block->col >= cols.count) return false;
+      const int64_t size = (int64_t)rows.size[row] * cols.size[block->col];
+      if (set->traffic ? block->offset + size > panel->elements : block->offset != elements)
+        return false;
       if (side == SIDE_B && i > begin && block->log_norm > block[-1].log_norm) return false;
-      elements += (int64_t)rows.size[row] * cols.size[block->col];
+      elements += size;
     }
   }
   return elements == panel->elements && elements <= set->most_elements &&

@@ -3,8 +3,9 @@
  *
  * The summed index is cut into slices. A panel is an operand's blocks in one slice, and in this
  * rank's rows or columns of C. A step multiplies the two panels of one slice. The indices are known
- * before any panel travels, so C's pattern and each buffer's size are known before the first step.
- */
+ * before any values travel, so C's pattern and each buffer's size are known before the first step.
+ *
+ * An operand's panels are either all local, or all made up of deliveries. */
 #ifndef SALVO_ENGINE_WORKLOAD_H
 #define SALVO_ENGINE_WORKLOAD_H
 
@@ -12,8 +13,8 @@
 #include "engine/problem.h"
 #include "storage/refs.h"
 
-/* This rank's share of a dimension: its rows or columns of C, or the whole summed index in the
- * order of the slices. */
+/* This rank's share of a dimension: its rows or columns of C, or the part of the summed index in
+ * which it has blocks, in the order of the slices. */
 struct dimension {
   int64_t count;
   const int32_t *global; /* each block's number in the problem's extent */
@@ -32,10 +33,9 @@ struct dimension {
 struct panel {
   int64_t rows, elements;
   uint32_t *row_start;
-  /* A schedule sets the offsets as they are in the packed panel, without gaps. An engine that reads
-   * a local panel in place changes them, to count from the start of the matrix's values. */
+  /* A schedule sets the offsets as they are in the packed panel, where a local one has its blocks
+   * in order. An engine that reads that in place makes them count from the matrix's first value. */
   struct panel_block *blocks;
-  bool is_local; /* this rank packs the values; otherwise they arrive packed */
   struct block_ref
       *sources; /* in a local panel: the ref of each block, which leads to its values */
 };
@@ -54,17 +54,41 @@ static inline int32_t ref_outer(const struct block_ref *ref, int side) {
   return side == SIDE_A ? ref->row : ref->col;
 }
 
-/* Some or all blocks of a local panel, on their way to another rank. */
+/* One of the side's sources, and its offset in a delivery. */
+struct pick {
+  uint32_t source, offset;
+};
+
+/* The blocks of one panel that one holder has, packed without gaps. */
 struct delivery {
-  int64_t slice, elements;
+  int peer;
+  int64_t step, elements;
+  int64_t singles; /* so many of the elements, at the end, travel as floats */
+  /* Where it lies, in elements: in its panel if it arrives, and by the engine's choice if it
+   * leaves. */
+  int64_t offset;
+  /* Unless it arrives. */
+  const struct pick *picks;
+  int64_t count;
+  const void *message; /* set by the engine, if it leaves */
+};
+
+static inline int64_t message_bytes(const struct delivery *delivery, int64_t element) {
+  return delivery->elements * element - delivery->singles * (element / 2);
+}
+
+/* One step's deliveries for one operand. The panel begins with this rank's own. */
+struct traffic {
+  struct delivery own, *leaving, *arriving;
+  int64_t leaving_count, arriving_count;
 };
 
 /* One operand's panels. */
 struct panel_set {
-  struct panel *panels;        /* by slice */
-  struct ref_list *sources;    /* the list that the local panels' sources lie in */
-  struct delivery *deliveries; /* by step; NULL if no panel leaves this rank or arrives at it */
-  int64_t blocks;              /* of all panels */
+  struct panel *panels;                            /* by slice */
+  struct ref_list *sources;                        /* the blocks that this rank holds */
+  struct traffic *traffic;                         /* by step; NULL if the panels are local */
+  int64_t blocks;                                  /* of all panels */
   int64_t most_elements, most_blocks, longest_row; /* no panel exceeds these */
 };
 
@@ -95,15 +119,15 @@ struct panel_pair {
  * The pointers are for MPI alone, as they may be a device's. */
 struct panel_buffers {
   void *state;
-  /* Packs a delivery, which stays valid until the next call for that side. `part` is its index,
-   * with offsets without gaps. So it must be a copy, and not the local panel, even if all blocks
-   * go. */
-  const void *(*pack_delivery)(void *state, int side, int64_t slice, const struct panel *part);
-  /* Where to receive a step's panel. Steps t and t - 2 share a buffer, so call it only after the
-   * engine has accumulated step t - 2. */
+  /* Sets the message of each delivery that leaves in a step, until the next call for that side. */
+  void (*pack_deliveries)(void *state, int side, int64_t step);
+  /* Where a step's panel begins, to receive into. Steps t and t - 2 share a buffer, so call it only
+   * after the engine has accumulated step t - 2. */
   void *(*room_for)(void *state, int side, int64_t step);
-  /* Readies a panel for its step: packs a local one, or takes over one that has arrived. */
-  void (*make_ready)(void *state, int side, struct panel_pair pair);
+  /* These two make a panel ready. The second is for one that has deliveries, once they are there.
+   */
+  void (*pack_own)(void *state, int side, struct panel_pair pair);
+  void (*take_arrivals)(void *state, int side, struct panel_pair pair);
 };
 
 /* A schedule lends this to the engine, whose first thread calls it often during a step. It returns
@@ -138,7 +162,7 @@ static inline enum overlap c_overlap(const struct problem *problem, const struct
   return down < across ? down : across;
 }
 
-/* It counts the blocks in each row of A, so A's panels must still have all of theirs. */
+/* For a whole problem, whose panels have all blocks of A. */
 salvo_status workload_set_thresholds(struct workload *load, const struct problem *problem,
                                      struct scope *scope);
 

@@ -33,20 +33,20 @@ static salvo_status check_axis(const salvo_grid *grid, int which, struct axis_ar
 }
 
 /* Gives runs of blocks in turn to lcm(p, q) virtual owners, the `hands`, and keeps their numbers of
- * elements even. A row's or a column's owner is its hand modulo the grid's size, so the operands of
- * a square product already lie where Cannon's algorithm wants them. `held` has an entry per hand.
- */
-static void deal_blocks(struct axis *axis, int owners, int hands, int64_t *held) {
+ * elements even. A row's or a column's owner is its hand modulo the grid's size. That alone would
+ * leave a band to lcm(p, q) of the ranks, so successive rounds begin at each of `starts` hands.
+ * `held` has an entry per hand. */
+static void deal_blocks(struct axis *axis, int owners, int hands, int starts, int64_t *held) {
   enum { FEWEST_ROUNDS = 8 };
   const int64_t fair_share = axis_elements(axis) / FEWEST_ROUNDS / hands;
   const int64_t grain = max64(min64(fair_share, DISTRIBUTION_GRAIN),
                               axis_elements(axis) / max64(axis->count, 1) + (fair_share == 0));
   int64_t quota = max64(grain, 1);
   zero_bytes(held, hands * SIZEOF(int64_t));
-  for (int64_t i = 0, hand = 0; i < axis->count; i++) {
+  for (int64_t i = 0, turn = 0, hand = 0; i < axis->count; i++) {
     while (held[hand] >= quota) {
-      hand = (hand + 1) % hands;
-      if (hand == 0) quota += max64(grain, 1);
+      if (++turn % hands == 0) quota += max64(grain, 1);
+      hand = (turn + turn / hands % starts) % hands;
     }
     held[hand] += axis->size[i];
     axis->owner[i] = (int32_t)(hand % owners);
@@ -84,6 +84,7 @@ static salvo_status number_locally(struct scope *memory, struct axis *axis, int 
   zero_bytes(counts, owners * SIZEOF(int64_t));
   for (int64_t i = 0; i < axis->count; i++) {
     axis->local[i] = (int32_t)counts[axis->owner[i]]++;
+    axis->most_local = max64(axis->most_local, counts[axis->owner[i]]);
     axis->owner_fingerprint = fingerprint_add(axis->owner_fingerprint, axis->owner[i]);
   }
   axis->local_count = counts[mine];
@@ -123,7 +124,8 @@ static salvo_status build_axis(struct scope *memory, const salvo_grid *grid, int
   if (given.owners)
     copy_bytes(axis->owner, given.owners, given.count * SIZEOF(int32_t));
   else
-    deal_blocks(axis, grid->size[which], grid->period, per_hand);
+    deal_blocks(axis, grid->size[which], grid->period,
+                which == ROWS ? grid->size[ROWS] * grid->size[COLS] / grid->period : 1, per_hand);
   return number_locally(memory, axis, grid->size[which], grid->mine[which], per_hand);
 }
 

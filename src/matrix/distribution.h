@@ -14,7 +14,8 @@ struct axis {
   uint8_t *size_class;
   int32_t class_size[RARE_SIZES];
   int32_t largest;
-  double typical; /* the size of the block that an element is in, on average */
+  int64_t most_local; /* the blocks of the owner that has the most */
+  double typical;     /* the size of the block that an element is in, on average */
   uint64_t size_fingerprint, owner_fingerprint;
 
   /* This rank's share, by local number. */

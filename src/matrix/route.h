@@ -4,6 +4,7 @@
 
 #include "base/timers.h"
 #include "comm/agree.h"
+#include "comm/exchange.h"
 #include "storage/refs.h"
 
 /* What gives a block's values their size. */
@@ -18,5 +19,10 @@ struct block_shapes {
  * list is routed once. */
 salvo_status refs_route(struct comm *comm, struct timers *timers, salvo_status status,
                         struct ref_list *list, struct block_shapes shapes);
+
+/* The same for ranks that agree on the exchange's status later. They all give one `reach`, which no
+ * block's circular_distance() from its new rank exceeds. */
+void refs_route_within(struct exchange *exchange, int reach, struct timers *timers,
+                       struct ref_list *list, struct block_shapes shapes);
 
 #endif

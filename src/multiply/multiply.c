@@ -5,7 +5,7 @@
 #include "matrix/residence.h"
 #include "multiply/arguments.h"
 #include "multiply/operands.h"
-#include "schedule/schedule.h"
+#include "multiply/reduction.h"
 
 struct call_state {
   salvo_context *context;
@@ -15,7 +15,9 @@ struct call_state {
   const struct engine *engine;
   struct multiplication *m; /* the engine's */
   struct ref_list refs[SIDES];
+  struct schedule_input input;
   struct schedule *schedule; /* NULL if the engine does without */
+  struct reduction reduction;
 };
 
 /* ---- Preparing ---- */
@@ -53,31 +55,38 @@ static salvo_status list_operands(struct call_state *call) {
   return SALVO_SUCCESS;
 }
 
-/* Collective. Cannon's is the only schedule. */
-static salvo_status plan_schedule(struct call_state *call) {
+/* Collective, with one status on all ranks. */
+static salvo_status choose_schedule(struct call_state *call, salvo_status status) {
   salvo_context *context = call->context;
   const salvo_matrix *const *operand = call->arguments->operand;
-  const struct schedule_input input = {
+  if (status == SALVO_SUCCESS) status = list_operands(call);
+  /* Only the host converts blocks for their journey. */
+  call->input = (struct schedule_input){
       .problem = call->problem,
       .operand = {operand[SIDE_A]->distribution, operand[SIDE_B]->distribution},
       .c = call->arguments->c->distribution,
       .refs = {&call->refs[SIDE_A], &call->refs[SIDE_B]},
       .comm = &context->comm,
       .timers = &context->timers,
-      .panel_bytes = context->settings.panel_bytes};
-  return cannon_plan(&input, &call->scope, &call->schedule);
+      .panel_bytes = context->settings.panel_bytes,
+      .allows_singles = may_mix(call->problem, &context->settings) && !context->device.feeds_mpi,
+      .flag = context->device.is_given_up};
+  TRY(schedule_choose(&call->input, status, &call->scope, &call->schedule));
+  context_settle_feeding_mpi(context, call->schedule->any_flag);
+  return SALVO_SUCCESS;
 }
 
-/* Collective, with one status on all ranks. */
-static salvo_status build_panels(struct call_state *call, salvo_status status) {
-  if (status == SALVO_SUCCESS) status = list_operands(call);
-  TRY(comm_agree(&call->context->comm, status));
-  TRY(context_review_feeding_mpi(call->context));
-  return plan_schedule(call);
+/* The engine has found the norms for the whole problem, and starts again on the partial sums. */
+static salvo_status reopen_engine(struct call_state *call) {
+  call->engine->close(call->m, &(struct tally){0});
+  call->m = NULL;
+  reduction_begin(&call->reduction, call->problem, &call->schedule->load);
+  return call->engine->open(context_resources(call->context), &call->reduction.problem,
+                            &call->scope, &call->m);
 }
 
-static salvo_status plan_engine(const struct call_state *call) {
-  TRY(call->schedule->status);
+static salvo_status plan_engine(struct call_state *call) {
+  if (call->schedule->reduces) TRY(reopen_engine(call));
   TRY(call->engine->find_pattern(call->m, &call->schedule->load));
   return call->engine->reserve(call->m);
 }
@@ -94,10 +103,11 @@ static salvo_status prepare(struct call_state *call) {
     if (is_planned) return status;
     timer_start(timers, TIMER_PANELS);
   }
-  status = build_panels(call, status);
+  const salvo_status agreed = choose_schedule(call, status);
+  if (agreed == SALVO_SUCCESS) status = schedule_plan(call->schedule);
   timer_stop(timers);
-  TRY(status);
-  TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
+  TRY(agreed);
+  if (status == SALVO_SUCCESS) TIMED(timers, TIMER_PATTERN, status = plan_engine(call));
   return comm_agree(&call->context->comm, status);
 }
 
@@ -111,10 +121,18 @@ static salvo_status compute(const struct engine *engine, struct multiplication *
     engine->accumulate(m, (struct panel_pair){0, 0}, (struct progress){0});
     return engine->commit(m);
   }
-  for (struct panel_pair pair; schedule->next(schedule, &m->buffers, &pair);)
-    if (schedule->status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
-  TRY(schedule->status);
+  for (struct panel_pair pair; schedule_next(schedule, &m->buffers, &pair);)
+    if (schedule->exchange.status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
+  TRY(schedule->exchange.status);
   return engine->commit(m);
+}
+
+/* Collective, with this rank's own status. */
+static salvo_status reduce(struct call_state *call, salvo_status status) {
+  struct exchange *exchange = &call->schedule->exchange;
+  exchange->status = status;
+  reduction_sum(&call->reduction, call->problem, call->arguments->c, exchange);
+  return exchange->status;
 }
 
 /* Collective. One reduction finds both the flops of all ranks, and whether any of them failed. */
@@ -160,17 +178,23 @@ static salvo_status multiply(const struct arguments *arguments, const struct pro
 
   salvo_status status = prepare(&call);
   const bool is_prepared = status == SALVO_SUCCESS;
+  const bool reduces = is_prepared && call.schedule && call.schedule->reduces;
   if (is_prepared) status = compute(call.engine, call.m, call.schedule);
+  if (reduces) status = reduce(&call, status);
   const int64_t our_flop = close_call(&call);
   if (is_prepared) {
     status = conclude(context, status, our_flop, flop);
-    arguments->c->lost = status != SALVO_SUCCESS;
+    /* A reduction takes memory late, but has not touched C. */
+    arguments->c->lost = status != SALVO_SUCCESS && !(reduces && status == SALVO_ERROR_MEMORY);
+    if (reduces && status == SALVO_SUCCESS) reduction_commit(&call.reduction, arguments->c);
   } else {
     arguments->c->lost = status == SALVO_ERROR_DEVICE ||
                          (status == SALVO_ERROR_COMMUNICATION && frees_c_early(problem));
   }
+  reduction_release(&call.reduction);
 
   context_note_multiplication(context, 0);
+  statistics->reductions += reduces;
   statistics->bytes_sent += context->comm.bytes_sent - before.bytes_sent;
   statistics->messages_sent += context->comm.messages_sent - before.messages_sent;
   statistics->most_threads = (int)max64(statistics->most_threads, threads_wanted());

@@ -1,51 +1,107 @@
-/* Where panels lie on a p x q grid.
+/* Which rank multiplies what, and in which step.
  *
- * The summed index is cut into rounds of lcm(p, q) slices. Large operands take several rounds,
- * which bounds the panels. The ranks of a grid row form A's ring, and those of a grid column form
- * B's. In each ring, the panel of slice s is held by the rank at seat s mod the ring's size. */
+ * The products (i, j, k) are cut into boxes, one for each rank, so that one matrix stays in place.
+ * Cannon's algorithm keeps C: it cuts i and j as C's grid does. A reduction keeps an operand: it
+ * cuts k into layers, and that operand's other index, and each layer computes a partial sum of C.
+ *
+ * The ranks of a layer that have the same i form A's ring, and those with the same j form B's. Each
+ * block has a holder in its ring, which sends it to those of the ring that need it. */
 #ifndef SALVO_SCHEDULE_LAYOUT_H
 #define SALVO_SCHEDULE_LAYOUT_H
 
 #include "schedule/schedule.h"
 
-/* The ranks that need the same panels of an operand. */
-struct ring {
-  int size;
-  int seat; /* this rank's position in the ring */
+enum kept { KEEPS_A = SIDE_A, KEEPS_B = SIDE_B, KEEPS_C, LAYOUTS };
+
+/* How a dimension is shared out: by its axis's owners, or in one part. */
+struct cut {
+  const struct axis *axis;
+  int parts, mine;
+  int stride; /* between the parts, in the grid's table of ranks */
+};
+
+/* The steps come in rounds. In each, the summed index is sliced by the seats of its holders in the
+ * longer ring. A holder's share of a round is spread over one or more of the slices. */
+struct slicing {
+  int64_t rounds, per_round, spread;
 };
 
 struct layout {
-  struct comm *comm;
   const salvo_grid *grid;
-  const struct axis *axis[DIMENSIONS]; /* C's two, and op(A)'s columns */
-  struct ring ring[SIDES];
-  int64_t slices;
-  int64_t *slice_first;      /* each slice's start in `member`, and then the total */
-  int32_t *member;           /* the inner blocks, slice by slice */
-  int32_t *slice, *position; /* by inner block: its slice, and its position in that */
+  struct cut cut[DIMENSIONS];
+  struct holders {
+    const struct axis *axis; /* whose owners are the seats; with NULL, runs of k are dealt out */
+    bool is_by_outer;        /* that axis is i or j, and not k; the other ring then has one seat */
+    int64_t run;             /* in elements */
+  } holders[SIDES];
+  struct slicing slicing; /* the survey's choice */
 };
 
-/* Collective. The slices are equal on all ranks. */
-salvo_status layout_build(struct layout *layout, const struct schedule_input *input,
-                          struct scope *scope);
+/* Local. Returns whether the layout is worth considering, alike on all ranks. */
+bool layout_init(struct layout *layout, const struct schedule_input *input, enum kept kept);
 
-/* Sets a workload's dimensions and slices. */
-salvo_status layout_describe(const struct layout *layout, struct workload *load,
-                             struct scope *scope);
-
-/* The seat in the ring that holds a slice's panel. */
-static inline int holder_of(struct ring ring, int64_t slice) {
-  return (int)(slice % ring.size);
+static inline int part_of(const struct cut *cut, int32_t block) {
+  return cut->parts > 1 ? cut->axis->owner[block] : 0;
 }
 
-/* The rank in a seat in the ring of a grid row (for A) or of a grid column (for B). */
-static inline int ring_rank(const salvo_grid *grid, int side, int line, int seat) {
-  return side == SIDE_A ? grid_rank(grid, line, seat) : grid_rank(grid, seat, line);
+/* A block's place among those of its part. */
+static inline int32_t place_in_part(const struct cut *cut, int32_t block) {
+  return cut->parts > 1 ? cut->axis->local[block] : block;
 }
 
-/* The rank in a seat in this rank's own ring. */
+static inline int64_t own_count(const struct cut *cut) {
+  return cut->parts > 1 ? cut->axis->local_count : cut->axis->count;
+}
+
+/* The cut whose parts are the seats of a side's ring. */
+static inline const struct cut *ring_of(const struct layout *layout, int side) {
+  return &layout->cut[outer_dimension(1 - side)];
+}
+
+static inline int rank_at(const struct layout *layout, int side, int layer, int line, int seat) {
+  return layout->grid
+      ->ranks[layer * layout->cut[INNER].stride + line * layout->cut[outer_dimension(side)].stride +
+              seat * ring_of(layout, side)->stride];
+}
+
+/* The rank in a seat of this rank's own ring. */
 static inline int ring_peer(const struct layout *layout, int side, int seat) {
-  return ring_rank(layout->grid, side, layout->grid->mine[outer_dimension(side)], seat);
+  return rank_at(layout, side, layout->cut[INNER].mine, layout->cut[outer_dimension(side)].mine,
+                 seat);
 }
+
+/* `block` is a k, unless the holders go by the outer index. */
+static inline int holder_seat(const struct layout *layout, int side, int32_t block) {
+  const struct holders *holders = &layout->holders[side];
+  const int seats = ring_of(layout, side)->parts;
+  if (seats == 1) return 0;
+  if (holders->axis) return holders->axis->owner[block];
+  return (int)(layout->cut[INNER].axis->first[block] / holders->run % seats);
+}
+
+static inline int holder_rank(const struct layout *layout, int side, const struct block_ref *ref) {
+  const int32_t k = ref_inner(ref, side), outer = ref_outer(ref, side);
+  return rank_at(layout, side, part_of(&layout->cut[INNER], k),
+                 part_of(&layout->cut[outer_dimension(side)], outer),
+                 holder_seat(layout, side, layout->holders[side].is_by_outer ? outer : k));
+}
+
+static inline int64_t ref_elements(const struct layout *layout, int side,
+                                   const struct block_ref *ref) {
+  return (int64_t)layout->cut[operand_dimension(side, ROWS)].axis->size[ref->row] *
+         layout->cut[operand_dimension(side, COLS)].axis->size[ref->col];
+}
+
+static inline int64_t slice_count(const struct layout *layout) {
+  return layout->slicing.rounds * layout->slicing.per_round;
+}
+
+int64_t slice_of(const struct layout *layout, int32_t k);
+
+/* The step in which the rank in a seat of this rank's ring multiplies a slice. */
+int64_t step_of(const struct layout *layout, int side, int seat, int64_t slice);
+
+/* Begins an exchange with the ranks of a side's ring that are at most so many seats away. */
+void begin_in_ring(struct exchange *exchange, const struct layout *layout, int side, int reach);
 
 #endif

@@ -1,269 +1,222 @@
 #include "schedule/panels.h"
 
 #include "base/tuning.h"
-#include "matrix/route.h"
-
-/* A holder's index is one message. For each of the holder's panels it has this header, the row
- * starts and the blocks, padded to a multiple of 8 bytes. */
-struct panel_header {
-  int64_t elements, longest_row;
-};
-
-enum { INDEX_BYTES, PANEL_ELEMENTS, SIZES };
 
 struct builder {
-  struct panel_set *set;
-  int side;
-  struct ring ring;
+  struct planning *planning;
   const struct layout *layout;
-  struct block_shapes shapes;
-  struct scope *scope;
-  /* The rows of all local panels are numbered consecutively, slice after slice. The sources are
-   * grouped by that number.
-   */
-  int64_t *first_row; /* by slice */
-  int64_t *row_start;
-  /* The holders' messages, by seat in the ring. */
-  char **index;
-  int64_t *index_bytes;
-  int64_t largest[SIZES]; /* on any rank */
+  struct workload *load;
+  struct numbering *inner;
+  int32_t *slice, *position; /* by the number of k: its slice, and its position in that */
+  /* The panel that is being written. */
+  int side;
+  const struct block_ref *refs;
+  struct panel *panel;
 };
 
-static int64_t panel_rows(const struct builder *builder, int64_t slice) {
-  const struct layout *layout = builder->layout;
-  return builder->side == SIDE_A ? layout->axis[ROWS]->local_count
-                                 : layout->slice_first[slice + 1] - layout->slice_first[slice];
+/* ---- The dimensions ---- */
+
+/* A lone rank keeps even the k that have no blocks, as an engine may take it for the whole. */
+static void number_inner(const struct builder *builder) {
+  const struct schedule_input *input = builder->planning->input;
+  for (int32_t k = 0; input->problem->is_whole && k < builder->inner->all; k++)
+    numbering_add(builder->inner, k);
+  for (int side = 0; !input->problem->is_whole && side < SIDES; side++)
+    for (int64_t i = 0; !travels(builder->planning, side) && i < input->refs[side]->count; i++)
+      numbering_add(builder->inner, ref_inner(&input->refs[side]->refs[i], side));
+  numbering_close(builder->inner);
 }
 
-static int64_t index_bytes(int64_t rows, int64_t blocks) {
-  return round_up(SIZEOF(struct panel_header) + (rows + 1) * SIZEOF(uint32_t) +
-                      blocks * SIZEOF(struct panel_block),
-                  8);
-}
-
-/* ---- Bringing the blocks to their holders, in order ---- */
-
-static salvo_status route_to_holders(const struct builder *builder, struct timers *timers) {
-  const struct layout *layout = builder->layout;
-  const int side = builder->side;
-  const int32_t *line = layout->axis[outer_dimension(side)]->owner;
-  struct ref_list *list = builder->set->sources;
-  if (layout->comm->size == 1) return SALVO_SUCCESS;
-#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
-  for (int64_t i = 0; i < list->count; i++) {
-    struct block_ref *ref = &list->refs[i];
-    /* The key is the holder's rank. */
-    ref->key = ring_rank(layout->grid, side, line[ref_outer(ref, side)],
-                         holder_of(builder->ring, layout->slice[ref_inner(ref, side)]));
+static salvo_status describe(const struct builder *builder, int which, int64_t count,
+                             const int32_t *global) {
+  const struct axis *axis = builder->layout->cut[which].axis;
+  struct scope *lasting = builder->planning->lasting;
+  int32_t *size = SCOPE_NEW(lasting, int32_t, count);
+  uint8_t *size_class = SCOPE_NEW(lasting, uint8_t, count);
+  TRY(lasting->status);
+  for (int64_t i = 0; i < count; i++) {
+    size[i] = axis->size[global[i]];
+    size_class[i] = axis->size_class[global[i]];
   }
-  return refs_route(layout->comm, timers, SALVO_SUCCESS, list, builder->shapes);
+  builder->load->dimension[which] =
+      (struct dimension){count, global, size, size_class, axis->typical};
+  return SALVO_SUCCESS;
 }
 
-static int32_t row_of(const struct builder *builder, const struct block_ref *ref) {
+static salvo_status describe_outer(const struct builder *builder, int which) {
+  const struct cut *cut = &builder->layout->cut[which];
+  const int64_t count = own_count(cut);
+  if (count == cut->axis->local_count) return describe(builder, which, count, cut->axis->global);
+  int32_t *all = SCOPE_NEW(builder->planning->lasting, int32_t, count);
+  TRY(builder->planning->lasting->status);
+  for (int32_t i = 0; i < count; i++) all[i] = i;
+  return describe(builder, which, count, all);
+}
+
+static salvo_status slice_inner(struct builder *builder) {
   const struct layout *layout = builder->layout;
-  const int32_t k = ref_inner(ref, builder->side);
-  const int32_t row =
-      builder->side == SIDE_A ? layout->axis[ROWS]->local[ref->row] : layout->position[k];
-  return (int32_t)builder->first_row[layout->slice[k]] + row;
-}
-
-static salvo_status group_sources(struct builder *builder) {
-  const int64_t slices = builder->layout->slices;
-  struct ref_list *list = builder->set->sources;
-  builder->first_row = SCOPE_NEW(builder->scope, int64_t, slices);
-  TRY(builder->scope->status);
-  int64_t rows = 0;
-  for (int64_t slice = builder->ring.seat; slice < slices; slice += builder->ring.size) {
-    builder->first_row[slice] = rows;
-    rows += panel_rows(builder, slice);
+  struct scope *lasting = builder->planning->lasting, *temporary = &builder->planning->temporary;
+  const int64_t count = builder->inner->count, slices = slice_count(layout);
+  int32_t *member = SCOPE_NEW(lasting, int32_t, count);
+  int64_t *first = SCOPE_ZEROED(lasting, int64_t, slices + 1);
+  int64_t *slice_of_step = SCOPE_NEW(lasting, int64_t, slices);
+  TRY(lasting->status);
+  int32_t *global = SCOPE_NEW(temporary, int32_t, count);
+  builder->slice = SCOPE_NEW(temporary, int32_t, count);
+  builder->position = SCOPE_NEW(temporary, int32_t, count);
+  TRY(temporary->status);
+  numbering_list(builder->inner, global);
+  for (int64_t i = 0; i < count; i++) {
+    builder->slice[i] = (int32_t)slice_of(layout, global[i]);
+    builder->position[i] = (int32_t)first[builder->slice[i]]++;
   }
-  if (rows > INT32_MAX)
-    return FAIL(SALVO_ERROR_TOO_LARGE, "a rank's panels have %" PRId64 " rows; the limit is %d",
-                rows, INT32_MAX);
-  builder->row_start = SCOPE_NEW(builder->scope, int64_t, rows + 1);
-  TRY(builder->scope->status);
-
-#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
-  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = row_of(builder, &list->refs[i]);
-  return refs_group(list, rows, builder->row_start);
+  counts_to_starts(first, slices);
+  for (int64_t i = 0; i < count; i++)
+    member[first[builder->slice[i]] + builder->position[i]] = global[i];
+  for (int64_t slice = 0; slice < slices; slice++)
+    slice_of_step[step_of(layout, SIDE_A, ring_of(layout, SIDE_A)->mine, slice)] = slice;
+  builder->load->slices = slices;
+  builder->load->slice_first = first;
+  builder->load->slice_of_step = slice_of_step;
+  /* The rounds of a banded product each touch only a part of C. */
+  builder->load->visits = (int)layout->slicing.per_round;
+  return describe(builder, INNER, count, member);
 }
 
-/* ---- Writing the local panels' index ---- */
+/* ---- One panel ---- */
 
-struct panel_writer {
-  const struct builder *builder;
-  const struct block_ref *sources;
-  struct panel_block *blocks;
-};
+/* The place of a block's row or column in its panel. */
+static int32_t place_of(const struct builder *builder, int axis, int32_t line) {
+  return axis == outer_dimension(builder->side)
+             ? place_in_part(&builder->layout->cut[axis], line)
+             : builder->position[number_of(builder->inner, line)];
+}
 
 /* The order that `struct panel` asks for. Rare sizes of k come last, as they share one class. */
 static void set_order(const void *state, struct block_ref *refs, int64_t count) {
-  const struct builder *builder = ((const struct panel_writer *)state)->builder;
-  const struct axis *inner = builder->layout->axis[INNER];
+  const struct builder *builder = state;
+  const struct axis *inner = builder->layout->cut[INNER].axis;
   for (struct block_ref *ref = refs; ref < refs + count; ref++)
     ref->key = builder->side == SIDE_B                    ? -ref->log_norm
                : inner->size_class[ref->col] < RARE_SIZES ? inner->size_class[ref->col] - RARE_SIZES
                                                           : inner->size[ref->col];
 }
 
-/* Each offset first holds its block's elements. */
+/* In a local panel, each offset first holds its block's elements. */
 static void write_row(const void *state, const struct block_ref *refs, int64_t count) {
-  const struct panel_writer *writer = state;
-  const struct builder *builder = writer->builder;
-  const struct layout *layout = builder->layout;
-  const int32_t *column = builder->side == SIDE_A ? layout->position : layout->axis[COLS]->local;
-  const int32_t *heights = builder->shapes.rows, *widths = builder->shapes.cols;
-  struct panel_block *block = writer->blocks + (refs - writer->sources);
+  const struct builder *builder = state;
+  const bool is_local = builder->panel->sources != NULL;
+  struct panel_block *block = builder->panel->blocks + (refs - builder->refs);
   for (const struct block_ref *ref = refs; ref < refs + count; ref++)
-    *block++ = (struct panel_block){column[ref->col], full_log_norm(ref->log_norm),
-                                    (uint32_t)heights[ref->row] * (uint32_t)widths[ref->col]};
+    *block++ = (struct panel_block){
+        place_of(builder, COLS, ref->col), full_log_norm(ref->log_norm),
+        (uint32_t)(is_local ? ref_elements(builder->layout, builder->side, ref) : ref->offset)};
 }
 
-/* Returns the panel's elements. */
-static int64_t sum_offsets(struct panel_block *blocks, int64_t count) {
-  int64_t elements = 0;
-  for (int64_t i = 0; i < count; i++) {
-    const uint32_t size = blocks[i].offset;
-    blocks[i].offset = (uint32_t)elements;
-    elements += size;
+/* `start` has each row's place in the list. A panel that is not local has its elements already. */
+static salvo_status write_panel(struct builder *builder, int64_t slice, struct ref_list *list,
+                                const int64_t *start) {
+  struct scope *lasting = builder->planning->lasting;
+  struct panel_set *set = &builder->load->side[builder->side];
+  struct panel *panel = builder->panel = &set->panels[slice];
+  panel->rows = panel_dimension(builder->load, builder->side, ROWS, slice).count;
+  const int64_t count = start[panel->rows] - start[0];
+  builder->refs = list->refs + start[0];
+  panel->sources = set->traffic ? NULL : list->refs + start[0];
+  panel->row_start = SCOPE_NEW(lasting, uint32_t, panel->rows + 1);
+  panel->blocks = SCOPE_NEW(lasting, struct panel_block, count);
+  TRY(lasting->status);
+  TRY(refs_sort_each(list, panel->rows, start,
+                     (struct group_visitor){set_order, write_row, builder}));
+  for (int64_t i = 0; panel->sources && i < count; i++) {
+    const uint32_t elements = panel->blocks[i].offset;
+    panel->blocks[i].offset = (uint32_t)panel->elements;
+    panel->elements += elements;
   }
-  return elements;
-}
-
-static salvo_status write_panel(const struct builder *builder, int64_t slice, char *index) {
-  const int64_t rows = panel_rows(builder, slice);
-  const int64_t *start = builder->row_start + builder->first_row[slice];
-  const int64_t count = start[rows] - start[0];
-  struct block_ref *refs = builder->set->sources->refs + start[0];
-  struct panel_header *header = (void *)index;
-  uint32_t *row_start = (void *)(header + 1);
-  struct panel_block *blocks = (void *)(row_start + rows + 1);
-  const struct panel_writer writer = {builder, refs, blocks};
-  TRY(refs_sort_each(builder->set->sources, rows, start,
-                     (struct group_visitor){set_order, write_row, &writer}));
-  *header = (struct panel_header){.elements = sum_offsets(blocks, count)};
-  if (header->elements > UINT32_MAX || count > UINT32_MAX)
+  if (panel->elements > UINT32_MAX || count > UINT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE,
                 "a panel has %" PRId64 " elements in %" PRId64 " blocks; the limit for each is %u",
-                header->elements, count, UINT32_MAX);
-  for (int64_t row = 0; row <= rows; row++) {
-    row_start[row] = (uint32_t)(start[row] - start[0]);
-    if (row > 0) header->longest_row = max64(header->longest_row, start[row] - start[row - 1]);
+                panel->elements, count, UINT32_MAX);
+  int64_t longest_row = 0;
+  for (int64_t row = 0; row <= panel->rows; row++) {
+    panel->row_start[row] = (uint32_t)(start[row] - start[0]);
+    if (row > 0) longest_row = max64(longest_row, start[row] - start[row - 1]);
   }
-  zero_bytes(blocks + count, index + index_bytes(rows, count) - (char *)(blocks + count));
-  builder->set->panels[slice] = (struct panel){.is_local = true, .sources = refs};
+  panel_set_count(set, panel, longest_row);
   return SALVO_SUCCESS;
 }
 
-static int64_t local_index_bytes(const struct builder *builder, int64_t slice) {
-  const int64_t *start = builder->row_start + builder->first_row[slice];
-  const int64_t rows = panel_rows(builder, slice);
-  return index_bytes(rows, start[rows] - start[0]);
+/* ---- A side's panels ---- */
+
+/* The rows of all panels are numbered consecutively, slice after slice. */
+static int64_t rows_before(const struct builder *builder, int64_t slice) {
+  return builder->side == SIDE_A ? slice * builder->load->dimension[ROWS].count
+                                 : builder->load->slice_first[slice];
 }
 
-static salvo_status write_local_index(struct builder *builder) {
-  const struct ring ring = builder->ring;
-  const int64_t slices = builder->layout->slices;
-  TRY(group_sources(builder));
-  int64_t bytes = 0;
-  for (int64_t slice = ring.seat; slice < slices; slice += ring.size)
-    bytes += local_index_bytes(builder, slice);
-  builder->set->panels = SCOPE_ZEROED(builder->scope, struct panel, slices);
-  builder->index_bytes = SCOPE_ZEROED(builder->scope, int64_t, ring.size);
-  builder->index = SCOPE_ZEROED(builder->scope, char *, ring.size);
-  char *index = SCOPE_NEW(builder->scope, char, bytes);
-  TRY(builder->scope->status);
-  builder->largest[INDEX_BYTES] = builder->index_bytes[ring.seat] = bytes;
-  builder->index[ring.seat] = index;
-  for (int64_t slice = ring.seat; slice < slices; slice += ring.size) {
-    TRY(write_panel(builder, slice, index));
-    builder->largest[PANEL_ELEMENTS] =
-        max64(builder->largest[PANEL_ELEMENTS], ((const struct panel_header *)index)->elements);
-    index += local_index_bytes(builder, slice);
+static salvo_status build_local(struct builder *builder, struct scope *scope) {
+  struct ref_list *list = builder->load->side[builder->side].sources;
+  const int64_t rows = rows_before(builder, builder->load->slices);
+  if (rows > INT32_MAX)
+    return FAIL(SALVO_ERROR_TOO_LARGE, "a rank's panels have %" PRId64 " rows; the limit is %d",
+                rows, INT32_MAX);
+  int64_t *start = SCOPE_NEW(scope, int64_t, rows + 1);
+  TRY(scope->status);
+#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < list->count; i++) {
+    struct block_ref *ref = &list->refs[i];
+    const int64_t slice = builder->slice[number_of(builder->inner, ref_inner(ref, builder->side))];
+    ref->key = (int32_t)rows_before(builder, slice) + place_of(builder, ROWS, ref->row);
   }
+  TRY(refs_group(list, rows, start));
+  for (int64_t slice = 0; slice < builder->load->slices; slice++)
+    TRY(write_panel(builder, slice, list, start + rows_before(builder, slice)));
   return SALVO_SUCCESS;
 }
 
-/* ---- Sharing it with the ring ---- */
-
-/* Buffers are sized by what a peer's index says, so a garbled one must not pass. */
-static salvo_status check_index(const struct builder *builder, int seat) {
-  const int peer = ring_peer(builder->layout, builder->side, seat);
-  const int64_t bytes = builder->index_bytes[seat];
-  for (int64_t slice = seat, at = 0; slice < builder->layout->slices; slice += builder->ring.size) {
-    const int64_t rows = panel_rows(builder, slice);
-    TRY(comm_check_size(at + index_bytes(rows, 0), bytes, "bytes of index", peer));
-    const struct panel_header *header = (const void *)(builder->index[seat] + at);
-    const int64_t blocks = ((const uint32_t *)(header + 1))[rows];
-    at += index_bytes(rows, blocks);
-    TRY(comm_check_size(at, bytes, "bytes of index", peer));
-    TRY(comm_check_size(header->elements, builder->largest[PANEL_ELEMENTS], "elements", peer));
-    TRY(comm_check_size(header->longest_row, blocks, "blocks in a row", peer));
-  }
-  return SALVO_SUCCESS;
+static salvo_status build_arriving(struct builder *builder, struct arrivals *arrivals,
+                                   int64_t slice, struct ref_list *list, int64_t *start) {
+  const int side = builder->side;
+  TRY(refs_create(builder->planning->lasting->pool, arrivals->most_blocks, NULL, list));
+  builder->load->side[side].panels[slice].elements =
+      arrivals_list(arrivals, builder->planning, side, slice, list);
+#pragma omp parallel for schedule(static) if (list->count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < list->count; i++)
+    list->refs[i].key = place_of(builder, ROWS, list->refs[i].row);
+  TRY(refs_group(list, panel_dimension(builder->load, side, ROWS, slice).count, start));
+  return write_panel(builder, slice, list, start);
 }
 
-static salvo_status share_index(const struct builder *builder) {
-  const struct ring ring = builder->ring;
-  struct comm *comm = builder->layout->comm;
-  int64_t *bytes = builder->index_bytes;
-  for (int seat = 0; seat < ring.size; seat++) {
-    if (seat == ring.seat) continue;
-    const int peer = ring_peer(builder->layout, builder->side, seat);
-    comm_receive(comm, peer, &bytes[seat], sizeof bytes[seat]);
-    comm_send(comm, peer, &bytes[ring.seat], sizeof bytes[seat]);
+static salvo_status build_side(struct builder *builder, struct arrivals *arrivals,
+                               struct scope *scope) {
+  struct workload *load = builder->load;
+  struct panel_set *set = &load->side[builder->side];
+  set->sources = builder->planning->input->refs[builder->side];
+  set->panels = SCOPE_ZEROED(builder->planning->lasting, struct panel, load->slices);
+  TRY(builder->planning->lasting->status);
+  if (!set->traffic) return build_local(builder, scope);
+  int64_t *start =
+      SCOPE_NEW(scope, int64_t, load->dimension[operand_dimension(builder->side, ROWS)].count + 1);
+  salvo_status status = scope->status;
+  for (int64_t slice = 0; status == SALVO_SUCCESS && slice < load->slices; slice++) {
+    struct ref_list list = {0};
+    status = build_arriving(builder, arrivals, slice, &list, start);
+    refs_release(&list);
   }
-  salvo_status status = comm_wait(comm);
-  for (int seat = 0; status == SALVO_SUCCESS && seat < ring.size; seat++) {
-    if (seat == ring.seat) continue;
-    status = comm_check_size(bytes[seat], builder->largest[INDEX_BYTES], "bytes of index",
-                             ring_peer(builder->layout, builder->side, seat));
-    if (status == SALVO_SUCCESS)
-      builder->index[seat] = SCOPE_NEW(builder->scope, char, bytes[seat]);
-  }
-  TRY(comm_agree(comm, status == SALVO_SUCCESS ? builder->scope->status : status));
-
-  for (int seat = 0; seat < ring.size; seat++) {
-    if (seat == ring.seat) continue;
-    const int peer = ring_peer(builder->layout, builder->side, seat);
-    comm_receive(comm, peer, builder->index[seat], bytes[seat]);
-    comm_send(comm, peer, builder->index[ring.seat], bytes[ring.seat]);
-  }
-  status = comm_wait(comm);
-  for (int seat = 0; status == SALVO_SUCCESS && seat < ring.size; seat++)
-    status = check_index(builder, seat);
-  return comm_agree(comm, status);
+  return status;
 }
 
-/* Points the panels of one holder into its message. */
-static void read_index(const struct builder *builder, int seat) {
-  char *index = builder->index[seat];
-  for (int64_t slice = seat; slice < builder->layout->slices; slice += builder->ring.size) {
-    const struct panel_header *header = (void *)index;
-    struct panel *panel = &builder->set->panels[slice];
-    panel->rows = panel_rows(builder, slice);
-    panel->elements = header->elements;
-    panel->row_start = (void *)(index + sizeof *header);
-    panel->blocks = (void *)(panel->row_start + panel->rows + 1);
-    panel_set_count(builder->set, panel, header->longest_row);
-    index += index_bytes(panel->rows, panel_block_count(panel));
+salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES],
+                          struct numbering *inner) {
+  struct builder builder = {planning, planning->layout, planning->load, .inner = inner};
+  number_inner(&builder);
+  for (int axis = 0; axis < AXES; axis++) TRY(describe_outer(&builder, axis));
+  TRY(slice_inner(&builder));
+  for (builder.side = 0; builder.side < SIDES; builder.side++) {
+    struct scope scope = scope_open(planning->lasting->pool, LABEL_WORK);
+    const salvo_status status = build_side(&builder, &arrivals[builder.side], &scope);
+    scope_close(&scope);
+    TRY(status);
   }
-}
-
-salvo_status panels_build(struct panel_set *set, int side, const struct layout *layout,
-                          const struct schedule_input *input, struct scope *scope) {
-  *set = (struct panel_set){.sources = input->refs[side]};
-  struct builder builder = {.set = set,
-                            .side = side,
-                            .ring = layout->ring[side],
-                            .layout = layout,
-                            .shapes = {layout->axis[operand_dimension(side, ROWS)]->size,
-                                       layout->axis[operand_dimension(side, COLS)]->size,
-                                       input->problem->type},
-                            .scope = scope};
-  TRY(route_to_holders(&builder, input->timers));
-  TRY(comm_agree_on_largest(layout->comm, write_local_index(&builder), builder.largest, SIZES));
-  if (builder.ring.size > 1) TRY(share_index(&builder));
-  for (int seat = 0; seat < builder.ring.size; seat++) read_index(&builder, seat);
   return SALVO_SUCCESS;
 }

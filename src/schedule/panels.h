@@ -1,12 +1,12 @@
-/* Turns an operand's blocks into panels. */
+/* Turns the blocks that a rank will multiply into its workload's dimensions and panels. */
 #ifndef SALVO_SCHEDULE_PANELS_H
 #define SALVO_SCHEDULE_PANELS_H
 
-#include "schedule/layout.h"
+#include "schedule/arrivals.h"
 
-/* Collective. Sends each block to the holder of its panel, which sorts its blocks into an index and
- * shares that with its ring. The set then has the whole index of each panel of this rank's ring. */
-salvo_status panels_build(struct panel_set *set, int side, const struct layout *layout,
-                          const struct schedule_input *input, struct scope *scope);
+/* Local. `inner` has the k of the arrivals, which only a side that travels has. It gets the rest.
+ */
+salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES],
+                          struct numbering *inner);
 
 #endif

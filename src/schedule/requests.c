@@ -1,131 +1,194 @@
-/* The filter passes a pair of blocks when one is above the other's cutoff (engine/filter.h).
+/* Each k has a broker: the rank whose seats in the two rings are those of A's and B's holders at k.
+ * Every holder tells the broker the weight of its heaviest block at k, and hears in return those of
+ * the other side that are heavy enough to meet it, with the seats that multiply them.
  *
- * For B, the receiver sends the lowest cutoff of any block in its column k of A. The holder
- * delivers B(k,j) if its log-norm is above that.
- *
- * For A, the receiver sends minus the largest log-norm in its row k of B. The holder delivers
- * A(i,k) if its log-norm is above that plus the threshold of row i. */
+ * A's holders lie in the broker's ring for B, so their messages travel in that ring, and B's in the
+ * ring for A. Where a side's holders go by the outer index, each is its own broker for all k. */
 #include "schedule/requests.h"
 
-/* The cutoff of an inner block that meets nothing: above any log-norm, whatever threshold is added.
- */
-enum { WANTS_NONE = INT32_MAX / 2 };
+struct offer {
+  int32_t seat, weight;
+};
 
-static void write_request(const struct workload *load, int side, int64_t slice, int32_t *cutoffs) {
-  const struct panel *a = &load->side[SIDE_A].panels[slice], *b = &load->side[SIDE_B].panels[slice];
-  for (int64_t k = 0; k < b->rows; k++) {
-    const bool has_blocks = b->row_start[k + 1] > b->row_start[k];
-    cutoffs[k] = side == SIDE_A && has_blocks
-                     ? filter_cutoff(0, b->blocks[b->row_start[k]].log_norm)
-                     : WANTS_NONE;
-  }
-  for (int64_t row = 0; side == SIDE_B && row < a->rows; row++)
-    for (uint32_t i = a->row_start[row]; i < a->row_start[row + 1]; i++) {
-      int32_t *cutoff = &cutoffs[a->blocks[i].col];
-      *cutoff =
-          (int32_t)min64(*cutoff, filter_cutoff(load->thresholds[row], a->blocks[i].log_norm));
-    }
+struct reply {
+  int32_t k;
+  struct offer offer;
+};
+
+struct brokering {
+  struct planning *planning;
+  struct requests *requests;
+  struct scope *lasting, scope;
+  struct numbering brokered;
+  struct brokered_side {
+    struct heaviest *told;
+    int64_t told_count;
+    salvo_range *told_by; /* by the holder's seat in the other side's ring */
+    int64_t *first;       /* by brokered k: where its offers start */
+    struct offer *offers;
+  } side[SIDES];
+};
+
+static void begin(const struct brokering *b, int side) {
+  const struct planning *planning = b->planning;
+  begin_in_ring(planning->exchange, planning->layout, 1 - side,
+                planning->choice->ring_reach[1 - side]);
 }
 
-/* Writes the requested blocks of a panel to those arrays that `to` has, which may be the panel's
- * own. Returns `to` with its sizes. */
-static struct panel select_blocks(const struct requests *requests, int64_t slice,
-                                  const int32_t *message, struct panel to) {
-  const struct workload *load = requests->load;
-  const int side = requests->side;
-  const struct panel from = load->side[side].panels[slice];
-  const int32_t *cutoffs = message + requests->first[slice];
-  const int32_t *heights = panel_dimension(load, side, ROWS, slice).size;
-  const int32_t *widths = panel_dimension(load, side, COLS, slice).size;
-  to.rows = from.rows;
-  to.elements = 0;
-  uint32_t count = 0, i = 0;
-  for (int64_t row = 0; row < from.rows; row++) {
-    if (to.blocks) to.row_start[row] = count;
-    for (const uint32_t end = from.row_start[row + 1]; i < end; i++) {
-      const struct panel_block block = from.blocks[i];
-      const int32_t cutoff =
-          side == SIDE_A ? load->thresholds[row] + cutoffs[block.col] : cutoffs[row];
-      if (!above_cutoff(block.log_norm, cutoff)) continue;
-      if (to.blocks)
-        to.blocks[count] = (struct panel_block){block.col, block.log_norm, (uint32_t)to.elements};
-      if (to.sources) to.sources[count] = from.sources[i];
-      to.elements += (int64_t)heights[row] * widths[block.col];
-      count++;
-    }
-  }
-  if (to.blocks) to.row_start[from.rows] = count;
-  return to;
+static int broker_seats(const struct brokering *b, int side) {
+  return ring_of(b->planning->layout, 1 - side)->parts;
 }
 
-salvo_status requests_write(struct requests *requests, int side, const struct layout *layout,
-                            const struct workload *load, struct scope *scope) {
-  const struct ring ring = layout->ring[side];
-  const struct panel *panels = load->side[side].panels;
-  *requests = (struct requests){.load = load,
-                                .side = side,
-                                .ring = ring,
-                                .first = SCOPE_NEW(scope, int64_t, load->slices),
-                                .length = SCOPE_ZEROED(scope, int64_t, ring.size),
-                                .sent = SCOPE_NEW(scope, int32_t *, ring.size)};
-  TRY(scope->status);
-  int64_t most_rows = 0, most_blocks = 0;
-  for (int64_t slice = 0; slice < load->slices; slice++) {
-    int64_t *length = &requests->length[holder_of(ring, slice)];
-    requests->first[slice] = *length;
-    *length += slice_dimension(load, slice).count;
-    if (!panels[slice].is_local) continue;
-    most_rows = max64(most_rows, panels[slice].rows);
-    most_blocks = max64(most_blocks, panel_block_count(&panels[slice]));
+/* ---- From the holders to the brokers ---- */
+
+static salvo_status weigh(struct brokering *b, int side, struct heaviest **heaviest) {
+  const struct planning *planning = b->planning;
+  const struct ref_list *list = planning->input->refs[side];
+  struct numbering *held = &b->requests[side].held;
+  *held = numbering_open(planning->layout->cut[INNER].axis->count, b->lasting);
+  TRY(b->lasting->status);
+  for (int64_t i = 0; i < list->count; i++) numbering_add(held, ref_inner(&list->refs[i], side));
+  numbering_close(held);
+  *heaviest = SCOPE_NEW(&b->scope, struct heaviest, held->count);
+  TRY(b->scope.status);
+  for (int64_t i = 0; i < held->count; i++) (*heaviest)[i].weight = LOG_NORM_OF_NO_BLOCK;
+  for (const struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
+    const int32_t k = ref_inner(ref, side);
+    struct heaviest *found = &(*heaviest)[number_of(held, k)];
+    *found = (struct heaviest){k, (int32_t)max64(found->weight, weight_of(planning, side, ref))};
   }
-  for (int seat = 0; seat < ring.size; seat++)
-    requests->sent[seat] = SCOPE_NEW(scope, int32_t, requests->length[seat]);
-  requests->received = SCOPE_NEW(scope, int32_t, ring.size * requests->length[ring.seat]);
-  requests->part = (struct panel){.row_start = SCOPE_NEW(scope, uint32_t, most_rows + 1),
-                                  .blocks = SCOPE_NEW(scope, struct panel_block, most_blocks),
-                                  .is_local = true,
-                                  .sources = SCOPE_NEW(scope, struct block_ref, most_blocks)};
-  TRY(scope->status);
-#pragma omp parallel for schedule(dynamic)
-  for (int64_t slice = 0; slice < load->slices; slice++)
-    if (!panels[slice].is_local)
-      write_request(load, side, slice,
-                    requests->sent[holder_of(ring, slice)] + requests->first[slice]);
   return SALVO_SUCCESS;
 }
 
-static int32_t *message_from(const struct requests *requests, int seat) {
-  return requests->received + seat * requests->length[requests->ring.seat];
+static salvo_status address_brokers(struct brokering *b, int side, struct heaviest **outgoing) {
+  const struct layout *layout = b->planning->layout;
+  const int seats = broker_seats(b, side);
+  struct heaviest *heaviest = NULL;
+  TRY(weigh(b, side, &heaviest));
+  const int64_t count = b->requests[side].held.count;
+  const bool tells_all = layout->holders[1 - side].is_by_outer || seats == 1;
+  int64_t *next = SCOPE_ZEROED(&b->scope, int64_t, seats + 1);
+  *outgoing = tells_all ? heaviest : SCOPE_NEW(&b->scope, struct heaviest, count);
+  b->side[side].told_by = SCOPE_NEW(&b->scope, salvo_range, seats);
+  TRY(b->scope.status);
+  for (int64_t i = 0; !tells_all && i < count; i++)
+    next[holder_seat(layout, 1 - side, heaviest[i].k)]++;
+  counts_to_starts(next, seats);
+  for (int seat = 0; seat < seats; seat++)
+    partner_at(b->planning, 1 - side, seat)->sent = (salvo_range){
+        next[seat] * SIZEOF(*heaviest), (tells_all ? count : next[seat + 1]) * SIZEOF(*heaviest)};
+  for (int64_t i = 0; !tells_all && i < count; i++)
+    (*outgoing)[next[holder_seat(layout, 1 - side, heaviest[i].k)]++] = heaviest[i];
+  return SALVO_SUCCESS;
 }
 
-salvo_status requests_exchange(const struct requests *requests, const struct layout *layout) {
-  const struct ring ring = requests->ring;
-  for (int seat = 0; seat < ring.size; seat++) {
-    if (seat == ring.seat) continue;
-    const int peer = ring_peer(layout, requests->side, seat);
-    comm_receive(layout->comm, peer, message_from(requests, seat),
-                 requests->length[ring.seat] * SIZEOF(int32_t));
-    comm_send(layout->comm, peer, requests->sent[seat], requests->length[seat] * SIZEOF(int32_t));
+static void tell_brokers(struct brokering *b, int side) {
+  struct exchange *exchange = b->planning->exchange;
+  struct brokered_side *own = &b->side[side];
+  struct heaviest *outgoing = NULL;
+  begin(b, side);
+  EXCHANGE_TRY(exchange, address_brokers(b, side, &outgoing));
+  own->told = exchange_run(exchange, outgoing, &b->scope);
+  for (int seat = 0; !has_failed(b->planning) && seat < broker_seats(b, side); seat++) {
+    own->told_by[seat] = records_from(partner_at(b->planning, 1 - side, seat), sizeof *own->told);
+    own->told_count += own->told_by[seat].end - own->told_by[seat].begin;
   }
-  return comm_wait(layout->comm);
 }
 
-void requests_apply(const struct requests *requests, struct panel_set *set) {
-  const int64_t slices = requests->load->slices;
-#pragma omp parallel for schedule(dynamic)
-  for (int64_t slice = 0; slice < slices; slice++)
-    if (!set->panels[slice].is_local)
-      set->panels[slice] = select_blocks(
-          requests, slice, requests->sent[holder_of(requests->ring, slice)], set->panels[slice]);
-  set->blocks = 0;
-  for (int64_t slice = 0; slice < slices; slice++)
-    set->blocks += panel_block_count(&set->panels[slice]);
+/* ---- At the brokers ---- */
+
+static salvo_status sort_offers(struct brokering *b) {
+  b->brokered = numbering_open(b->planning->layout->cut[INNER].axis->count, &b->scope);
+  TRY(b->scope.status);
+  for (const struct brokered_side *own = b->side; own < b->side + SIDES; own++)
+    for (int64_t i = 0; i < own->told_count; i++) numbering_add(&b->brokered, own->told[i].k);
+  numbering_close(&b->brokered);
+  for (int side = 0; side < SIDES; side++) {
+    struct brokered_side *own = &b->side[side];
+    if (!travels(b->planning, 1 - side)) continue;
+    own->first = SCOPE_ZEROED(&b->scope, int64_t, b->brokered.count + 2);
+    own->offers = SCOPE_NEW(&b->scope, struct offer, own->told_count);
+    TRY(b->scope.status);
+    /* A counting sort, whose cursors end up as the following starts. */
+    int64_t *next = own->first + 1;
+    for (int64_t i = 0; i < own->told_count; i++) next[number_of(&b->brokered, own->told[i].k)]++;
+    counts_to_starts(next, b->brokered.count);
+    for (int seat = 0; seat < broker_seats(b, side); seat++)
+      for (int64_t i = own->told_by[seat].begin; i < own->told_by[seat].end; i++)
+        own->offers[next[number_of(&b->brokered, own->told[i].k)]++] =
+            (struct offer){seat, own->told[i].weight};
+  }
+  return SALVO_SUCCESS;
 }
 
-int64_t requests_elements(const struct requests *requests, int64_t slice, int seat) {
-  return select_blocks(requests, slice, message_from(requests, seat), (struct panel){0}).elements;
+/* Counts the replies to one holder, and writes them unless `replies` is NULL. */
+static int64_t reply_to(const struct brokering *b, int side, int seat, struct reply *replies) {
+  const struct brokered_side *own = &b->side[side], *other = &b->side[1 - side];
+  int64_t count = 0;
+  for (int64_t i = own->told_by[seat].begin; i < own->told_by[seat].end; i++) {
+    const int64_t *first = other->first + number_of(&b->brokered, own->told[i].k);
+    for (int64_t j = first[0]; j < first[1]; j++) {
+      if (own->told[i].weight + other->offers[j].weight <= 0) continue;
+      if (replies) replies[count] = (struct reply){own->told[i].k, other->offers[j]};
+      count++;
+    }
+  }
+  return count;
 }
 
-struct panel requests_select(const struct requests *requests, int64_t slice, int seat) {
-  return select_blocks(requests, slice, message_from(requests, seat), requests->part);
+static salvo_status write_replies(const struct brokering *b, int side, struct scope *scope,
+                                  struct reply **replies) {
+  int64_t count = 0;
+  for (int seat = 0; seat < broker_seats(b, side); seat++) count += reply_to(b, side, seat, NULL);
+  *replies = SCOPE_NEW(scope, struct reply, count);
+  TRY(scope->status);
+  count = 0;
+  for (int seat = 0; seat < broker_seats(b, side); seat++) {
+    salvo_range *sent = &partner_at(b->planning, 1 - side, seat)->sent;
+    sent->begin = count * SIZEOF(struct reply);
+    count += reply_to(b, side, seat, *replies + count);
+    sent->end = count * SIZEOF(struct reply);
+  }
+  return SALVO_SUCCESS;
+}
+
+/* ---- Back at the holders ---- */
+
+static salvo_status sort_by_seat(const struct brokering *b, int side, const struct reply *replies) {
+  const struct exchange *exchange = b->planning->exchange;
+  const int64_t count =
+      records_from(&exchange->with[exchange->comm->size - 1], sizeof *replies).end;
+  const int seats = ring_of(b->planning->layout, side)->parts;
+  struct requests *requests = &b->requests[side];
+  requests->first = SCOPE_ZEROED(b->lasting, int64_t, seats + 2);
+  requests->met = SCOPE_NEW(b->lasting, struct heaviest, count);
+  TRY(b->lasting->status);
+  int64_t *next = requests->first + 1;
+  for (int64_t i = 0; i < count; i++) next[replies[i].offer.seat]++;
+  counts_to_starts(next, seats);
+  for (const struct reply *reply = replies; reply < replies + count; reply++)
+    requests->met[next[reply->offer.seat]++] =
+        (struct heaviest){number_of(&requests->held, reply->k), reply->offer.weight};
+  return SALVO_SUCCESS;
+}
+
+static void answer_holders(const struct brokering *b, int side) {
+  struct exchange *exchange = b->planning->exchange;
+  struct scope scope = scope_open(b->scope.pool, LABEL_WORK);
+  struct reply *outgoing = NULL;
+  begin(b, side);
+  EXCHANGE_TRY(exchange, write_replies(b, side, &scope, &outgoing));
+  const struct reply *replies = exchange_run(exchange, outgoing, &scope);
+  EXCHANGE_TRY(exchange, sort_by_seat(b, side, replies));
+  scope_close(&scope);
+}
+
+void requests_find(struct planning *planning, struct requests requests[SIDES],
+                   struct scope *scope) {
+  struct brokering b = {planning, requests, scope, .scope = scope_open(scope->pool, LABEL_WORK)};
+  for (int side = 0; side < SIDES; side++) tell_brokers(&b, side);
+  EXCHANGE_TRY(planning->exchange, sort_offers(&b));
+  for (int side = 0; side < SIDES; side++)
+    if (travels(planning, side)) answer_holders(&b, side);
+  scope_close(&b.scope);
 }

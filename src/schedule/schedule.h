@@ -3,6 +3,7 @@
 #ifndef SALVO_SCHEDULE_SCHEDULE_H
 #define SALVO_SCHEDULE_SCHEDULE_H
 
+#include "comm/exchange.h"
 #include "engine/workload.h"
 #include "matrix/distribution.h"
 
@@ -16,24 +17,33 @@ struct schedule_input {
   struct comm *comm;
   struct timers *timers;
   int64_t panel_bytes; /* the size that panels should average at most; equal on all ranks */
+  bool allows_singles; /* blocks travel in single precision only if all ranks allow it */
+  bool flag;           /* the caller's own, which so needs no reduction of its own */
 };
 
-/* A schedule in progress. Each algorithm's own struct starts with this one. */
 struct schedule {
-  struct workload load; /* this rank's */
-  /* Collective. Makes the next pair of panels ready in the buffers, and returns false after the
-   * last. Call it until then even after a failure, as other ranks wait for this one's panels. */
-  bool (*next)(struct schedule *schedule, const struct panel_buffers *buffers,
-               struct panel_pair *pair);
-  struct progress progress; /* for the engine to call until the next next() */
-  /* This rank's first failure of a transfer, on which the ranks have yet to agree. Planning may set
-   * it too, and the workload is then not to be used. */
-  salvo_status status;
+  /* The ranks compute partial sums of C, which the caller has to reduce. Otherwise each computes
+   * its own blocks. */
+  bool reduces;
+  bool any_flag;            /* of any rank's input */
+  struct exchange exchange; /* its status is this rank's, on which the ranks have yet to agree */
+  /* Set by schedule_plan(). */
+  struct workload load;
+  struct progress progress; /* for the engine to call until the next schedule_next() */
 };
 
-/* Collective, with one status on all ranks. Plans Cannon's algorithm on C's grid. All memory comes
- * from the scope. */
-salvo_status cannon_plan(const struct schedule_input *input, struct scope *scope,
-                         struct schedule **schedule);
+/* Collective, with one reduction and one status on all ranks; `status` is how listing the blocks
+ * went. It chooses between Cannon's algorithm and a reduction. All memory comes from the scope,
+ * which like the input must outlive the schedule. */
+salvo_status schedule_choose(const struct schedule_input *input, salvo_status status,
+                             struct scope *scope, struct schedule **schedule);
+
+/* Collective, with this rank's own status. The ranks must agree on success before any step. */
+salvo_status schedule_plan(struct schedule *schedule);
+
+/* Collective. Makes the next pair of panels ready in the buffers, and returns false after the last.
+ * Call it until then even after a failure, as other ranks wait for this one's blocks. */
+bool schedule_next(struct schedule *schedule, const struct panel_buffers *buffers,
+                   struct panel_pair *pair);
 
 #endif

@@ -118,7 +118,6 @@ static void build_panels(struct rig *rig, int side) {
     *panel = (struct panel){.rows = rows,
                             .row_start = take(rig, rows + 1, sizeof(uint32_t)),
                             .blocks = take(rig, list->count, sizeof(struct panel_block)),
-                            .is_local = true,
                             .sources = list->refs + first[0]};
     for (int row = 0; row <= rows; row++) panel->row_start[row] = (uint32_t)(first[row] - first[0]);
     for (int64_t i = 0; i < panel_block_count(panel); i++) {
@@ -161,7 +160,7 @@ static void compute(struct rig *rig, int slices) {
   rig->engine->seed(rig->m);
   for (int64_t step = 0; step < SLICES; step++) {
     const struct panel_pair pair = {step, rig->load.slice_of_step[step]};
-    for (int side = 0; side < SIDES; side++) buffers->make_ready(buffers->state, side, pair);
+    for (int side = 0; side < SIDES; side++) buffers->pack_own(buffers->state, side, pair);
     rig->polls_left = 2;
     if (slices >> pair.slice & 1)
       rig->engine->accumulate(rig->m, pair, (struct progress){poll, rig});

@@ -7,9 +7,10 @@ add_library(fault_support OBJECT calls.c scene.c)
 target_link_libraries(fault_support PUBLIC test_support)
 
 salvo_add_unit_test(disagreement RANKS 4 LINK fault_support)
-salvo_add_unit_test(garbled_sizes RANKS 4 LINK fault_support)
-target_link_options(test_garbled_sizes PRIVATE
-  LINKER:--wrap=comm_all_to_all,--wrap=comm_receive,--wrap=comm_wait)
+if(SALVO_WITH_MPI)
+  salvo_add_unit_test(garbled_sizes RANKS 4)
+  target_link_options(test_garbled_sizes PRIVATE LINKER:--wrap=comm_receive,--wrap=comm_wait)
+endif()
 
 add_library(refusal_support OBJECT refusal.c test_allocations.c)
 target_link_libraries(refusal_support PUBLIC test_support)

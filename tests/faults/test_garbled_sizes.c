@@ -1,96 +1,106 @@
 /* A size that arrives garbled on the last rank is an error on all, and no request for memory. */
-#include "faults/scene.h"
+#include "support/dense.h"
+
+#include <mpi.h>
 
 #define GARBLED_SIZE ((int64_t)1 << 48)
 
-static bool is_victim, garbles_indices;
-static int64_t word; /* of a message about an index */
+static enum { NOTHING, NOTICES, MANIFESTS } garbles;
+static bool is_victim;
+static int64_t word; /* of a manifest */
 static int64_t countdown, garbage;
-static int64_t *arriving; /* is garbled once it is there */
+static char *arriving; /* is garbled once it is there */
 
 static bool strikes(void) {
   return is_victim && --countdown == 0;
 }
 
+/* Only the size of a large parcel is received in this way. */
+int MPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+             MPI_Status *status) {
+  const int code = PMPI_Recv(buf, count, datatype, source, tag, comm, status);
+  if (garbles == NOTICES && strikes()) *(int64_t *)buf = garbage;
+  return code;
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
-__typeof__(comm_all_to_all) __real_comm_all_to_all, __wrap_comm_all_to_all;
 __typeof__(comm_receive) __real_comm_receive, __wrap_comm_receive;
 __typeof__(comm_wait) __real_comm_wait, __wrap_comm_wait;
 
-salvo_status __wrap_comm_all_to_all(struct comm *comm, int64_t *values) {
-  TRY(__real_comm_all_to_all(comm, values));
-  if (strikes()) values[0] = garbage;
-  return SALVO_SUCCESS;
-}
-
 void __wrap_comm_receive(struct comm *comm, int peer, void *data, int64_t bytes) {
   __real_comm_receive(comm, peer, data, bytes);
-  if (garbles_indices && strikes()) arriving = (int64_t *)data + word;
+  if (garbles == MANIFESTS && strikes()) arriving = (char *)data + word * SIZEOF(int32_t);
 }
 
 salvo_status __wrap_comm_wait(struct comm *comm) {
   TRY(__real_comm_wait(comm));
-  if (arriving) *arriving = garbage;
+  if (arriving) copy_bytes(arriving, &(int32_t){(int32_t)garbage}, sizeof(int32_t));
   arriving = NULL;
   return SALVO_SUCCESS;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-static struct scene *open_scene(void) {
-  struct scene *scene = scene_open((salvo_context_options){.backend = SALVO_BACKEND_CPU});
-  is_victim = salvo_context_rank(scene->context) == salvo_context_ranks(scene->context) - 1;
-  return scene;
+struct stage {
+  salvo_context *context;
+  struct dense *model;
+  salvo_matrix *a, *c;
+};
+
+/* The parcels of its blocks' values are large, and all others small. */
+static struct stage open_stage(void) {
+  const struct blocking blocks = blocking_of(16, (int32_t[]){30}, 1);
+  struct stage stage = {new_context(&(salvo_context_options){.backend = SALVO_BACKEND_CPU}),
+                        .model = dense_random(&blocks, &blocks, SALVO_DOUBLE, 100, 0)};
+  stage.a = dense_to_matrix(stage.model, stage.context, SALVO_DOUBLE, false);
+  stage.c = dense_to_matrix(stage.model, stage.context, SALVO_DOUBLE, false);
+  is_victim = salvo_context_rank(stage.context) == salvo_context_ranks(stage.context) - 1;
+  return stage;
 }
 
-static void expect_caught(struct scene *scene, salvo_status (*call)(struct scene *), int64_t nth,
-                          const char *words) {
+static void expect_caught(salvo_status (*call)(const struct stage *), int what, int64_t nth,
+                          int64_t size, const char *words) {
   for (int sign = -1; sign <= 1; sign += 2) {
-    scene_reset(scene, SALVO_MEMORY_HOST);
-    const struct snapshot before = scene_snapshot(scene);
+    struct stage stage = open_stage();
+    garbles = what;
     countdown = nth;
-    garbage = sign * GARBLED_SIZE;
-    FAILS(call(scene), SALVO_ERROR_COMMUNICATION, words);
-    const struct snapshot after = scene_snapshot(scene);
-    CHECK(memcmp(&before, &after, sizeof before) == 0);
-    OK(call(scene));
+    garbage = sign * size;
+    FAILS(call(&stage), SALVO_ERROR_COMMUNICATION, words);
+    garbles = NOTHING;
+    CHECK(matrix_equals(stage.c, stage.context, stage.model));
+    OK(call(&stage));
+    salvo_matrix_destroy(stage.a);
+    salvo_matrix_destroy(stage.c);
+    dense_free(stage.model);
+    close_clean(stage.context);
   }
 }
 
-static salvo_status transpose(struct scene *scene) {
-  return salvo_matrix_transpose(SALVO_OP_TRANSPOSE, scene->matrices[TINY],
-                                scene->matrices[TINY_RESULT]);
+static salvo_status transpose(const struct stage *stage) {
+  return salvo_matrix_transpose(SALVO_OP_TRANSPOSE, stage->a, stage->c);
 }
 
-static void the_sizes_of_routed_blocks_are_checked(void **state) {
+static void the_sizes_of_parcels_are_checked(void **state) {
   (void)state;
-  struct scene *scene = open_scene();
-  expect_caught(scene, transpose, 1, "281474976710656 blocks");
-  expect_caught(scene, transpose, 2, "281474976710656 bytes");
-  scene_close(scene);
+  expect_caught(transpose, NOTICES, 1, GARBLED_SIZE, "281474976710656 bytes");
 }
 
-/* On a square grid nothing is routed, so the first two messages are an index's size and itself. */
-static salvo_status square(struct scene *scene) {
-  return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), scene->matrices[TINY],
-                        scene->matrices[TINY], salvo_real(1), scene->matrices[TINY_RESULT], NULL,
-                        NULL);
+static salvo_status square(const struct stage *stage) {
+  return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), stage->a, stage->a,
+                        salvo_real(1), stage->c, NULL, NULL);
 }
 
-static void the_sizes_of_panels_are_checked(void **state) {
+/* On a 2 x 2 grid, the first manifest follows two messages to a broker and two from one. */
+static void manifests_are_checked(void **state) {
   (void)state;
-  struct scene *scene = open_scene();
-  garbles_indices = true;
-  expect_caught(scene, square, 1, "281474976710656 bytes of index");
-  expect_caught(scene, square, 2, "281474976710656 elements");
-  word = 1;
-  expect_caught(scene, square, 2, "281474976710656 blocks in a row");
-  garbles_indices = false;
-  scene_close(scene);
+  static const char *const words[] = {"as a slice", "bytes of index", "bytes of index",
+                                      "as a block"};
+  for (word = 0; word < COUNT_OF(words); word++)
+    expect_caught(square, MANIFESTS, 5, 1 << 30, words[word]);
 }
 
 int main(void) {
   use_threads(1);
-  const struct CMUnitTest tests[] = {cmocka_unit_test(the_sizes_of_routed_blocks_are_checked),
-                                     cmocka_unit_test(the_sizes_of_panels_are_checked)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_sizes_of_parcels_are_checked),
+                                     cmocka_unit_test(manifests_are_checked)};
   return RUN_TESTS(tests);
 }

@@ -1,53 +1,67 @@
 #include "engine/cpu/buffers.h"
 
 #include "base/tuning.h"
+#include "engine/common/singles.h"
 
-#include <assert.h>
+/* The offset of a delivery that is sent from the matrix's own values. */
+enum { SENT_IN_PLACE = -1 };
 
-/* ---- Panels in place ---- */
-
-/* Returns whether the panel's values lie just as if it were packed. */
-static bool point_at_sources(const struct panel *panel, int64_t element) {
-  const int shift = __builtin_ctzll((uint64_t)element);
-  const int64_t count = panel_block_count(panel);
-  bool is_contiguous = count > 0;
-#pragma omp parallel for schedule(static) reduction(&& : is_contiguous) if (count >= PARALLEL_BLOCKS)
-  for (int64_t i = 0; i < count; i++) {
-    const int64_t offset = panel->sources[i].offset >> shift;
-    is_contiguous &= offset - (panel->sources[0].offset >> shift) == panel->blocks[i].offset;
-    panel->blocks[i].offset = (uint32_t)offset;
-  }
-  return is_contiguous;
+static const char *stored_values(const struct host_buffers *buffers, int side) {
+  return buffers->job->problem->operand[side].storage->values.host;
 }
 
-salvo_status host_buffers_try_in_place(struct host_buffers *buffers, int side,
-                                       struct scope *scope) {
+/* ---- Blocks in place ---- */
+
+void host_buffers_try_in_place(struct host_buffers *buffers, int side) {
   const struct job *job = buffers->job;
   const struct panel_set *set = &job->load->side[side];
-  struct host_side *own = &buffers->side[side];
-  if (!is_stored_as_needed(job, side)) return SALVO_SUCCESS;
-  own->is_contiguous = SCOPE_ZEROED(scope, bool, job->load->slices);
-  TRY(scope->status);
-  own->local = LEFT_IN_PLACE;
-  for (int64_t slice = 0; slice < job->load->slices; slice++)
-    if (set->panels[slice].is_local)
-      own->is_contiguous[slice] =
-          point_at_sources(&set->panels[slice], type_bytes(job->problem->type));
-  if (set->deliveries) return SALVO_SUCCESS;
+  const int shift = __builtin_ctzll((uint64_t)type_bytes(job->problem->type));
+  if (!is_stored_as_needed(job, side)) return;
+  buffers->side[side].local = LEFT_IN_PLACE;
+  for (struct panel *panel = set->panels; panel < set->panels + job->load->slices; panel++) {
+    const int64_t count = panel_block_count(panel);
+#pragma omp parallel for schedule(static) if (count >= PARALLEL_BLOCKS)
+    for (int64_t i = 0; i < count; i++)
+      panel->blocks[i].offset = (uint32_t)(panel->sources[i].offset >> shift);
+    panel->sources = NULL;
+  }
   /* Nothing will be packed, so C can have the sources' memory. */
   refs_release(set->sources);
-  for (int64_t slice = 0; slice < job->load->slices; slice++) set->panels[slice].sources = NULL;
-  return SALVO_SUCCESS;
 }
 
-static bool is_sent_in_place(const struct host_buffers *buffers, int side,
-                             struct delivery delivery) {
-  const struct host_side *own = &buffers->side[side];
-  return own->local == LEFT_IN_PLACE && own->is_contiguous[delivery.slice] &&
-         delivery.elements == buffers->job->load->side[side].panels[delivery.slice].elements;
+static void try_to_send_in_place(const struct host_buffers *buffers, int side,
+                                 struct delivery *delivery) {
+  const struct block_ref *refs = buffers->job->load->side[side].sources->refs;
+  const int64_t element = type_bytes(buffers->job->problem->type);
+  const int64_t first = refs[delivery->picks[0].source].offset;
+  for (const struct pick *pick = delivery->picks; pick < delivery->picks + delivery->count; pick++)
+    if (refs[pick->source].offset != first + pick->offset * element) return;
+  delivery->offset = SENT_IN_PLACE;
+  delivery->message = stored_values(buffers, side) + first;
+}
+
+void host_buffers_send_in_place(const struct host_buffers *buffers, int side) {
+  const struct workload *load = buffers->job->load;
+  for (int64_t step = 0; is_stored_as_needed(buffers->job, side) && step < load->slices; step++) {
+    const struct traffic *traffic = &load->side[side].traffic[step];
+    for (int64_t i = 0; i < traffic->leaving_count; i++)
+      if (traffic->leaving[i].singles == 0)
+        try_to_send_in_place(buffers, side, &traffic->leaving[i]);
+  }
 }
 
 /* ---- Memory ---- */
+
+/* Returns their elements. */
+static int64_t place_deliveries(const struct traffic *traffic) {
+  int64_t elements = 0;
+  for (int64_t i = 0; i < traffic->leaving_count; i++) {
+    if (traffic->leaving[i].offset == SENT_IN_PLACE) continue;
+    traffic->leaving[i].offset = elements;
+    elements += traffic->leaving[i].elements;
+  }
+  return elements;
+}
 
 void host_buffers_measure(struct host_buffers *buffers) {
   const struct workload *load = buffers->job->load;
@@ -57,13 +71,12 @@ void host_buffers_measure(struct host_buffers *buffers) {
     const enum local_values local = buffers->side[side].local;
     int64_t *bytes = buffers->side[side].bytes;
     for (int64_t step = 0; step < load->slices; step++) {
-      const struct panel *panel = &set->panels[load->slice_of_step[step]];
       int64_t *held = &bytes[step % 2 ? PANEL_ODD_STEP : PANEL_EVEN_STEP];
-      if (!panel->is_local || local == PACKED_WHEN_READY || local == PACKED_ON_DEMAND)
-        *held = max64(*held, panel->elements * element);
-      if (set->deliveries && !is_sent_in_place(buffers, side, set->deliveries[step]))
+      if (local == PACKED_WHEN_READY || local == PACKED_ON_DEMAND)
+        *held = max64(*held, set->panels[load->slice_of_step[step]].elements * element);
+      if (set->traffic)
         bytes[PANEL_OUTGOING] =
-            max64(bytes[PANEL_OUTGOING], set->deliveries[step].elements * element);
+            max64(bytes[PANEL_OUTGOING], place_deliveries(&set->traffic[step]) * element);
     }
   }
 }
@@ -71,7 +84,7 @@ void host_buffers_measure(struct host_buffers *buffers) {
 /* The host is done with a step's buffer before it readies the next panel. So it needs a second
  * buffer only to receive. */
 static int buffer_of_step(const struct host_buffers *buffers, int side, int64_t step) {
-  return step % 2 && buffers->job->load->side[side].deliveries ? PANEL_ODD_STEP : PANEL_EVEN_STEP;
+  return step % 2 && buffers->job->load->side[side].traffic ? PANEL_ODD_STEP : PANEL_EVEN_STEP;
 }
 
 salvo_status host_buffers_reserve(const struct host_buffers *buffers, int side, bool is_used) {
@@ -101,44 +114,64 @@ void *host_delivery_buffer(const struct host_buffers *buffers, int side) {
 
 /* ---- Values ---- */
 
-static const char *stored_values(const struct host_buffers *buffers, int side) {
-  return buffers->job->problem->operand[side].storage->values.host;
+struct packing_list own_blocks(const struct workload *load, int side, struct panel_pair pair) {
+  const struct panel_set *set = &load->side[side];
+  return set->traffic ? (struct packing_list){.delivery = &set->traffic[pair.step].own}
+                      : (struct packing_list){.panel = &set->panels[pair.slice]};
 }
 
 void host_buffers_pack(const struct host_buffers *buffers, int side, struct panel_pair pair) {
-  job_pack(buffers->job, side, &buffers->job->load->side[side].panels[pair.slice], NULL,
+  job_pack(buffers->job, side, own_blocks(buffers->job->load, side, pair), NULL,
            host_memory_at(host_step_buffer(buffers, side, pair.step)));
 }
 
 const void *host_panel_values(const struct host_buffers *buffers, int side,
                               struct panel_pair pair) {
-  if (buffers->side[side].local == LEFT_IN_PLACE &&
-      buffers->job->load->side[side].panels[pair.slice].is_local)
-    return stored_values(buffers, side);
-  return host_step_buffer(buffers, side, pair.step);
+  return buffers->side[side].local == LEFT_IN_PLACE ? stored_values(buffers, side)
+                                                    : host_step_buffer(buffers, side, pair.step);
 }
 
-static const void *pack_delivery(void *state, int side, int64_t slice, const struct panel *part) {
+void host_buffers_seal(const struct host_buffers *buffers, int side, struct delivery *delivery) {
+  const salvo_type type = buffers->job->problem->type;
+  char *buffer = host_delivery_buffer(buffers, side);
+  if (delivery->singles > 0)
+    TIMED(buffers->job->resources->timers, TIMER_PACK, delivery_narrow(delivery, type, buffer));
+  delivery->message = buffer + delivery->offset * type_bytes(type);
+}
+
+void host_buffers_take_arrivals(void *state, int side, struct panel_pair pair) {
   const struct host_buffers *buffers = state;
-  assert(part->blocks != buffers->job->load->side[side].panels[slice].blocks);
-  if (is_sent_in_place(buffers, side, (struct delivery){slice, part->elements}))
-    return stored_values(buffers, side) +
-           buffers->job->load->side[side].panels[slice].sources[0].offset;
-  job_pack(buffers->job, side, part, NULL, host_memory_at(host_delivery_buffer(buffers, side)));
-  return host_delivery_buffer(buffers, side);
+  const struct job *job = buffers->job;
+  const struct traffic *traffic = &job->load->side[side].traffic[pair.step];
+  for (int64_t i = 0; i < traffic->arriving_count; i++)
+    if (traffic->arriving[i].singles > 0)
+      TIMED(job->resources->timers, TIMER_PACK,
+            delivery_widen(&traffic->arriving[i], job->problem->type,
+                           host_step_buffer(buffers, side, pair.step)));
+}
+
+static void pack_deliveries(void *state, int side, int64_t step) {
+  const struct host_buffers *buffers = state;
+  const struct traffic *traffic = &buffers->job->load->side[side].traffic[step];
+  for (int64_t i = 0; i < traffic->leaving_count; i++) {
+    struct delivery *delivery = &traffic->leaving[i];
+    if (delivery->offset == SENT_IN_PLACE) continue;
+    job_pack(buffers->job, side, (struct packing_list){.delivery = delivery}, NULL,
+             host_memory_at(host_delivery_buffer(buffers, side)));
+    host_buffers_seal(buffers, side, delivery);
+  }
 }
 
 static void *room_for(void *state, int side, int64_t step) {
   return host_step_buffer(state, side, step);
 }
 
-static void make_ready(void *state, int side, struct panel_pair pair) {
+static void pack_own(void *state, int side, struct panel_pair pair) {
   const struct host_buffers *buffers = state;
-  if (buffers->job->load->side[side].panels[pair.slice].is_local &&
-      buffers->side[side].local == PACKED_WHEN_READY)
-    host_buffers_pack(buffers, side, pair);
+  if (buffers->side[side].local == PACKED_WHEN_READY) host_buffers_pack(buffers, side, pair);
 }
 
 struct panel_buffers host_buffers_lend(struct host_buffers *buffers) {
-  return (struct panel_buffers){buffers, pack_delivery, room_for, make_ready};
+  return (struct panel_buffers){buffers, pack_deliveries, room_for, pack_own,
+                                host_buffers_take_arrivals};
 }

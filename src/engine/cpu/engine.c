@@ -89,27 +89,30 @@ static salvo_status find_pattern(struct multiplication *base, const struct workl
   return coarsening_reserve(&m->coarsening, m->scope);
 }
 
-/* Chooses how a side's local panels get their values. */
-static salvo_status plan_packing(struct cpu_multiplication *m, int side) {
+/* Chooses how a side's panels get their values. */
+static void plan_packing(struct cpu_multiplication *m, int side) {
   const struct problem *problem = m->job.problem;
   const bool is_coarse = m->coarsening.is_used;
   enum local_values *local = &m->buffers.side[side].local;
+  if (m->job.load->side[side].traffic) {
+    host_buffers_send_in_place(&m->buffers, side);
+    return;
+  }
   if (m->job.is_as_stored) {
     *local = LEFT_IN_PLACE;
-    return SALVO_SUCCESS;
+    return;
   }
   if (is_coarse && coarse_pack_reads_sources(problem))
     *local = may_have_fine_steps(m) ? PACKED_ON_DEMAND : LEFT_IN_SOURCES;
   if (m->job.route == ROUTE_PACKED && packs_from_sources(problem)) *local = LEFT_IN_SOURCES;
   /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
-  if (side == SIDE_B && problem->eps > 0 && m->job.route == ROUTE_SWEEPS && !is_coarse)
-    return SALVO_SUCCESS;
-  return host_buffers_try_in_place(&m->buffers, side, m->scope);
+  if (side == SIDE_A || problem->eps == 0 || m->job.route != ROUTE_SWEEPS || is_coarse)
+    host_buffers_try_in_place(&m->buffers, side);
 }
 
 static salvo_status reserve(struct multiplication *base) {
   struct cpu_multiplication *m = own(base);
-  for (int side = 0; side < SIDES; side++) TRY(plan_packing(m, side));
+  for (int side = 0; side < SIDES; side++) plan_packing(m, side);
   TRY(holds_coarse_result(m) ? refinement_reserve(&m->refinement, &m->coarsening, m->scope)
                              : result_allocate(&m->result, &cpu_engine, m->scope));
   bool *has_value = holds_coarse_result(m) ? m->refinement.has_value : m->result.has_value;
@@ -155,16 +158,9 @@ static void seed(struct multiplication *base) {
   m->has_begun = true;
 }
 
-/* How a panel that is ready has its values. One that has arrived is packed. */
-static enum local_values state_of(const struct cpu_multiplication *m, int side,
-                                  struct panel_pair pair) {
-  return m->job.load->side[side].panels[pair.slice].is_local ? m->buffers.side[side].local
-                                                             : PACKED_WHEN_READY;
-}
-
 static struct panel_reader reader_of(const struct cpu_multiplication *m, int side,
                                      struct panel_pair pair) {
-  const enum local_values state = state_of(m, side, pair);
+  const enum local_values state = m->buffers.side[side].local;
   const bool is_in_sources = state == PACKED_ON_DEMAND || state == LEFT_IN_SOURCES;
   return panel_reader_open(&m->job, side, pair.slice,
                            is_in_sources ? NULL : host_panel_values(&m->buffers, side, pair));
@@ -196,7 +192,7 @@ static void multiply_fine(struct cpu_multiplication *m, struct panel_pair pair,
       TIMED(m->resources.timers, TIMER_PACK, packed_panels_fill(&m->fine.packed, &reader));
       continue;
     }
-    if (state_of(m, side, pair) == PACKED_ON_DEMAND) host_buffers_pack(&m->buffers, side, pair);
+    if (m->buffers.side[side].local == PACKED_ON_DEMAND) host_buffers_pack(&m->buffers, side, pair);
     values[side] = host_panel_values(&m->buffers, side, pair);
   }
   team_multiply(&m->fine, pair.slice, values, progress);

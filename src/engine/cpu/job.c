@@ -1,7 +1,5 @@
 #include "engine/cpu/job.h"
 
-#include "engine/common/pack.h"
-
 bool is_stored_as_needed(const struct job *job, int side) {
   const struct problem *problem = job->problem;
   const struct operand *operand = &problem->operand[side];
@@ -11,8 +9,8 @@ bool is_stored_as_needed(const struct job *job, int side) {
          operand->storage->elements <= UINT32_MAX;
 }
 
-void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
+void job_pack(const struct job *job, int side, struct packing_list list, struct device *place,
               struct acc_memory to) {
   TIMED(job->resources->timers, TIMER_PACK,
-        panel_pack(job->problem, side, job->load->side[side].sources, panel, place, to));
+        panel_pack(job->problem, side, job->load->side[side].sources, list, place, to));
 }

@@ -4,6 +4,7 @@
 #define SALVO_ENGINE_CPU_JOB_H
 
 #include "base/stack.h"
+#include "engine/common/pack.h"
 #include "engine/engine.h"
 
 /* How the kernels take the products. */
@@ -51,11 +52,11 @@ static inline int32_t highest_in_row(const struct panel *b, int64_t row) {
                                                    : LOG_NORM_OF_NO_BLOCK;
 }
 
-/* Whether a side's local panels can be read from the matrix's own values. */
+/* Whether a side's blocks can be read or sent from the matrix's own values. */
 bool is_stored_as_needed(const struct job *job, int side);
 
-/* panel_pack() for one of the job's local panels, or a part of one, under its timer. */
-void job_pack(const struct job *job, int side, const struct panel *panel, struct device *place,
+/* panel_pack() for one of the job's sides, under its timer. */
+void job_pack(const struct job *job, int side, struct packing_list list, struct device *place,
               struct acc_memory to);
 
 /* Whether C's symmetry lets it store the block in this local row and column. */

@@ -17,10 +17,6 @@ static struct c_blocks blocks_of(const struct storage *storage) {
                            storage->elements};
 }
 
-static bool drops_blocks(const struct problem *problem) {
-  return problem->eps > 0 && !problem->retain_sparsity;
-}
-
 /* ---- The operands ---- */
 
 /* A workload's panels are packed by the host's index, so the device needs only their values. */
@@ -165,7 +161,7 @@ salvo_status resident_plan(struct resident *r) {
   if (r->uses_blas) TRY(storage_bring_index(result));
   if (r->has_small_blocks) TRY(take_values(r));
   r->dropping.sparse = c_as_sparse(problem, result);
-  if (!drops_blocks(problem)) return SALVO_SUCCESS;
+  if (!drops_small_blocks(problem)) return SALVO_SUCCESS;
   return device_reserve_drop(&r->dropping, (struct workspace){&r->scope, &r->scratch});
 }
 
@@ -211,7 +207,7 @@ salvo_status resident_commit(struct resident *r, struct tally *tally) {
   const struct problem *problem = r->job->problem;
   device_follow_steps(device_of(r));
   if (problem->c_mirror_form) sum_update_diagonal(&r->c, AXPY_SYMMETRIZE);
-  if (drops_blocks(problem)) device_drop(&r->dropping, problem->eps);
+  if (drops_small_blocks(problem)) device_drop(&r->dropping, problem->eps);
   sum_commit(&r->c);
   return tally_fetch(device_of(r), r->tally, r->family, tally);
 }

@@ -21,7 +21,8 @@ struct lister {
 
 static bool pools_shares(const struct job *fine) {
   const struct panel_set *sets = fine->load->side;
-  return fine->problem->eps > 0 && !sets[SIDE_A].deliveries && !sets[SIDE_B].deliveries;
+  return fine->problem->eps > 0 && !fine->problem->is_partial && !sets[SIDE_A].traffic &&
+         !sets[SIDE_B].traffic;
 }
 
 /* Notes a log-norm in a column, and returns whether it is the first. */

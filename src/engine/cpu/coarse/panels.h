@@ -8,8 +8,8 @@
  * their shares unused.
  *
  * Where panels are delivered, the block requests have already spent the shares of the blocks that
- * they left out. A coarse block then has the highest log-norm of its blocks, and a coarse row the
- * lowest threshold of its rows. */
+ * they left out, and a partial sum lacks the other k. A coarse block then has the highest log-norm
+ * of its blocks, and a coarse row the lowest threshold of its rows. */
 #ifndef SALVO_ENGINE_CPU_COARSE_PANELS_H
 #define SALVO_ENGINE_CPU_COARSE_PANELS_H
 

@@ -23,11 +23,9 @@ bool coarsening_is_allowed(const struct job *job) {
  * says what is moderate. */
 static bool log_norms_are_moderate(const struct job *job, int side) {
   const struct problem *problem = job->problem;
-  const double alpha[] = {problem->alpha.re, problem->alpha.im};
   int32_t limit = UNITS_PER_OCTAVE * (type_is_double(problem->type) ? MODERATE_DOUBLE_EXPONENT
                                                                     : MODERATE_FLOAT_EXPONENT);
-  if (side == SIDE_B)
-    limit -= full_log_norm(short_log_norm_of_block(SALVO_COMPLEX_DOUBLE, alpha, 1));
+  if (side == SIDE_B) limit -= log_norm_of_scalar(problem->alpha);
   for (int64_t slice = 0; slice < job->load->slices; slice++) {
     const struct panel *panel = &job->load->side[side].panels[slice];
     for (int64_t i = 0; i < panel_block_count(panel); i++)

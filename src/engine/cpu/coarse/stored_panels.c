@@ -51,7 +51,7 @@ static salvo_status write_panel(struct workload *load, const struct storage *sto
                                 struct scope *scope) {
   const salvo_range inner = {load->slice_first[slice], load->slice_first[slice + 1]};
   struct panel *panel = &load->side[side].panels[slice];
-  *panel = (struct panel){.rows = panel_dimension(load, side, ROWS, slice).count, .is_local = true};
+  *panel = (struct panel){.rows = panel_dimension(load, side, ROWS, slice).count};
   panel->row_start = SCOPE_ZEROED(scope, uint32_t, panel->rows + 1);
   TRY(scope->status);
   int64_t longest_row = 0;
