@@ -22,9 +22,10 @@ add_library(salvo_core OBJECT
   solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/precise_residual.c solvers/projector.c
   solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c
   solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
-  io/block_sizes.c io/csr.c io/csr_shape.c io/csr_write.c io/dbcsr_read.c io/dbcsr_write.c
-  io/diagonal_blocks.c io/entries.c io/fill.c io/market.c io/market_write.c io/ordered_writer.c
-  io/read.c io/write.c)
+  io/batch.c io/block_sizes.c io/csr.c io/csr_shape.c io/csr_write.c io/dbcsr_index.c io/dbcsr_layout.c
+  io/dbcsr_read.c io/dbcsr_write.c io/diagonal_blocks.c io/entries.c io/exchange.c io/fill.c io/market.c
+  io/market_write.c io/ordered_writer.c io/read.c io/shared_file.c io/source.c io/write.c
+  comm/file_$<IF:${SALVO_WITH_MPI},mpi,serial>.c)
 target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}

@@ -17,4 +17,8 @@ static inline int32_t int32_at(const char *bytes) {
  * length. */
 enum { MARKER_BYTES = 4, RECORD_LENGTH = 16, COMPLEX_RECORD_LENGTH = 24 };
 
+static inline int whole_record(int length) {
+  return length + 2 * MARKER_BYTES;
+}
+
 #endif

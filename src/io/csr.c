@@ -33,7 +33,7 @@ static salvo_status finish(struct parser *parser) {
 static salvo_status next_record(struct parser *parser, struct entry *entry) {
   struct input *input = &parser->input;
   const int length = parser->description.is_complex ? COMPLEX_RECORD_LENGTH : RECORD_LENGTH;
-  const int whole = length + 2 * MARKER_BYTES;
+  const int whole = whole_record(length);
   const int64_t bytes = input_peek(input, whole), number = parser->entries + 1;
   if (bytes == 0) return finish(parser);
   if (bytes < whole)
@@ -93,14 +93,22 @@ static salvo_status next_line(struct parser *parser, struct entry *entry) {
   return input_line_end(input);
 }
 
+void csr_begin_records(struct parser *parser, int64_t record_bytes) {
+  parser->description = (struct file_description){
+      .is_csr = true, .is_complex = record_bytes == whole_record(COMPLEX_RECORD_LENGTH)};
+  parser->record_bytes = record_bytes;
+  parser->next = next_record;
+}
+
 salvo_status csr_begin(struct parser *parser) {
   struct input *input = &parser->input;
   const int32_t start =
       input_peek(input, 4) == 4 && input->line == 0 ? int32_at(input_bytes(input)) : 0;
   if (start == RECORD_LENGTH << 24 || start == COMPLEX_RECORD_LENGTH << 24)
     return INPUT_FAIL(input, "this binary .csr file is big-endian; have it written as text");
-  parser->description =
-      (struct file_description){.is_csr = true, .is_complex = start == COMPLEX_RECORD_LENGTH};
-  parser->next = start == RECORD_LENGTH || start == COMPLEX_RECORD_LENGTH ? next_record : next_line;
+  parser->description = (struct file_description){.is_csr = true};
+  parser->next = next_line;
+  if (start == RECORD_LENGTH || start == COMPLEX_RECORD_LENGTH)
+    csr_begin_records(parser, whole_record(start));
   return input->status;
 }

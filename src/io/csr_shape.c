@@ -63,6 +63,8 @@ static salvo_status check_for_cut(const struct entries *entries, const char *pat
   if (given_dimension > 0 && has_both_triangles(file)) {
     struct imbalance imbalance = {.edge = file->outline.last_diagonal};
     TRY(entries_visit(entries, weigh, &imbalance));
+    TRY(comm_reduce_reals(&entries->context->comm, REDUCE_SUM, &imbalance.sum, 1));
+    TRY(comm_reduce_reals(&entries->context->comm, REDUCE_MAX, &imbalance.magnitude, 1));
     if (fabs(imbalance.sum) > SINGLE_ROUNDING * imbalance.magnitude) return SALVO_SUCCESS;
   }
   if (file->cols > file->rows)

@@ -12,6 +12,7 @@ struct csr_writer {
   struct ordered_writer *out;
   bool is_binary, is_complex, is_upper;
   bool any_below;
+  int64_t records;
 };
 
 /* Fortran's E23.14E3, as in 0.65596524959589E+000. */
@@ -70,6 +71,21 @@ static salvo_status add_implied_entries(salvo_matrix *by_rows, salvo_range rows,
   return salvo_matrix_assemble(by_rows);
 }
 
+static void count_record(int64_t row, int64_t col, salvo_scalar value, void *state) {
+  (void)value;
+  struct csr_writer *writer = state;
+  writer->records += !writer->is_upper || row <= col;
+}
+
+/* Records have one length, so each rank can tell where its own go. */
+static salvo_status share_file(const salvo_matrix *by_rows, salvo_range rows,
+                               struct csr_writer *writer) {
+  const int length = writer->is_complex ? COMPLEX_RECORD_LENGTH : RECORD_LENGTH;
+  TRY(ordered_writer_share(writer->out));
+  if (writer->out->shared.is_open) visit_by_rows(by_rows, rows, count_record, writer);
+  return ordered_writer_announce(writer->out, writer->records * whole_record(length));
+}
+
 salvo_status csr_write(const salvo_matrix *matrix, bool is_binary, struct ordered_writer *out) {
   const struct comm *comm = out->comm;
   const int64_t dimension = axis_elements(&matrix->distribution->axis[ROWS]);
@@ -78,11 +94,12 @@ salvo_status csr_write(const salvo_matrix *matrix, bool is_binary, struct ordere
   /* A trusted matrix's diagonal may not be real, and a triangle would then pass for all of it. */
   const bool is_upper = matrix_mirror_form(matrix) == mirror_form(SALVO_HERMITIAN, matrix->type) &&
                         !(type_is_complex(matrix->type) && matrix->is_trusted);
-  struct csr_writer writer = {out, is_binary, type_is_complex(matrix->type), is_upper, false};
+  struct csr_writer writer = {out, is_binary, type_is_complex(matrix->type), is_upper, false, 0};
   salvo_matrix *by_rows = NULL;
   TRY(create_by_rows(matrix, rows, SALVO_SUCCESS, &by_rows));
   salvo_status status = reblock(matrix, by_rows);
   if (status == SALVO_SUCCESS) status = add_implied_entries(by_rows, rows, &writer);
+  if (status == SALVO_SUCCESS && is_binary) status = share_file(by_rows, rows, &writer);
   if (status == SALVO_SUCCESS) {
     visit_by_rows(by_rows, rows, write_element, &writer);
     ordered_writer_end_round(out);

@@ -9,8 +9,7 @@ struct dbcsr_writer {
   const salvo_matrix *matrix;
   struct ordered_writer *out;
   struct ref_list blocks; /* by global row and column */
-  int64_t *row_start;
-  void *mirrored; /* room for the mirror image of one block */
+  void *mirrored;         /* room for the mirror image of one block */
 };
 
 static void write_int32(struct ordered_writer *out, int64_t value) {
@@ -26,21 +25,21 @@ static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope 
                 "DBCSR's format takes up to %d elements from a rank, not %" PRId64
                 "; use more ranks",
                 INT32_MAX - 1, matrix->storage.elements);
-  writer->row_start = SCOPE_NEW(scope, int64_t, axis[ROWS].count + 1);
   writer->mirrored = scope_alloc(
       scope,
       matrix->symmetry == SALVO_GENERAL ? 0 : (int64_t)axis[ROWS].largest * axis[COLS].largest,
       type_bytes(matrix->type));
   TRY(scope->status);
   TRY(matrix_list_blocks(matrix, (struct listing){0}, list));
+  if (matrix->symmetry == SALVO_GENERAL) return SALVO_SUCCESS;
   for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
-    if (matrix->symmetry != SALVO_GENERAL && ref->row > ref->col)
-      *ref = ref_in_form(*ref, matrix_mirror_form(matrix));
-    ref->key = ref->row;
+    if (ref->row > ref->col) *ref = ref_in_form(*ref, matrix_mirror_form(matrix));
+    ref->key = ref->col;
   }
-  TRY(refs_group(list, axis[ROWS].count, writer->row_start));
-  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].col;
-  return refs_sort_groups(list, axis[ROWS].count, writer->row_start);
+  const int64_t all[] = {0, list->count};
+  TRY(refs_sort_groups(list, 1, all));
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].row;
+  return refs_sort_groups(list, 1, all);
 }
 
 static void write_header(const salvo_matrix *matrix, struct ordered_writer *out) {
@@ -59,16 +58,30 @@ static void write_header(const salvo_matrix *matrix, struct ordered_writer *out)
     ordered_write(out, axis[which].size, axis[which].count * SIZEOF(int32_t));
 }
 
-static void write_sections(const struct dbcsr_writer *writer) {
+static salvo_status write_counts(const salvo_matrix *matrix, struct ordered_writer *out) {
+  const struct axis *axis = matrix->distribution->axis;
+  const int64_t header =
+      DBCSR_HEADER_BYTES + (axis[ROWS].count + axis[COLS].count) * SIZEOF(int32_t);
+  TRY(ordered_writer_announce(out, (out->comm->rank == 0 ? header : 0) + 2 * SIZEOF(int32_t)));
+  if (out->comm->rank == 0) write_header(matrix, out);
+  write_int32(out, matrix->storage.blocks);
+  write_int32(out, matrix->storage.elements);
+  ordered_writer_end_round(out);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status write_sections(const struct dbcsr_writer *writer) {
   const salvo_matrix *matrix = writer->matrix;
   const struct axis *axis = matrix->distribution->axis;
   const struct block_ref *first = writer->blocks.refs, *end = first + writer->blocks.count;
   struct ordered_writer *out = writer->out;
-  write_int32(out, matrix->storage.blocks);
-  write_int32(out, matrix->storage.elements);
-  ordered_writer_end_round(out);
+  TRY(write_counts(matrix, out));
 
-  for (int64_t row = 0; row <= axis[ROWS].count; row++) write_int32(out, writer->row_start[row]);
+  TRY(ordered_writer_announce(out, (axis[ROWS].count + 1 + 2 * (end - first)) * SIZEOF(int32_t)));
+  for (int64_t row = 0, start = 0; row <= axis[ROWS].count; row++) {
+    while (first + start < end && first[start].row < row) start++;
+    write_int32(out, start);
+  }
   for (const struct block_ref *ref = first; ref < end; ref++) write_int32(out, ref->col + 1);
   int64_t offset = 1;
   for (const struct block_ref *ref = first; ref < end; ref++) {
@@ -77,6 +90,7 @@ static void write_sections(const struct dbcsr_writer *writer) {
   }
   ordered_writer_end_round(out);
 
+  TRY(ordered_writer_announce(out, matrix->storage.elements * type_bytes(matrix->type)));
   for (const struct block_ref *ref = first; ref < end; ref++) {
     const struct axpy copy = {
         .rows = axis[ROWS].size[ref->row], .cols = axis[COLS].size[ref->col], .form = ref->tag};
@@ -86,14 +100,15 @@ static void write_sections(const struct dbcsr_writer *writer) {
                   type_bytes(matrix->type) * copy.rows * copy.cols);
   }
   ordered_writer_end_round(out);
+  return SALVO_SUCCESS;
 }
 
 salvo_status dbcsr_write(const salvo_matrix *matrix, struct ordered_writer *out) {
   struct scope scope = scope_open(&matrix->context->host, LABEL_FILES);
   struct dbcsr_writer writer = {.matrix = matrix, .out = out};
-  const salvo_status status = comm_agree(out->comm, list_upper_blocks(&writer, &scope));
-  if (status == SALVO_SUCCESS && out->comm->rank == 0) write_header(matrix, out);
-  if (status == SALVO_SUCCESS) write_sections(&writer);
+  salvo_status status = comm_agree(out->comm, list_upper_blocks(&writer, &scope));
+  if (status == SALVO_SUCCESS) status = ordered_writer_share(out);
+  if (status == SALVO_SUCCESS) status = write_sections(&writer);
   refs_release(&writer.blocks);
   scope_close(&scope);
   return status;

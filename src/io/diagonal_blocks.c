@@ -1,6 +1,7 @@
 #include "io/diagonal_blocks.h"
 
 #include "base/reduction.h"
+#include "io/exchange.h"
 #include "io/parser.h"
 #include "matrix/halves.h"
 #include "ops/reblock.h"
@@ -39,7 +40,7 @@ static double scale_of(salvo_type type, const void *values, int64_t elements) {
   return magnitude_bits(largest) < INFINITE_BITS ? largest : 0;
 }
 
-/* Without `row_scales`, each block is judged by its own scale. */
+/* Without `row_scales`, which are by local row, each block is judged by its own scale. */
 static salvo_status judge_blocks(const salvo_matrix *matrix, const double *row_scales,
                                  const char *path) {
   struct halves halves;
@@ -48,7 +49,7 @@ static salvo_status judge_blocks(const salvo_matrix *matrix, const double *row_s
     const struct comparison comparison = halves_join(matrix, &halves, NULL);
     const int64_t edge = halves.own.leading_dimension;
     const double difference = fmax(comparison.paired, comparison.lone),
-                 scale = row_scales ? row_scales[halves.row]
+                 scale = row_scales ? row_scales[row]
                                     : scale_of(matrix->type, halves.own.values, edge * edge);
     /* No filter empties one half, so a deep level in the same block must not excuse that. */
     const bool is_half_filled = comparison.found == FOUND_UPPER || comparison.found == FOUND_LOWER;
@@ -62,21 +63,51 @@ static salvo_status judge_blocks(const salvo_matrix *matrix, const double *row_s
   return SALVO_SUCCESS;
 }
 
+struct row_scale {
+  int64_t row;
+  double scale;
+};
+
+/* Tells the owners of diagonal blocks the scales of this local row's blocks and their images. */
+static void post_scales(const salvo_matrix *matrix, int64_t row, struct exchange *exchange) {
+  for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;) {
+    const salvo_block block = matrix_block(matrix, row, blocks.begin++);
+    const double scale = scale_of(matrix->type, block.values, (int64_t)block.rows * block.cols);
+    const struct row_scale both[] = {{block.row, scale}, {block.col, scale}};
+    for (int i = 0; i < COUNT_OF(both); i++)
+      exchange_add(exchange, distribution_rank(matrix->distribution, both[i].row, both[i].row),
+                   &both[i], sizeof both[i]);
+  }
+}
+
+static salvo_status find_row_scales(const salvo_matrix *matrix, struct exchange *exchange,
+                                    double *scales) {
+  enum { ROUND_BYTES = 1 << 18 };
+  int64_t row = 0, bytes = 0;
+  for (bool goes_on = true; goes_on;) {
+    while (row < matrix->storage.rows && exchange->added.length < ROUND_BYTES)
+      post_scales(matrix, row++, exchange);
+    goes_on = row < matrix->storage.rows;
+    TRY(exchange_round(exchange, SALVO_SUCCESS, &goes_on));
+    const struct row_scale *arrived = exchange_take(exchange, &bytes);
+    for (int64_t i = 0; i < bytes / SIZEOF(struct row_scale); i++) {
+      double *scale = &scales[matrix->distribution->axis[ROWS].local[arrived[i].row]];
+      *scale = fmax(*scale, arrived[i].scale);
+    }
+  }
+  return SALVO_SUCCESS;
+}
+
 /* A block may hold nothing but noise, as a commutator's does. Only its row shows that. */
 static salvo_status judge_by_rows(const salvo_matrix *matrix, struct scope *scope,
                                   const char *path) {
   struct comm *comm = &matrix->context->comm;
-  const int64_t rows = matrix->distribution->axis[ROWS].count;
-  double *scales = SCOPE_ZEROED(scope, double, rows);
+  double *scales = SCOPE_ZEROED(scope, double, matrix->distribution->axis[ROWS].local_count);
   TRY(comm_agree(comm, scope->status));
-  for (int64_t row = 0; row < matrix->storage.rows; row++)
-    for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;) {
-      const salvo_block block = matrix_block(matrix, row, blocks.begin++);
-      const double scale = scale_of(matrix->type, block.values, (int64_t)block.rows * block.cols);
-      scales[block.row] = fmax(scales[block.row], scale);
-      scales[block.col] = fmax(scales[block.col], scale);
-    }
-  TRY(comm_reduce_reals(comm, REDUCE_MAX, scales, rows));
+  struct exchange exchange = {.context = matrix->context};
+  const salvo_status status = find_row_scales(matrix, &exchange, scales);
+  exchange_release(&exchange);
+  TRY(status);
   return comm_agree(comm, judge_blocks(matrix, scales, path));
 }
 

@@ -1,5 +1,6 @@
-/* Turns a file's entries into blocks: one pass reserves them, and another fills them in. A file
- * that lists both halves of a matrix with a symmetry has them compared in between. */
+/* Turns a file's entries into blocks: one pass reserves them, and another brings the entries to
+ * their owners, which fill them in. A file that lists both halves of a matrix with a symmetry has
+ * them compared in between. */
 #include "io/fill.h"
 
 #include "matrix/symmetry.h"
@@ -41,14 +42,18 @@ static int32_t block_of(struct filler *filler, int which, int64_t element) {
   return *block;
 }
 
-/* NULL for a block that this rank does not store. `is_new` says that the block was not among the
- * recent ones. */
-static struct recent_block *locate(struct filler *filler, const struct entry *entry, bool *is_new) {
-  const int32_t row = block_of(filler, ROWS, entry->row), col = block_of(filler, COLS, entry->col);
+/* Finds the element's block, which is then the latest one. Returns its owner, or -1 if the matrix
+ * stores its mirror image instead. */
+static int locate(struct filler *filler, const struct entry *element) {
+  const int32_t row = block_of(filler, ROWS, element->row),
+                col = block_of(filler, COLS, element->col);
   const salvo_matrix *matrix = filler->matrix;
-  if (!matrix_stores(matrix, row, col) ||
-      distribution_rank(matrix->distribution, row, col) != matrix->context->comm.rank)
-    return NULL;
+  return matrix_stores(matrix, row, col) ? distribution_rank(matrix->distribution, row, col) : -1;
+}
+
+/* The latest block's place in the cache. `is_new` says that it was not there. */
+static struct recent_block *remember(struct filler *filler, bool *is_new) {
+  const int32_t row = filler->latest[ROWS], col = filler->latest[COLS];
   struct recent_block *recent =
       &filler->recent[fingerprint_add(fingerprint_add(0, row), col) % RECENT_BLOCKS];
   *is_new = recent->row != row || recent->col != col;
@@ -60,9 +65,10 @@ static struct recent_block *locate(struct filler *filler, const struct entry *en
 static salvo_status reserve(struct filler *filler, const struct entry *element,
                             const struct entry *entry) {
   (void)entry;
+  if (locate(filler, element) < 0) return SALVO_SUCCESS;
   bool is_new = false;
-  const struct recent_block *block = locate(filler, element, &is_new);
-  if (!block || !is_new) return SALVO_SUCCESS;
+  const struct recent_block *block = remember(filler, &is_new);
+  if (!is_new) return SALVO_SUCCESS;
   return salvo_matrix_reserve_block(filler->matrix, block->row, block->col);
 }
 
@@ -88,9 +94,9 @@ static salvo_status reject(const struct filler *filler, const struct entry *entr
 static int64_t index_of(struct filler *filler, const struct entry *element) {
   const salvo_matrix *matrix = filler->matrix;
   const struct axis *axis = matrix->distribution->axis;
+  if (locate(filler, element) != matrix->context->comm.rank) return -1;
   bool is_new = false;
-  struct recent_block *block = locate(filler, element, &is_new);
-  if (!block) return -1;
+  struct recent_block *block = remember(filler, &is_new);
   if (is_new)
     block->number =
         storage_find(&matrix->storage, axis[ROWS].local[block->row], axis[COLS].local[block->col]);
@@ -175,10 +181,24 @@ static salvo_status visit_with_image(const struct entry *entry, void *state) {
   return filler->step(filler, &image, entry);
 }
 
+static int find_owners(const struct entry *entry, void *state, int ranks[2]) {
+  struct filler *filler = state;
+  const struct entry image = {.row = entry->col, .col = entry->row};
+  const int owner = locate(filler, entry),
+            other = filler->entries->description.symmetry == SALVO_GENERAL ? -1
+                                                                           : locate(filler, &image);
+  int count = 0;
+  if (owner >= 0) ranks[count++] = owner;
+  if (other >= 0 && other != owner) ranks[count++] = other;
+  return count;
+}
+
+/* Any rank can reserve a block, but only its owner can take the other steps. */
 static salvo_status pass(struct filler *filler, element_step step) {
   for (int i = 0; i < RECENT_BLOCKS; i++) filler->recent[i].row = -1;
   filler->step = step;
-  return entries_visit(filler->entries, visit_with_image, filler);
+  return step == reserve ? entries_visit(filler->entries, visit_with_image, filler)
+                         : entries_deliver(filler->entries, find_owners, visit_with_image, filler);
 }
 
 salvo_status fill_with_entries(salvo_matrix *matrix, struct entries *entries, const char *path) {

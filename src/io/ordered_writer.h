@@ -1,18 +1,19 @@
-/* Writes one file from all ranks. In each round, rank 0 writes its own bytes and then those of the
- * other ranks, in their order. */
+/* Writes one file from all ranks, in rounds. A round has each rank's bytes, in the ranks' order.
+ * Rank 0 writes them all, unless the file is shared: then each rank writes its own. */
 #ifndef SALVO_IO_ORDERED_WRITER_H
 #define SALVO_IO_ORDERED_WRITER_H
 
-#include "comm/agree.h"
-#include "text/output.h"
+#include "io/shared_file.h"
 
 enum { ORDERED_WRITER_BYTES = 1 << 18 };
 
 struct ordered_writer {
   struct comm *comm;
   const char *path;
-  salvo_status status;  /* the first failure of a transfer */
+  salvo_status status;  /* the first failure of a transfer, or of a write to the shared file */
   struct output output; /* on rank 0 */
+  struct comm_file shared;
+  int64_t position, round_end; /* in the shared file: of this rank's chunk, and of the round */
   struct chunk {
     int64_t length; /* 0 ends a rank's turn */
     char bytes[ORDERED_WRITER_BYTES];
@@ -22,6 +23,13 @@ struct ordered_writer {
 /* Local. The caller zeroes the writer first. */
 salvo_status ordered_writer_open(struct ordered_writer *writer, struct comm *comm,
                                  const char *path);
+
+/* Collective, and before anything is written. Shares the file if it can be. Each round must then be
+ * announced. */
+salvo_status ordered_writer_share(struct ordered_writer *writer);
+
+/* Collective. Says how many bytes this rank will write in the round. */
+salvo_status ordered_writer_announce(struct ordered_writer *writer, int64_t bytes);
 
 void ordered_write(struct ordered_writer *writer, const void *data, int64_t bytes);
 

@@ -46,12 +46,13 @@ struct parser {
   /* Reads one entry, or sets `done` after checking that the file is whole. */
   salvo_status (*next)(struct parser *parser, struct entry *entry);
   bool done;
-  int64_t entries; /* read so far; the caller of `next` counts them */
+  int64_t entries; /* before the next one; the caller of `next` counts them */
   struct {
     bool is_pattern;
     int64_t expected; /* entries, at most */
   } market;
-  int64_t line_width; /* of all lines of a .csr file so far, or 0 if they differ */
+  int64_t line_width;   /* of all lines of a .csr file so far, or 0 if they differ */
+  int64_t record_bytes; /* of a binary .csr file, with the markers; otherwise 0 */
 };
 
 /* Steps over the first word of the header. */
@@ -60,5 +61,8 @@ bool market_recognises(struct input *input);
 /* Each reads its format's header, if there is one, and sets `next`. */
 salvo_status market_begin(struct parser *parser);
 salvo_status csr_begin(struct parser *parser);
+
+/* For an input that starts at any record of a binary .csr file. */
+void csr_begin_records(struct parser *parser, int64_t record_bytes);
 
 #endif

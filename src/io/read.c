@@ -110,7 +110,7 @@ static void warn_if_overruled(const struct reader *reader, salvo_symmetry in_hea
 
 static salvo_status read_entries(struct reader *reader) {
   const struct file_description *file = &reader->entries.description;
-  TRY(entries_load(&reader->entries, reader->grid->context, reader->parser));
+  TRY(entries_load(&reader->entries, reader->grid->context, reader->parser, reader->path));
   if (file->is_csr)
     TRY(csr_settle_shape(&reader->entries, reader->path, dimension_for_csr(reader),
                          reader->options.csr_symmetry));
@@ -124,9 +124,19 @@ static salvo_status read_entries(struct reader *reader) {
                                            : SALVO_SUCCESS;
 }
 
+static salvo_status read_as_stored(struct reader *reader) {
+  struct source source;
+  salvo_status status = source_open(&source, reader->grid->context,
+                                    reader->parser ? &reader->parser->input : NULL, reader->path);
+  if (status == SALVO_SUCCESS)
+    status = dbcsr_read(reader->grid, &source, reader->options.name, given_dimension(reader),
+                        &reader->as_stored);
+  source_close(&source);
+  return status;
+}
+
 static salvo_status read_blocks(struct reader *reader) {
-  TRY(dbcsr_read(reader->grid, reader->parser ? &reader->parser->input : NULL, reader->options.name,
-                 given_dimension(reader), &reader->as_stored));
+  TRY(read_as_stored(reader));
   salvo_matrix *stored = reader->as_stored;
   warn_if_overruled(reader, stored->symmetry);
   if (reader->options.csr_symmetry == SALVO_CSR_GENERAL)

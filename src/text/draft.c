@@ -53,14 +53,24 @@ static bool synchronise_folder(int folder) {
   return is_done;
 }
 
+const char *draft_name(struct draft *draft, int file) {
+  if (draft->leftover) return leftover_name(draft->leftover);
+  if (!choose_name(draft)) return NULL;
+  if (link_as(draft, file, leftover_name(draft->leftover))) return leftover_name(draft->leftover);
+  const int error = errno;
+  draft_discard(draft);
+  errno = error;
+  return NULL;
+}
+
 static bool give_name(struct draft *draft, int file, const char *name) {
   if (!draft->leftover) {
     if (link_as(draft, file, name)) return true;
-    /* Only renaming replaces a file, and that needs a name to start from. */
-    if (errno != EEXIST || !choose_name(draft)) return false;
-    if (!link_as(draft, file, leftover_name(draft->leftover))) return false;
+    if (errno != EEXIST) return false;
   }
-  return renameat(draft->folder, leftover_name(draft->leftover), draft->folder, name) == 0;
+  /* Only renaming replaces a file, and that needs a name to start from. */
+  const char *own = draft_name(draft, file);
+  return own && renameat(draft->folder, own, draft->folder, name) == 0;
 }
 
 bool draft_publish(struct draft *draft, int file, const char *name) {

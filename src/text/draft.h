@@ -13,6 +13,9 @@ struct draft {
 /* Returns a descriptor for the caller to write and close, or -1 and sets errno. */
 int draft_create(struct draft *draft, int folder);
 
+/* The draft's own name in its folder, which it gets now if it had none. NULL sets errno. */
+const char *draft_name(struct draft *draft, int file);
+
 /* Brings the content to the disk, gives it `name` in one step, and brings that to the disk too. A
  * failure sets errno. */
 bool draft_publish(struct draft *draft, int file, const char *name);

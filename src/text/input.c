@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { TAR_NAME_BYTES = 100, TAR_MAGIC_OFFSET = 257, BANNER_BYTES = 128 };
 
@@ -24,19 +25,26 @@ void input_blame(struct input *input, const char *format, ...) {
     input->report("%s: %s", input->path, cause);
 }
 
+static salvo_status supply_from_file(void *state, char *data, int64_t *bytes) {
+  const struct input *input = state;
+  *bytes = (int64_t)fread(data, 1, (size_t)*bytes, input->file);
+  if (!ferror(input->file)) return SALVO_SUCCESS;
+  const int error = errno;
+  input->report("%s: cannot read: %s", input->path, strerror(error));
+  return error == EISDIR ? SALVO_ERROR_FILE : SALVO_ERROR_IO;
+}
+
 int64_t input_peek(struct input *input, int64_t bytes) {
   if (input->status != SALVO_SUCCESS) return 0;
-  if (input->end - input->next < bytes && !feof(input->file)) {
+  if (input->end - input->next < bytes && !input->has_ended) {
     input->end -= input->next;
     memmove(input->buffer, input_bytes(input), (size_t)input->end);
     input->next = 0;
-    input->end += (int64_t)fread(input->buffer + input->end, 1,
-                                 (size_t)(INPUT_BUFFER_BYTES - input->end), input->file);
-    if (ferror(input->file)) {
-      input->status = errno == EISDIR ? SALVO_ERROR_FILE : SALVO_ERROR_IO;
-      input->report("%s: cannot read: %s", input->path, strerror(errno));
-      return 0;
-    }
+    int64_t more = INPUT_BUFFER_BYTES - input->end;
+    input->status = input->supply(input->supplier_state, input->buffer + input->end, &more);
+    if (input->status != SALVO_SUCCESS) return 0;
+    input->end += more;
+    input->has_ended = input->end < INPUT_BUFFER_BYTES;
   }
   return input->end - input->next < bytes ? input->end - input->next : bytes;
 }
@@ -45,6 +53,15 @@ static bool has_at(struct input *input, int64_t offset, const char *magic) {
   const int64_t end = offset + (int64_t)strlen(magic);
   return input_peek(input, end) == end &&
          memcmp(input_bytes(input) + offset, magic, strlen(magic)) == 0;
+}
+
+void input_open_supplied(struct input *input, const char *path, input_reporter report,
+                         input_supplier supply, void *state) {
+  memset(input, 0, offsetof(struct input, word));
+  input->path = path;
+  input->report = report;
+  input->supply = supply;
+  input->supplier_state = state;
 }
 
 salvo_status input_open(struct input *input, const char *path, input_reporter report) {
@@ -61,9 +78,7 @@ salvo_status input_open(struct input *input, const char *path, input_reporter re
                  {"\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
                  {"\xff\xfe", "UTF-16 text; save it as ASCII or UTF-8"},
                  {"\xfe\xff", "UTF-16 text; save it as ASCII or UTF-8"}};
-  memset(input, 0, offsetof(struct input, word));
-  input->path = path;
-  input->report = report;
+  input_open_supplied(input, path, report, supply_from_file, input);
   input->file = fopen(path, "rb");
   if (!input->file) return INPUT_FAIL(input, "cannot open: %s", strerror(errno));
   for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
@@ -78,6 +93,12 @@ salvo_status input_open(struct input *input, const char *path, input_reporter re
 void input_close(struct input *input) {
   if (input->file) fclose(input->file);
   input->file = NULL;
+}
+
+int64_t input_file_bytes(const struct input *input) {
+  struct stat info;
+  if (fstat(fileno(input->file), &info) != 0 || !S_ISREG(info.st_mode)) return 0;
+  return ftello(input->file) == input->end - input->next ? info.st_size : 0;
 }
 
 static int peek(struct input *input) {

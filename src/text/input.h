@@ -13,9 +13,16 @@ enum { INPUT_BUFFER_BYTES = 1 << 16, WORD_BYTES = 1024 };
 /* Receives the message of a failure, with printf's arguments. */
 typedef void (*input_reporter)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Fills `data` with up to `*bytes`, and says how many. Fewer end the input. It reports its own
+ * failures. */
+typedef salvo_status (*input_supplier)(void *state, char *data, int64_t *bytes);
+
 struct input {
   const char *path;
-  FILE *file;
+  FILE *file; /* NULL if the bytes are supplied */
+  input_supplier supply;
+  void *supplier_state;
+  bool has_ended; /* whether the buffer has the last bytes */
   input_reporter report;
   salvo_status status; /* the first failure; after it the input seems to have ended */
   int64_t line;        /* counted from 1, and 0 before the first */
@@ -30,6 +37,13 @@ struct input {
  * the input also after a failure. */
 salvo_status input_open(struct input *input, const char *path, input_reporter report);
 void input_close(struct input *input);
+
+/* An input of the supplier's bytes, whatever they start with. `path` is for messages. */
+void input_open_supplied(struct input *input, const char *path, input_reporter report,
+                         input_supplier supply, void *state);
+
+/* The size of a regular file, if the input stands at its first byte; otherwise 0. */
+int64_t input_file_bytes(const struct input *input);
 
 /* Makes up to `bytes` visible at input_bytes(), and returns how many there are. */
 int64_t input_peek(struct input *input, int64_t bytes);
