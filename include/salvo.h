@@ -640,7 +640,8 @@ SALVO_API salvo_status salvo_density_matrix(const salvo_matrix *h, const salvo_m
                                             salvo_matrix *p, const salvo_solver_options *options,
                                             salvo_solver_result *result);
 
-/* ---- Files. Only rank 0 opens them, and they may be pipes. ---- */
+/* ---- Files. Only rank 0's path counts, and it may be a pipe. Each rank reads and writes its own
+ * share of a binary file through MPI-IO, if all can open it; otherwise rank 0 does. ---- */
 
 /* A .csr file does not say its symmetry. For complex values, "symmetric" here means Hermitian. */
 typedef enum salvo_csr_symmetry {
