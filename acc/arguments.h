@@ -261,9 +261,10 @@ enum { MATVEC_SHARES = 8 };
 struct matvec_arguments {
   struct storage_arrays a;
   struct axis_lines lines;
+  ARRAY(const int32_t) starts; /* optional; as in struct matvec */
   ARRAY(const char) x;
   ARRAY(char) shares; /* vectors of `length` elements */
-  int64_t count, team, length;
+  int64_t count, team, length, rows;
 };
 
 /* The norm of each block of x, or its dot product with y's. Given `chains`, each chain of each

@@ -10,6 +10,7 @@ add_library(salvo_core OBJECT
   storage/blockwise.c storage/dual_buffer.c storage/refs.c storage/storage.c
   context/context.c context/devices.c context/report.c context/statistics.c context/summary.c
   context/team_guard.c
+  matrix/exchange.c matrix/footprint.c matrix/homes.c
   matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
   matrix/halves.c matrix/merge.c matrix/queue.c matrix/residence.c matrix/route.c matrix/symmetry.c
   matrix/unchecked.c
@@ -18,6 +19,7 @@ add_library(salvo_core OBJECT
   multiply/arguments.c multiply/multiply.c multiply/operands.c multiply/reduction.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c ops/norms.c
   ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
+  ops/multiply_vector.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c
   solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/precise_residual.c solvers/projector.c
   solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c

@@ -160,14 +160,16 @@ DEVICE void matvec(const struct matvec_arguments *a, int64_t item) {
   const int64_t share = item / a->team % MATVEC_SHARES, number = item / a->team / MATVEC_SHARES;
   const struct line row = a->lines.rows[number];
   const int64_t begin = a->a.row_start[number], end = a->a.row_start[number + 1];
-  for (int64_t i = item % a->team; i < row.size; i += a->team) {
+  const int64_t top = a->starts ? a->starts[number] : row.first;
+  for (int64_t i = item % a->team; begin < end && i < row.size; i += a->team) {
     struct value sum = value_of(0, 0);
     for (int64_t block = begin + share; block < end; block += MATVEC_SHARES) {
       const struct line col = a->lines.cols[a->a.col[block]];
+      const int64_t left = a->starts ? a->starts[a->rows + block] : col.first;
       GLOBAL const char *values = block_values(&a->a, block);
       for (int64_t j = 0; j < col.size; j++)
-        sum = plus(sum, times(value_at(a->x, col.first + j), value_at(values, i + j * row.size)));
+        sum = plus(sum, times(value_at(a->x, left + j), value_at(values, i + j * row.size)));
     }
-    set_value(a->shares, share * a->length + row.first + i, sum);
+    set_value(a->shares, share * a->length + top + i, sum);
   }
 }

@@ -101,13 +101,17 @@ static inline enum reduction_kind measure_kind(enum measure measure) {
                                   : REDUCTION_SUM;
 }
 
-/* y = A x for this rank's blocks of A, with vectors that are whole. Only the CPU engine takes an A
- * with a symmetry. */
+/* y = A x for this rank's blocks of A. Only the CPU engine takes an A with a symmetry, for which x
+ * and y are laid out alike. */
 struct matvec {
   struct resources resources;
   struct sparse a;
   int64_t length;       /* of y */
   struct device *place; /* where A and the vectors lie; NULL for the host */
+  /* Without this, the vectors are whole. With it, they hold only some pieces, in ascending order.
+   * It has an int32_t for each row and then for each block: where the row's piece starts in y, and
+   * where the piece at the block's column starts in x. A row without blocks has no piece. */
+  struct acc_memory starts;
   /* Set by reserve_matvec(). */
   int threads;
   struct product *products; /* room for a row's products, for each thread */
@@ -117,6 +121,20 @@ struct matvec {
   struct axis_lines lines;
   struct acc_memory shares;
 };
+
+/* These two are for the host. */
+static inline int64_t matvec_row_start(const struct matvec *matvec, int64_t row) {
+  const struct extent *rows = &matvec->a.extent[ROWS];
+  return matvec->starts.handle ? ((const int32_t *)host_address(matvec->starts, 0))[row]
+                               : rows->first[rows->global[row]];
+}
+
+static inline int64_t matvec_col_start(const struct matvec *matvec, int64_t block) {
+  const struct extent *cols = &matvec->a.extent[COLS];
+  const struct storage *a = matvec->a.storage;
+  return matvec->starts.handle ? ((const int32_t *)host_address(matvec->starts, 0))[a->rows + block]
+                               : cols->first[cols->global[a->col[block]]];
+}
 
 /* The calls that take a scope take all their memory from it, or keep it in the resources. */
 struct engine {

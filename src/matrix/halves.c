@@ -1,5 +1,7 @@
 #include "matrix/halves.h"
 
+#include "matrix/exchange.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -333,9 +335,19 @@ double halves_compare(const salvo_matrix *matrix, const struct halves *halves) {
 
 /* ---- The whole matrix ---- */
 
-/* Raises each block row's entry to the largest real that this rank has in it, in either half. */
+/* The largest real in each block row that this rank's blocks or their images lie in. */
+struct row_scales {
+  struct line_set rows;
+  double *largest;
+};
+
+static double *scale_of(const struct row_scales *scales, int32_t row) {
+  return &scales->largest[line_set_find(&scales->rows, row)];
+}
+
+/* Raises each entry to the largest real that this rank has there, in either half. */
 static void measure_rows(const salvo_matrix *matrix, const struct storage *storage,
-                         double *largest) {
+                         const struct row_scales *scales) {
   const struct axis *axis = matrix->distribution->axis;
   for (int64_t row = 0; row < storage->rows; row++)
     for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
@@ -344,8 +356,9 @@ static void measure_rows(const salvo_matrix *matrix, const struct storage *stora
       const double real = largest_real(
           matrix->type, storage_values(storage, blocks.begin, type_bytes(matrix->type)),
           storage_block_elements(storage, blocks.begin));
-      largest[i] = larger(largest[i], real);
-      largest[j] = larger(largest[j], real);
+      double *of_row = scale_of(scales, i), *of_col = scale_of(scales, j);
+      *of_row = larger(*of_row, real);
+      *of_col = larger(*of_col, real);
     }
 }
 
@@ -364,33 +377,44 @@ static salvo_status refuse(const salvo_matrix *matrix, int64_t upper_row, int64_
 }
 
 static salvo_status judge_blocks(const salvo_matrix *matrix, const struct storage *storage,
-                                 const double *doubts, const double *largest) {
+                                 const double *doubts, const struct row_scales *scales) {
   const struct axis *axis = matrix->distribution->axis;
   for (int64_t row = 0; doubts && row < storage->rows; row++)
     for (salvo_range blocks = storage_row(storage, row); blocks.begin < blocks.end;
          blocks.begin++) {
       const int32_t i = axis[ROWS].global[row], j = axis[COLS].global[storage->col[blocks.begin]];
       const double doubt = doubts[blocks.begin];
-      if (doubt > 0 && !is_rounding(matrix->type, doubt, sqrt(largest[i]) * sqrt(largest[j])))
+      if (doubt > 0 && !is_rounding(matrix->type, doubt,
+                                    sqrt(*scale_of(scales, i)) * sqrt(*scale_of(scales, j))))
         return refuse(matrix, min64(i, j), max64(i, j), doubt);
     }
   return SALVO_SUCCESS;
 }
 
+static salvo_status find_scales(const salvo_matrix *matrix, struct storage *storage,
+                                struct scope *scope, struct row_scales *scales) {
+  const struct footprint footprint = {matrix->distribution, storage, .touched = TOUCHED_BOTH};
+  struct homes homes;
+  struct exchange exchange;
+  salvo_status status = storage_bring(storage, NULL);
+  if (status == SALVO_SUCCESS) status = footprint_find(footprint, scope, &scales->rows);
+  TRY(homes_create(matrix->distribution, NULL, status, scope, &homes));
+  scales->largest = SCOPE_ZEROED(scope, double, scales->rows.count);
+  double *at_home = SCOPE_NEW(scope, double, homes.share.count);
+  TRY(exchange_create(&homes, &scales->rows, SALVO_DOUBLE, scope->status, scope, &exchange));
+  measure_rows(matrix, storage, scales);
+  status = exchange_reduce(&exchange, REDUCE_MAX, scales->largest, at_home, homes.share.count);
+  return comm_agree(exchange.comm,
+                    keeping_failure(exchange_fetch(&exchange, at_home, scales->largest), status));
+}
+
 salvo_status halves_judge(const salvo_matrix *matrix, struct storage *storage,
                           const double *doubts) {
-  struct comm *comm = &matrix->context->comm;
-  const int64_t rows = matrix->distribution->axis[ROWS].count;
   struct scope scope = scope_open(&matrix->context->host, LABEL_WORK);
-  double *largest = SCOPE_ZEROED(&scope, double, rows);
-  salvo_status status =
-      comm_agree(comm, largest ? storage_bring(storage, NULL) : SALVO_ERROR_MEMORY);
-  if (status == SALVO_SUCCESS) {
-    measure_rows(matrix, storage, largest);
-    status = comm_reduce_reals(comm, REDUCE_MAX, largest, rows);
-  }
+  struct row_scales scales = {0};
+  salvo_status status = find_scales(matrix, storage, &scope, &scales);
   if (status == SALVO_SUCCESS)
-    status = comm_agree(comm, judge_blocks(matrix, storage, doubts, largest));
+    status = comm_agree(&matrix->context->comm, judge_blocks(matrix, storage, doubts, &scales));
   scope_close(&scope);
   return status;
 }

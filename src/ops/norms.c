@@ -1,4 +1,5 @@
 #include "base/tuning.h"
+#include "matrix/exchange.h"
 #include "ops/operation.h"
 
 #include <math.h>
@@ -44,25 +45,42 @@ static salvo_status largest_element(struct operation *operation, const salvo_mat
   return largest_on_any_rank(&operation->context->comm, largest, norm);
 }
 
-/* Of a general matrix. */
-static salvo_status largest_row_sum(struct operation *operation, const salvo_matrix *matrix,
-                                    double *norm) {
-  const struct axis *rows = &matrix->distribution->axis[ROWS];
-  double *sums = SCOPE_ZEROED(&operation->scope, double, axis_elements(rows));
-  TRY(operation_begin(operation, operation->scope.status, NEEDS_HOST));
+static void sum_rows(const salvo_matrix *matrix, const struct line_set *rows, double *sums) {
 #pragma omp parallel for schedule(dynamic, 4) if (matrix->storage.values.bytes >= PARALLEL_BYTES)
-  for (int64_t row = 0; row < rows->local_count; row++)
+  for (int64_t line = 0; line < rows->count; line++) {
+    const int64_t row = matrix->distribution->axis[ROWS].local[rows->global[line]];
     for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;
          blocks.begin++) {
       const salvo_block block = matrix_block(matrix, row, blocks.begin);
       for (int64_t j = 0; j < block.cols; j++)
         for (int64_t i = 0; i < block.rows; i++)
-          sums[block.first_row + i] += magnitude(matrix->type, block.values, i + j * block.rows);
+          sums[rows->first[line] + i] += magnitude(matrix->type, block.values, i + j * block.rows);
     }
-  TRY(comm_reduce_reals(&operation->context->comm, REDUCE_SUM, sums, axis_elements(rows)));
+  }
+}
+
+/* Of a general matrix. */
+static salvo_status largest_row_sum(struct operation *operation, const salvo_matrix *matrix,
+                                    double *norm) {
+  struct comm *comm = &operation->context->comm;
+  struct scope *scope = &operation->scope;
+  const struct footprint footprint = {matrix->distribution, &matrix->storage, TOUCHED_ROWS,
+                                      .sizes = matrix->distribution->axis[ROWS].size};
+  struct homes homes;
+  struct line_set rows;
+  struct exchange exchange;
+  TRY(operation_begin(operation, SALVO_SUCCESS, NEEDS_HOST));
+  TRY(homes_create(matrix->distribution, footprint.sizes, footprint_find(footprint, scope, &rows),
+                   scope, &homes));
+  const int64_t share = line_set_elements(&homes.share);
+  double *parts = SCOPE_ZEROED(scope, double, line_set_elements(&rows));
+  double *sums = SCOPE_NEW(scope, double, share);
+  TRY(exchange_create(&homes, &rows, SALVO_DOUBLE, scope->status, scope, &exchange));
+  sum_rows(matrix, &rows, parts);
+  TRY(comm_agree(comm, exchange_reduce(&exchange, REDUCE_SUM, parts, sums, share)));
   int64_t largest = 0;
-  for (int64_t i = 0; i < axis_elements(rows); i++) largest = max64(largest, bits_of(sums[i]));
-  return largest_on_any_rank(&operation->context->comm, largest, norm);
+  for (int64_t i = 0; i < share; i++) largest = max64(largest, bits_of(sums[i]));
+  return largest_on_any_rank(comm, largest, norm);
 }
 
 salvo_status salvo_matrix_norm(const salvo_matrix *matrix, salvo_norm which, double *norm) {

@@ -32,7 +32,7 @@ salvo_status check_target(const salvo_matrix *operand, const salvo_matrix *targe
   return matrix_check_assembled(target);
 }
 
-static salvo_status settle(struct operation *operation, enum preference preference) {
+salvo_status operation_settle(struct operation *operation, enum preference preference) {
   salvo_context *context = operation->context;
   const salvo_matrix *first = operation->matrices[0];
   for (int i = 0; i < MOST_MATRICES; i++)
@@ -56,7 +56,7 @@ static salvo_status settle(struct operation *operation, enum preference preferen
 salvo_status operation_begin(struct operation *operation, salvo_status status,
                              enum preference preference) {
   struct comm *comm = &operation->context->comm;
-  if (status == SALVO_SUCCESS) status = settle(operation, preference);
+  if (status == SALVO_SUCCESS) status = operation_settle(operation, preference);
   const struct call *call = operation->call;
   operation->call = NULL; /* it need not outlive this */
   const bool reads = preference != NEEDS_NO_VALUES && !operation->takes_any_diagonal;

@@ -36,6 +36,10 @@ struct operation operation_open(enum timer timer, const salvo_matrix *first,
 salvo_status operation_begin(struct operation *operation, salvo_status status,
                              enum preference preference);
 
+/* The local part of that, for matrices that an earlier operation of this call has checked, and
+ * whose values will not go to MPI. */
+salvo_status operation_settle(struct operation *operation, enum preference preference);
+
 /* The engine that works where the values are. */
 static inline const struct engine *operation_engine(const struct operation *operation) {
   return operation->device ? &gpu_engine : &cpu_engine;

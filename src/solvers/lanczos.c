@@ -47,10 +47,9 @@ static salvo_status queue_step(struct lanczos *l, int step) {
   TRY(vectors_apply(v, l->first, now, l->second ? HALFWAY : next));
   if (l->second) TRY(vectors_apply(v, l->second, HALFWAY, next));
   if (step > 0) vectors_axpy_by(v, AXPY_ADD, -1, coupling, false, before, next);
-  vectors_measure(v, REDUCTION_DOT, now, next, scalars + ALPHA);
+  TRY(vectors_measure(v, REDUCTION_DOT, now, next, scalars + ALPHA));
   vectors_axpy_by(v, AXPY_ADD, -1, scalars + ALPHA, false, now, next);
-  vectors_measure(v, REDUCTION_NORM, next, next, scalars + BETA);
-  return SALVO_SUCCESS;
+  return vectors_measure(v, REDUCTION_NORM, next, next, scalars + BETA);
 }
 
 /* Takes in the steps that were queued. Any that came after the end are ignored. */

@@ -2,6 +2,8 @@
 
 #include "device/transfer.h"
 
+#include <math.h>
+
 /* Two pairs of scratch vectors. A product of matrices alternates between those of a pair. */
 enum { OUTER_PAIR = OWN_VECTORS, INNER_PAIR = OWN_VECTORS + 2 };
 
@@ -12,92 +14,117 @@ const salvo_matrix *expression_model(const struct expression *expression) {
   return model;
 }
 
-static int64_t length_of(const salvo_matrix *matrix) {
-  return axis_elements(&matrix->distribution->axis[ROWS]);
-}
-
-static salvo_status end_operation(struct vectors *v, salvo_status status) {
-  if (!v->is_open) return status;
-  v->is_open = false;
-  if (status == SALVO_SUCCESS) status = operation_finish(&v->operation, NULL);
-  return operation_close(&v->operation, status);
-}
-
-/* Brings the vectors to this matrix. */
-static salvo_status begin_operation(struct vectors *v, const salvo_matrix *matrix) {
-  v->operation = operation_open(TIMER_VECTOR, matrix, NULL, NULL);
-  v->is_open = true;
-  return applier_begin(&v->applier, &v->operation, SALVO_SUCCESS, v->buffers, BUFFERS);
+static salvo_type type_of(const struct vectors *v) {
+  return v->applier.operation.matrices[0]->type;
 }
 
 static struct acc_memory memory_of(const struct vectors *v, int buffer) {
-  return dual_memory(&v->buffers[buffer], v->operation.device);
+  return dual_memory(&v->buffers[buffer], applier_place(&v->applier));
 }
 
 static struct acc_memory memory_to_write(struct vectors *v, int buffer) {
-  dual_keep_only(&v->buffers[buffer], v->operation.device);
+  dual_keep_only(&v->buffers[buffer], applier_place(&v->applier));
   return memory_of(v, buffer);
+}
+
+static void draw_share(const struct homes *homes, int64_t parts, int64_t seed, double *to) {
+  const struct line_set *share = &homes->share;
+  const int64_t *first = homes->distribution->axis[ROWS].first;
+  for (const int32_t *i = share->global; i < share->global + share->count; i++)
+    for (int64_t real = first[*i] * parts; real < first[*i + 1] * parts; real++)
+      *to++ = start_element(real, seed);
 }
 
 /* After the caller's scalars comes one that is for this file. */
 salvo_status vectors_draw(struct vectors *v, const salvo_matrix *model, int64_t seed) {
-  TRY(end_operation(v, SALVO_SUCCESS));
+  struct applier *applier = &v->applier;
+  const bool is_alone = model->context->comm.size == 1;
+  const int64_t parts = type_parts(model->type);
+  applier->vectors = v->buffers;
+  applier->vector_count = is_alone ? BUFFERS : REDUCTION_WORK;
   v->buffers[SCALARS].bytes = (v->scalar_count + 1) * SIZEOF(double);
-  v->buffers[REDUCTION_WORK].bytes = reduction_work_bytes(length_of(model));
-  TRY(begin_operation(v, model));
-  draw_array(v->operation.device, memory_to_write(v, 0), length_of(model) * type_parts(model->type),
-             seed);
-  vectors_measure(v, REDUCTION_NORM, 0, 0, v->scalar_count);
+  v->buffers[REDUCTION_WORK].bytes =
+      reduction_work_bytes(axis_elements(&model->distribution->axis[ROWS]));
+  TRY(applier_select(applier, model, SALVO_SUCCESS));
+  if (is_alone)
+    draw_array(applier_place(applier), memory_to_write(v, 0), applier->length * parts, seed);
+  else
+    draw_share(&applier->homes, parts, seed, v->buffers[0].host);
+  TRY(vectors_measure(v, REDUCTION_NORM, 0, 0, v->scalar_count));
   vectors_axpy_by(v, AXPY_SET, 1, v->scalar_count, true, 0, 0);
   return SALVO_SUCCESS;
 }
 
 salvo_status vectors_close(struct vectors *v, salvo_status status) {
-  status = end_operation(v, status);
-  for (int i = 0; i < BUFFERS; i++) dual_release(&v->buffers[i]);
-  return status;
+  return applier_close(&v->applier, status);
 }
 
 void vectors_axpy(struct vectors *v, enum axpy_action action, double factor, int from, int to) {
-  const salvo_matrix *model = v->operation.matrices[0];
-  axpy_array(v->operation.device, model->type, memory_to_write(v, to), memory_of(v, from),
-             length_of(model), action, salvo_real(factor));
+  axpy_array(applier_place(&v->applier), type_of(v), memory_to_write(v, to), memory_of(v, from),
+             v->applier.length, action, salvo_real(factor));
 }
 
 void vectors_axpy_by(struct vectors *v, enum axpy_action action, double factor, int scalar,
                      bool divides, int from, int to) {
-  const salvo_matrix *model = v->operation.matrices[0];
   const struct stored_factor scale = {
       factor, acc_at(memory_of(v, SCALARS), scalar * SIZEOF(double)), divides};
-  axpy_array_by(v->operation.device, model->type, memory_to_write(v, to), memory_of(v, from),
-                length_of(model), action, scale);
+  axpy_array_by(applier_place(&v->applier), type_of(v), memory_to_write(v, to), memory_of(v, from),
+                v->applier.length, action, scale);
 }
 
-void vectors_measure(struct vectors *v, enum reduction_kind kind, int x, int y, int scalar) {
-  const salvo_matrix *model = v->operation.matrices[0];
+/* Turns this rank's part of a measure into the whole, in one reduction that also carries the ranks'
+ * failures. As in Blue's algorithm, small, ordinary and large norms have a scale and a sum each, so
+ * that no square overflows or underflows. */
+static salvo_status combine_over_ranks(struct applier *applier, enum reduction_kind kind,
+                                       double *value) {
+  enum { SMALL, ORDINARY, LARGE, FAILURES, SUMS };
+  static const double scales[] = {[SMALL] = 0x1p600, [ORDINARY] = 1, [LARGE] = 0x1p-600};
+  struct comm *comm = &applier->context->comm;
+  const uint64_t bits = magnitude_bits(*value);
+  const int range = kind != REDUCTION_NORM            ? ORDINARY
+                    : bits < magnitude_bits(0x1p-450) ? SMALL
+                    : bits > magnitude_bits(0x1p450)  ? LARGE
+                                                      : ORDINARY;
+  const double scaled = *value * scales[range];
+  double sums[SUMS] = {[FAILURES] = applier->failure != SALVO_SUCCESS};
+  sums[range] = kind == REDUCTION_NORM ? scaled * scaled : scaled;
+  TRY(comm_reduce_reals(comm, REDUCE_SUM, sums, SUMS));
+  if (sums[FAILURES] != 0) return comm_agree(comm, applier->failure);
+  *value = kind == REDUCTION_NORM ? 0 : sums[ORDINARY];
+  for (int i = SMALL; kind == REDUCTION_NORM && i <= LARGE; i++)
+    *value = hypot(*value, sqrt(sums[i]) / scales[i]);
+  return SALVO_SUCCESS;
+}
+
+salvo_status vectors_measure(struct vectors *v, enum reduction_kind kind, int x, int y,
+                             int scalar) {
+  struct applier *applier = &v->applier;
+  if (applier_is_distributed(applier)) {
+    double *value = (double *)v->buffers[SCALARS].host + scalar;
+    *value = reduction_value(kind, block_reduce(type_of(v), kind, v->buffers[x].host,
+                                                v->buffers[y].host, applier->length, 1));
+    return combine_over_ranks(applier, kind, value);
+  }
   const struct acc_memory value = acc_at(memory_to_write(v, SCALARS), scalar * SIZEOF(double));
-  reduce_array(v->operation.device,
-               &(struct array_reduction){model->type, kind, length_of(model), memory_of(v, x),
+  reduce_array(applier_place(applier),
+               &(struct array_reduction){type_of(v), kind, applier->length, memory_of(v, x),
                                          memory_of(v, y), memory_to_write(v, REDUCTION_WORK),
                                          value});
+  return SALVO_SUCCESS;
 }
 
 salvo_status vectors_read(struct vectors *v, int first, int count, double *values) {
-  salvo_context *context = v->operation.context;
+  struct device *place = applier_place(&v->applier);
   const struct fetch fetch = {values, acc_at(memory_of(v, SCALARS), first * SIZEOF(double)),
                               count * SIZEOF(double)};
-  salvo_status status = SALVO_SUCCESS;
-  if (v->operation.device)
-    status = device_fetch(v->operation.device, &fetch, 1);
-  else
-    copy_bytes(values, host_address(fetch.from, 0), fetch.bytes);
-  if (context->any_rank_has_device) TRY(comm_agree(&context->comm, status));
-  return comm_broadcast(&context->comm, values, fetch.bytes, 0);
+  if (place) return device_fetch(place, &fetch, 1);
+  copy_bytes(values, host_address(fetch.from, 0), fetch.bytes);
+  return SALVO_SUCCESS;
 }
 
 salvo_status vectors_reduce(struct vectors *v, enum reduction_kind kind, int x, int y,
                             double *value) {
-  vectors_measure(v, kind, x, y, v->scalar_count);
+  TRY(vectors_measure(v, kind, x, y, v->scalar_count));
   return vectors_read(v, v->scalar_count, 1, value);
 }
 
@@ -106,12 +133,9 @@ static salvo_status apply_product(struct vectors *v, const salvo_matrix *const *
                                   int *x) {
   for (int i = MOST_FACTORS - 1; i >= 0; i--) {
     if (!factors[i]) continue;
-    if (factors[i] != v->operation.matrices[0]) {
-      TRY(end_operation(v, SALVO_SUCCESS));
-      TRY(begin_operation(v, factors[i]));
-    }
+    TRY(applier_select(&v->applier, factors[i], SALVO_SUCCESS));
     const int y = *x == pair ? pair + 1 : pair;
-    TRY(applier_run(&v->applier, &v->buffers[*x], &v->buffers[y]));
+    applier_run(&v->applier, &v->buffers[*x], &v->buffers[y]);
     *x = y;
   }
   return SALVO_SUCCESS;

@@ -1,6 +1,5 @@
-/* A few vectors that follow one matrix after another between the host and the device, and the sums
- * of products of matrices that are applied to them. No filter acts here. All calls are collective.
- */
+/* A few vectors, which lie as ops/vector.h says, and the sums of products of matrices that are
+ * applied to them. No filter acts here. All calls are collective. */
 #ifndef SALVO_SOLVERS_VECTORS_H
 #define SALVO_SOLVERS_VECTORS_H
 
@@ -27,7 +26,7 @@ static inline struct expression expression_of(const salvo_matrix *matrix) {
 const salvo_matrix *expression_model(const struct expression *expression);
 
 /* The caller's vectors have the numbers below OWN_VECTORS. After all vectors come two more
- * buffers. */
+ * buffers, of which the last is only for one rank. */
 enum {
   OWN_VECTORS = 4,
   ALL_VECTORS = OWN_VECTORS + 4,
@@ -40,16 +39,14 @@ enum {
 struct vectors {
   int scalar_count; /* the caller may set it first; they lie where the vectors do */
   struct dual_buffer buffers[BUFFERS];
-  struct operation operation;
   struct applier applier;
-  bool is_open;
 };
 
-/* Makes vector 0 a random unit vector, which the seed fixes and which is equal on all ranks. Close
- * the vectors also after a failure. */
+/* Makes vector 0 a random unit vector, which the seed fixes for any number of ranks. Close the
+ * vectors also after a failure. */
 salvo_status vectors_draw(struct vectors *vectors, const salvo_matrix *model, int64_t seed);
 
-/* Returns the status. */
+/* Returns the status. Unless that is a failure, a measure must have followed the last product. */
 salvo_status vectors_close(struct vectors *vectors, salvo_status status);
 
 /* `to` is not `from`. */
@@ -64,11 +61,13 @@ void vectors_axpy(struct vectors *vectors, enum axpy_action action, double facto
 void vectors_axpy_by(struct vectors *vectors, enum axpy_action action, double factor, int scalar,
                      bool divides, int from, int to);
 
-/* Sets one of the scalars to the real part of a dot product, or to a norm. The host does not wait
- * for it. */
-void vectors_measure(struct vectors *vectors, enum reduction_kind kind, int x, int y, int scalar);
+/* Sets one of the scalars to the real part of a dot product, or to a norm. On one rank the host
+ * does not wait for it. On several it takes one reduction, which gives all of them the same bits,
+ * and so the same branches. A failure in the products before it shows there. */
+salvo_status vectors_measure(struct vectors *vectors, enum reduction_kind kind, int x, int y,
+                             int scalar);
 
-/* Waits for a run of scalars. Rank 0's count, so that all ranks take the same branches. */
+/* Waits for a run of scalars. */
 salvo_status vectors_read(struct vectors *vectors, int first, int count, double *values);
 
 /* Both of those, for one number. */
@@ -77,7 +76,7 @@ salvo_status vectors_reduce(struct vectors *vectors, enum reduction_kind kind, i
 
 /* Whether reading a scalar would leave a device idle that could run ahead of the host. */
 static inline bool vectors_run_ahead(const struct vectors *vectors) {
-  return vectors->operation.device && vectors->operation.context->comm.size == 1;
+  return applier_place(&vectors->applier) != NULL;
 }
 
 #endif

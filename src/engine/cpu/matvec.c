@@ -53,12 +53,13 @@ static struct stack row_stack(const struct matvec *matvec, const struct row_run 
   const int64_t origin = a->offset[a->row_start[run->rows.begin]];
   const int32_t i = rows->global[row];
   struct product *products = matvec->products + thread_number() * matvec->stride;
-  *block = (struct stack_block){.offset = rows->first[i], .m = rows->size[i], .n = 1};
+  *block =
+      (struct stack_block){.offset = matvec_row_start(matvec, row), .m = rows->size[i], .n = 1};
   for (salvo_range blocks = storage_row(a, row); blocks.begin < blocks.end; blocks.begin++) {
     const int32_t j = cols->global[a->col[blocks.begin]];
-    products[block->count++] =
-        (struct product){{(uint32_t)(a->offset[blocks.begin] - origin), (uint32_t)cols->first[j]},
-                         (uint32_t)cols->size[j]};
+    products[block->count++] = (struct product){{(uint32_t)(a->offset[blocks.begin] - origin),
+                                                 (uint32_t)matvec_col_start(matvec, blocks.begin)},
+                                                (uint32_t)cols->size[j]};
     block->depth += (uint32_t)cols->size[j];
   }
   return (struct stack){block, block->count > 0, products};

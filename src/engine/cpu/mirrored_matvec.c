@@ -30,9 +30,9 @@ struct block_and_vectors {
 #include "engine/cpu/mirrored_matvec_template.h"
 
 /* Cuts the rows into so many parts of about equal work, and returns the sum of their reaches. */
-static int64_t cut_parts(const struct sparse *a, struct matvec_part *parts, int64_t count) {
-  const struct storage *storage = a->storage;
-  const struct extent *cols = &a->extent[COLS];
+static int64_t cut_parts(const struct matvec *matvec, struct matvec_part *parts, int64_t count) {
+  const struct storage *storage = matvec->a.storage;
+  const struct extent *cols = &matvec->a.extent[COLS];
   int64_t total = 0;
   for (int64_t part = 0, row = 0; part < count; part++) {
     const int64_t first_row = row, limit = (storage->elements / count + 1) * (part + 1);
@@ -40,8 +40,9 @@ static int64_t cut_parts(const struct sparse *a, struct matvec_part *parts, int6
     for (; row < storage->rows && storage->offset[storage->row_start[row]] < limit; row++) {
       const salvo_range blocks = storage_row(storage, row);
       if (blocks.begin == blocks.end) continue;
-      reach.begin = min64(reach.begin, cols->first[cols->global[storage->col[blocks.begin]]]);
-      reach.end = max64(reach.end, cols->first[cols->global[storage->col[blocks.end - 1]] + 1]);
+      reach.begin = min64(reach.begin, matvec_col_start(matvec, blocks.begin));
+      reach.end = max64(reach.end, matvec_col_start(matvec, blocks.end - 1) +
+                                       cols->size[cols->global[storage->col[blocks.end - 1]]]);
     }
     reach.begin = min64(reach.begin, reach.end);
     parts[part] = (struct matvec_part){{first_row, row}, reach, NULL};
@@ -60,7 +61,7 @@ salvo_status mirrored_matvec_reserve(struct matvec *matvec, struct scope *scope)
   TRY(scope->status);
   /* Parts that reach far cost a copy of y each, so there are fewer of them. Two always fit. */
   const int64_t allowed = 2 * matvec->length + storage->elements / ELEMENTS_PER_PARTIAL_SUM;
-  while ((total = cut_parts(&matvec->a, parts, count)) > allowed) count -= ceil_div(count, 4);
+  while ((total = cut_parts(matvec, parts, count)) > allowed) count -= ceil_div(count, 4);
   char *sums = scope_alloc(scope, total, element);
   TRY(scope->status);
   for (struct matvec_part *part = parts; part < parts + count; part++) {
@@ -72,8 +73,9 @@ salvo_status mirrored_matvec_reserve(struct matvec *matvec, struct scope *scope)
   return SALVO_SUCCESS;
 }
 
-static void multiply_part(const struct sparse *a, const struct matvec_part *part, const char *x,
-                          void *y) {
+static void multiply_part(const struct matvec *matvec, const struct matvec_part *part,
+                          const char *x, void *y) {
+  const struct sparse *a = &matvec->a;
   const struct storage *storage = a->storage;
   const struct extent *rows = &a->extent[ROWS], *cols = &a->extent[COLS];
   const int64_t element = type_bytes(a->type);
@@ -81,13 +83,13 @@ static void multiply_part(const struct sparse *a, const struct matvec_part *part
   for (int64_t row = part->rows.begin; row < part->rows.end; row++)
     for (int64_t block = storage->row_start[row]; block < storage->row_start[row + 1]; block++) {
       const int32_t i = rows->global[row], j = cols->global[storage->col[block]];
+      const int64_t top = matvec_row_start(matvec, row), left = matvec_col_start(matvec, block);
       const struct block_and_vectors work = {
           storage_values(storage, block, element),
           rows->size[i],
           cols->size[j],
-          {x + rows->first[i] * element, x + cols->first[j] * element},
-          {(char *)y + rows->first[i] * element,
-           part->sums + (cols->first[j] - part->reach.begin) * element},
+          {x + top * element, x + left * element},
+          {(char *)y + top * element, part->sums + (left - part->reach.begin) * element},
           i == j ? 0 : a->mirror_form};
       prefetch_stretch(work.values, PREFETCH_BYTES / 2,
                        min64(work.rows * work.cols * element, PREFETCH_BYTES / 4));
@@ -118,7 +120,7 @@ void mirrored_matvec(const struct matvec *matvec, const void *x, void *y) {
   {
 #pragma omp for schedule(dynamic)
     for (int64_t part = 0; part < matvec->part_count; part++)
-      multiply_part(&matvec->a, &matvec->parts[part], x, y);
+      multiply_part(matvec, &matvec->parts[part], x, y);
 #pragma omp for schedule(static)
     for (int64_t first = 0; first < matvec->length; first += STRETCH)
       add_parts(matvec, (salvo_range){first, first + STRETCH}, y);

@@ -5,7 +5,7 @@
 #include "device/launch.h"
 #include "engine/gpu/lines.h"
 
-/* The shares of other ranks' rows stay zero. */
+/* The shares of rows without blocks stay zero. */
 salvo_status device_reserve_matvec(struct matvec *matvec, struct workspace workspace) {
   const int64_t count = MATVEC_SHARES * matvec->length, element = type_bytes(matvec->a.type);
   if (!matvec->place) {
@@ -25,12 +25,13 @@ static void multiply_row(const struct matvec *matvec, int64_t row, const void *x
   const salvo_range blocks = storage_row(a->storage, row);
   for (int64_t block = blocks.begin; block < blocks.end; block++) {
     const int64_t share = (block - blocks.begin) % MATVEC_SHARES,
-                  j = cols->global[a->storage->col[block]];
-    void *sums = host_address(matvec->shares, (share * matvec->length + rows->first[i]) * element);
+                  j = cols->global[a->storage->col[block]], left = matvec_col_start(matvec, block);
+    void *sums = host_address(matvec->shares,
+                              (share * matvec->length + matvec_row_start(matvec, row)) * element);
     const char *values = storage_values(a->storage, block, element);
     for (int64_t c = 0; c < cols->size[j]; c++)
       block_axpy(a->type, sums, values + c * column.rows * element, &column,
-                 element_get(a->type, x, cols->first[j] + c));
+                 element_get(a->type, x, left + c));
   }
 }
 
@@ -58,8 +59,9 @@ void device_matvec(const struct matvec *matvec, struct acc_memory x, struct acc_
   /* About one item for each element of a row. */
   const int64_t team =
       min64(a->extent[ROWS].largest, 2 * ceil_div(matvec->length, a->storage->rows));
-  LAUNCH_TYPED(device, a->type, matvec, storage_arrays(a->storage), matvec->lines, x,
-               matvec->shares, a->storage->rows * MATVEC_SHARES * team, team, matvec->length);
+  LAUNCH_TYPED(device, a->type, matvec, storage_arrays(a->storage), matvec->lines, matvec->starts,
+               x, matvec->shares, a->storage->rows * MATVEC_SHARES * team, team, matvec->length,
+               a->storage->rows);
   LAUNCH_TYPED(device, a->type, add_layers, y, matvec->shares, matvec->length * type_parts(a->type),
                MATVEC_SHARES);
 }
