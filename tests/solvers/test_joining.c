@@ -43,6 +43,38 @@ static void molecules_are_found_on_any_distribution(void **state) {
   }
 }
 
+/* With these numbers of atoms, the ranks' runs of rows end at every place within a molecule. */
+static void the_ranks_join_the_blocks_that_one_alone_does(void **state) {
+  (void)state;
+  salvo_context *contexts[2] = {new_context(NULL), NULL};
+  OK(salvo_context_create(NULL, &contexts[1]));
+  int joined_samples = 0;
+  for (int atoms = 1; atoms <= ATOMS; atoms += 1 + atoms / 8) {
+    const struct blocking blocking = blocking_of(atoms, (int32_t[]){4, 1, 1}, 3);
+    struct dense *s = dense_random(&blocking, &blocking, SALVO_DOUBLE, 30, 0);
+    FOR_BLOCKS(s, i, j) {
+      if (i % 3 == 0 || one_in(10)) continue;
+      *presence(s, i, j) = *presence(s, i - i % 3, j);
+      FOR_BLOCK(s, i, j, r, c) * value_at(s, r, c) = *presence(s, i, j);
+    }
+    uint64_t sizes[2] = {0, 0};
+    for (int i = 0; i < COUNT_OF(contexts); i++) {
+      seed_random((uint64_t)atoms);
+      salvo_matrix *matrix = dense_to_matrix(s, contexts[i], SALVO_DOUBLE, false);
+      salvo_distribution *joined = NULL;
+      OK(find_joined_distribution(matrix, 1e-6, &joined));
+      if (joined) sizes[i] = joined->axis[ROWS].size_fingerprint;
+      salvo_distribution_destroy(joined);
+      salvo_matrix_destroy(matrix);
+    }
+    CHECK(sizes[0] == sizes[1]);
+    joined_samples += sizes[0] != 0;
+    dense_free(s);
+  }
+  CHECK(joined_samples > 10);
+  close_clean(contexts[0]), close_clean(contexts[1]);
+}
+
 enum solver { ROOT, INVERSE, SIGN, DENSITY, SOLVERS };
 
 /* H has the pattern of S, and a gap between the first four functions of each molecule and the rest.
@@ -109,6 +141,7 @@ static void the_root_of_a_trusted_matrix_is_symmetric(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(molecules_are_found_on_any_distribution),
+      cmocka_unit_test(the_ranks_join_the_blocks_that_one_alone_does),
       cmocka_unit_test(results_come_back_in_the_callers_blocks),
       cmocka_unit_test(the_root_of_a_trusted_matrix_is_symmetric),
   };
