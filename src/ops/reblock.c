@@ -11,7 +11,7 @@
 struct cuts {
   int32_t *size, *target; /* of each piece; the target is the new block that it lies in */
   int64_t *first;         /* each piece's first element */
-  int64_t *first_piece;   /* of each old block, and then the total */
+  int32_t *first_piece;   /* of each old block, and then the total */
 };
 
 struct reblocking {
@@ -24,25 +24,37 @@ struct reblocking {
   struct merge arrived;      /* each ref's offset is the number of a piece */
 };
 
+/* Returns the number of pieces, and describes them if there is memory for that yet. */
+static int64_t list_cuts(const struct axis *old, const struct axis *new, const struct cuts *cuts) {
+  int64_t piece = 0;
+  for (int64_t block = 0, target = 0, at = 0; block < old->count; block++) {
+    for (; at < old->first[block + 1]; piece++) {
+      while (new->first[target + 1] <= at) target++;
+      const int64_t end = min64(old->first[block + 1], new->first[target + 1]);
+      if (cuts) {
+        cuts->target[piece] = (int32_t)target;
+        cuts->size[piece] = (int32_t)(end - at);
+        cuts->first[piece] = at;
+      }
+      at = end;
+    }
+    if (cuts) cuts->first_piece[block + 1] = (int32_t)piece;
+  }
+  return piece;
+}
+
 static salvo_status cut_axis(const struct axis *old, const struct axis *new, struct scope *scope,
                              struct cuts *cuts) {
   const int64_t most = old->count + new->count;
   if (most > INT32_MAX)
     return FAIL(SALVO_ERROR_TOO_LARGE,
                 "two blockings of %" PRId64 " blocks together; the limit is %d", most, INT32_MAX);
-  *cuts = (struct cuts){SCOPE_NEW(scope, int32_t, most), SCOPE_NEW(scope, int32_t, most),
-                        SCOPE_NEW(scope, int64_t, most), SCOPE_NEW(scope, int64_t, old->count + 1)};
+  const int64_t count = list_cuts(old, new, NULL);
+  *cuts =
+      (struct cuts){SCOPE_NEW(scope, int32_t, count), SCOPE_NEW(scope, int32_t, count),
+                    SCOPE_NEW(scope, int64_t, count), SCOPE_ZEROED(scope, int32_t, old->count + 1)};
   TRY(scope->status);
-  int64_t piece = 0;
-  for (int64_t block = 0, target = 0, at = 0; block < old->count; block++) {
-    for (cuts->first_piece[block] = piece; at < old->first[block + 1]; at += cuts->size[piece++]) {
-      while (new->first[target + 1] <= at) target++;
-      cuts->first[piece] = at;
-      cuts->target[piece] = (int32_t)target;
-      cuts->size[piece] = (int32_t)(min64(old->first[block + 1], new->first[target + 1]) - at);
-    }
-  }
-  cuts->first_piece[old->count] = piece;
+  list_cuts(old, new, cuts);
   return SALVO_SUCCESS;
 }
 
@@ -103,9 +115,12 @@ static void cut_chunks(const struct reblocking *r, int64_t chunks, int64_t *firs
 static salvo_status cut(struct reblocking *r) {
   salvo_context *context = r->operation.context;
   struct scope *scope = &r->operation.scope;
-  for (int which = 0; which < AXES; which++)
-    TRY(cut_axis(&r->from->distribution->axis[which], &r->to->distribution->axis[which], scope,
-                 &r->cuts[which]));
+  const salvo_distribution *old = r->from->distribution, *new = r->to->distribution;
+  TRY(cut_axis(&old->axis[ROWS], &new->axis[ROWS], scope, &r->cuts[ROWS]));
+  if (distribution_is_square(old) && distribution_is_square(new))
+    r->cuts[COLS] = r->cuts[ROWS];
+  else
+    TRY(cut_axis(&old->axis[COLS], &new->axis[COLS], scope, &r->cuts[COLS]));
   TRY(matrix_list_blocks(r->from, (struct listing){.mirror_form = matrix_mirror_form(r->from)},
                          &r->blocks));
   const int64_t chunks = min64(r->from->storage.values.bytes / PARALLEL_BYTES + 1, PARALLEL_BLOCKS);
