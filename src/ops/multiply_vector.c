@@ -1,64 +1,85 @@
 /* The public product with a vector, whose arrays are whole on every rank. */
 #include "ops/vector.h"
 
-struct update {
-  salvo_type type;
+struct product_call {
+  const salvo_matrix *matrix;
   salvo_scalar alpha, beta;
+  const char *x;
+  char *y;
 };
 
-static void update_piece(struct update u, void *y, const void *product, int32_t elements) {
-  const bool adds = !scalar_equals(u.beta, 0);
-  if (adds) block_axpy(u.type, y, y, &(struct axpy){.rows = elements, .cols = 1}, u.beta);
-  block_axpy(u.type, y, product,
-             &(struct axpy){.rows = elements, .cols = 1, .action = adds ? AXPY_ADD : AXPY_SET},
-             u.alpha);
+static int64_t length_of(const struct product_call *p, int which) {
+  return axis_elements(&p->matrix->distribution->axis[which]);
 }
 
-/* Each rank updates its share of y, and then gets the others'. */
-static salvo_status update_shared(const struct applier *applier, struct update u, char *y,
-                                  const char *product) {
-  const struct line_set *share = &applier->homes.share;
-  const struct axis *rows = &applier->homes.distribution->axis[ROWS];
-  const int64_t element = type_bytes(u.type);
-  int64_t done = 0;
-  for (int64_t line = 0; line < share->count; line++) {
-    const int32_t i = share->global[line];
-    zero_bytes(y + done * element, (rows->first[i] - done) * element);
-    update_piece(u, y + rows->first[i] * element, product + share->first[line] * element,
-                 rows->size[i]);
-    done = rows->first[i + 1];
-  }
-  zero_bytes(y + done * element, (axis_elements(rows) - done) * element);
-  return comm_or_bytes(&applier->context->comm, y, axis_elements(rows) * element);
+static salvo_status check(struct product_call *p) {
+  TRY(check_array(p->x, length_of(p, COLS), "x"));
+  TRY(check_array(p->y, length_of(p, ROWS), "y"));
+  TRY(scalar_round(p->matrix->type, "alpha", &p->alpha));
+  return scalar_round(p->matrix->type, "beta", &p->beta);
 }
 
-enum { Y, X, VECTORS };
+static void update_y(const struct product_call *p, const void *from, enum axpy_action action,
+                     salvo_scalar factor) {
+  axpy_array(NULL, p->matrix->type, host_memory_at(p->y), host_memory_at(from), length_of(p, ROWS),
+             action, factor);
+}
 
-static salvo_status multiply(struct applier *applier, const salvo_matrix *matrix, struct update u,
-                             const void *x, void *y) {
-  salvo_context *context = matrix->context;
+enum { X, Y, VECTORS };
+
+static salvo_status multiply_alone(struct applier *applier, const struct product_call *p) {
   struct dual_buffer *vectors = applier->vectors;
-  const int64_t rows = axis_elements(&matrix->distribution->axis[ROWS]),
-                cols = axis_elements(&matrix->distribution->axis[COLS]);
-  const bool is_alone = context->comm.size == 1;
-  salvo_status status = check_array(x, cols, "x");
-  if (status == SALVO_SUCCESS) status = check_array(y, rows, "y");
-  if (status == SALVO_SUCCESS) status = scalar_round(u.type, "alpha", &u.alpha);
-  if (status == SALVO_SUCCESS) status = scalar_round(u.type, "beta", &u.beta);
-  /* On one rank, a copy of x follows the matrix. On several, the caller's is read in place. */
-  applier->vector_count = is_alone ? VECTORS : X;
-  if (status == SALVO_SUCCESS && is_alone)
-    status =
-        dual_create(&vectors[X], &context->host, NULL, LABEL_VECTORS, cols, type_bytes(u.type));
-  if (status == SALVO_SUCCESS && is_alone) copy_bytes(vectors[X].host, x, vectors[X].bytes);
-  TRY(applier_select(applier, matrix, status));
-  applier_run(applier, is_alone ? &vectors[X] : &(struct dual_buffer){.host = (void *)x},
-              &vectors[Y]);
-  TRY(comm_agree(&context->comm, is_alone ? dual_bring(&vectors[Y], NULL) : applier->failure));
-  if (rows == 0) return SALVO_SUCCESS;
-  if (!is_alone) return update_shared(applier, u, y, vectors[Y].host);
-  update_piece(u, y, vectors[Y].host, (int32_t)rows);
+  TRY(dual_create(&vectors[X], &p->matrix->context->host, NULL, LABEL_VECTORS, length_of(p, COLS),
+                  type_bytes(p->matrix->type)));
+  copy_bytes(vectors[X].host, p->x, vectors[X].bytes);
+  TRY(applier_select(applier, p->matrix, SALVO_SUCCESS));
+  applier_run(applier, &vectors[X], &vectors[Y]);
+  TRY(dual_bring(&vectors[Y], NULL));
+  const bool adds = !scalar_equals(p->beta, 0);
+  if (adds) update_y(p, p->y, AXPY_SET, p->beta);
+  update_y(p, vectors[Y].host, adds ? AXPY_ADD : AXPY_SET, p->alpha);
   return SALVO_SUCCESS;
+}
+
+static void pick_from_x(const struct product_call *p, const struct line_set *lines, char *pieces) {
+  const int64_t *first = p->matrix->distribution->axis[COLS].first;
+  const int64_t element = type_bytes(p->matrix->type);
+  for (int64_t line = 0; line < lines->count; line++)
+    copy_bytes(pieces + lines->first[line] * element, p->x + first[lines->global[line]] * element,
+               line_set_size(lines, line) * element);
+}
+
+static void add_to_y(const struct product_call *p, const struct line_set *lines,
+                     const char *pieces) {
+  const int64_t *first = p->matrix->distribution->axis[ROWS].first;
+  const int64_t element = type_bytes(p->matrix->type);
+  for (int64_t line = 0; line < lines->count; line++) {
+    const struct axpy axpy = {
+        .rows = (int32_t)line_set_size(lines, line), .cols = 1, .action = AXPY_ADD};
+    if (axpy.rows > 0)
+      block_axpy(p->matrix->type, p->y + first[lines->global[line]] * element,
+                 pieces + lines->first[line] * element, &axpy, p->alpha);
+  }
+}
+
+/* All ranks need all of y, so one reduction in the caller's array takes the place of an exchange,
+ * whose plan would serve only this product. Rank 0 brings beta y to it. */
+static salvo_status multiply_together(struct applier *applier, const struct product_call *p,
+                                      salvo_status status) {
+  struct comm *comm = &p->matrix->context->comm;
+  const salvo_type type = p->matrix->type;
+  TRY(applier_select(applier, p->matrix, status));
+  const struct matvec_plan *plan = applier->plan;
+  pick_from_x(p, &plan->lines[COLS], plan->footprints[COLS]);
+  TRY(comm_agree(comm, applier_multiply_footprints(applier)));
+  if (comm->rank == 0 && !scalar_equals(p->beta, 0))
+    update_y(p, p->y, AXPY_SET, p->beta);
+  else
+    zero_bytes(p->y, length_of(p, ROWS) * type_bytes(type));
+  add_to_y(p, &plan->lines[ROWS], plan->footprints[ROWS]);
+  const int64_t reals = length_of(p, ROWS) * type_parts(type);
+  return type_is_double(type) ? comm_reduce_reals(comm, REDUCE_SUM, (void *)p->y, reals)
+                              : comm_sum_floats(comm, (void *)p->y, reals);
 }
 
 salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const salvo_matrix *a,
@@ -72,10 +93,15 @@ salvo_status salvo_matrix_multiply_vector(salvo_op op, salvo_scalar alpha, const
   salvo_matrix *expanded = NULL;
   if (!applier_takes(op, a)) TRY(create_expanded(op, a, &expanded));
   struct dual_buffer vectors[VECTORS] = {{0}};
-  struct applier applier = {.vectors = vectors, .has_whole_x = true};
-  const salvo_status status =
-      applier_close(&applier, multiply(&applier, expanded ? expanded : a,
-                                       (struct update){a->type, alpha, beta}, x, y));
+  struct product_call p = {expanded ? expanded : a, alpha, beta, x, y};
+  const bool is_alone = a->context->comm.size == 1;
+  struct applier applier = {vectors, is_alone ? VECTORS : 0, .shares_nothing = true};
+  salvo_status status = check(&p);
+  if (!is_alone)
+    status = multiply_together(&applier, &p, status);
+  else if (status == SALVO_SUCCESS)
+    status = multiply_alone(&applier, &p);
+  status = applier_close(&applier, status);
   salvo_matrix_destroy(expanded);
   return status;
 }

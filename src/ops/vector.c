@@ -4,16 +4,6 @@
 
 #include <assert.h>
 
-/* How one matrix meets vectors that the ranks share. The rows go with y, and the columns with x. */
-struct matvec_plan {
-  const salvo_matrix *matrix;
-  struct matvec_plan *older;
-  struct line_set lines[AXES];
-  struct exchange exchanges[AXES];
-  char *footprints[AXES];
-  struct dual_buffer starts;
-};
-
 salvo_status vector_check_length(const salvo_matrix *matrix) {
   const struct axis *axis = matrix->distribution->axis;
   const int64_t length = max64(axis_elements(&axis[ROWS]), axis_elements(&axis[COLS]));
@@ -51,20 +41,22 @@ static salvo_status find_footprints(struct matvec_plan *plan, struct scope *scop
   return scope->status;
 }
 
-static salvo_status make_plan(struct applier *applier, const salvo_matrix *matrix) {
+static salvo_status plan_exchanges(struct applier *applier) {
   struct scope *scope = &applier->scope;
   struct matvec_plan *plan = applier->plan;
+  const salvo_matrix *matrix = plan->matrix;
   if (!plan->older) {
     TRY(homes_create(matrix->distribution, matrix->distribution->axis[ROWS].size, SALVO_SUCCESS,
                      scope, &applier->homes));
     applier->length = line_set_elements(&applier->homes.share);
   }
-  TRY(exchange_create(&applier->homes, &plan->lines[ROWS], matrix->type,
-                      find_footprints(plan, scope), scope, &plan->exchanges[ROWS]));
-  plan->exchanges[COLS] = plan->exchanges[ROWS];
-  if (matrix->symmetry != SALVO_GENERAL || applier->has_whole_x) return SALVO_SUCCESS;
-  return exchange_create(&applier->homes, &plan->lines[COLS], matrix->type, SALVO_SUCCESS, scope,
-                         &plan->exchanges[COLS]);
+  for (int which = 0; which < AXES; which++)
+    if (which == COLS && matrix->symmetry != SALVO_GENERAL)
+      plan->exchanges[COLS] = plan->exchanges[ROWS];
+    else
+      TRY(exchange_create(&applier->homes, &plan->lines[which], matrix->type, SALVO_SUCCESS, scope,
+                          &plan->exchanges[which]));
+  return SALVO_SUCCESS;
 }
 
 /* ---- Changing the matrix ---- */
@@ -132,7 +124,7 @@ static salvo_status add_plan(struct applier *applier, const salvo_matrix *matrix
   TRY(applier->scope.status);
   *plan = (struct matvec_plan){.matrix = matrix, .older = applier->plans};
   applier->plan = applier->plans = plan;
-  return SALVO_SUCCESS;
+  return find_footprints(plan, &applier->scope);
 }
 
 static salvo_status end_operation(struct applier *applier, salvo_status status) {
@@ -166,7 +158,7 @@ salvo_status applier_select(struct applier *applier, const salvo_matrix *matrix,
   if (status == SALVO_SUCCESS && applier_is_distributed(applier))
     status = add_plan(applier, matrix);
   TRY(operation_begin(operation, status, PREFERS_DEVICE));
-  if (applier->plan) TRY(make_plan(applier, matrix));
+  if (applier->plan && !applier->shares_nothing) TRY(plan_exchanges(applier));
   return comm_agree(&applier->context->comm, prepare(applier));
 }
 
@@ -186,16 +178,7 @@ static void note(struct applier *applier, salvo_status status) {
   if (applier->failure == SALVO_SUCCESS) applier->failure = status;
 }
 
-static void pick_footprint(const struct matvec_plan *plan, const char *whole) {
-  const struct line_set *lines = &plan->lines[COLS];
-  const int64_t *first = plan->matrix->distribution->axis[COLS].first;
-  const int64_t element = type_bytes(plan->matrix->type);
-  for (int64_t line = 0; line < lines->count; line++)
-    copy_bytes(plan->footprints[COLS] + lines->first[line] * element,
-               whole + first[lines->global[line]] * element, line_set_size(lines, line) * element);
-}
-
-static salvo_status multiply_footprint(const struct applier *applier) {
+salvo_status applier_multiply_footprints(const struct applier *applier) {
   const struct matvec_plan *plan = applier->plan;
   struct device *device = applier->operation.device;
   if (!device) {
@@ -220,11 +203,8 @@ void applier_run(struct applier *applier, const struct dual_buffer *x, struct du
     applier->engine->matvec(&applier->matvec, dual_memory(x, place), dual_memory(y, place));
     return;
   }
-  if (applier->has_whole_x)
-    pick_footprint(plan, x->host);
-  else
-    note(applier, exchange_fetch(&plan->exchanges[COLS], x->host, plan->footprints[COLS]));
-  if (applier->failure == SALVO_SUCCESS) applier->failure = multiply_footprint(applier);
+  note(applier, exchange_fetch(&plan->exchanges[COLS], x->host, plan->footprints[COLS]));
+  if (applier->failure == SALVO_SUCCESS) applier->failure = applier_multiply_footprints(applier);
   /* What a failure leaves must not raise floating-point exceptions on any rank. */
   if (applier->failure != SALVO_SUCCESS)
     zero_bytes(plan->footprints[ROWS],

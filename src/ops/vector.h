@@ -20,6 +20,16 @@ static inline bool applier_takes(salvo_op op, const salvo_matrix *matrix) {
 /* To be called before anything is allocated. All ranks get the same answer. */
 salvo_status vector_check_length(const salvo_matrix *matrix);
 
+/* How one matrix meets vectors on several ranks. The rows go with y, and the columns with x. */
+struct matvec_plan {
+  const salvo_matrix *matrix;
+  struct matvec_plan *older;
+  struct line_set lines[AXES];
+  char *footprints[AXES]; /* the pieces at those lines, on the host */
+  struct dual_buffer starts;
+  struct exchange exchanges[AXES];
+};
+
 /* Multiplies such matrices with vectors. They have the same block sizes, and must not change until
  * it is closed. While it is open, no other operation may run. */
 struct applier {
@@ -27,7 +37,7 @@ struct applier {
    * with room for a share of y unless their `bytes` are set. Closing releases them. */
   struct dual_buffer *vectors;
   int vector_count;
-  bool has_whole_x; /* on several ranks too */
+  bool shares_nothing; /* the caller moves the footprints itself, so no exchange is planned */
 
   salvo_context *context; /* NULL until the first matrix */
   struct scope scope;
@@ -61,6 +71,9 @@ salvo_status applier_select(struct applier *applier, const salvo_matrix *matrix,
 
 /* Collective. y = A x, where the two are different vectors. */
 void applier_run(struct applier *applier, const struct dual_buffer *x, struct dual_buffer *y);
+
+/* The local part of that on several ranks: from the plan's footprint of x to its footprint of y. */
+salvo_status applier_multiply_footprints(const struct applier *applier);
 
 /* Returns the status, which must be one that the ranks agreed on after the last product. */
 salvo_status applier_close(struct applier *applier, salvo_status status);

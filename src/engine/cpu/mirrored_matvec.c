@@ -80,10 +80,12 @@ static void multiply_part(const struct matvec *matvec, const struct matvec_part 
   const struct extent *rows = &a->extent[ROWS], *cols = &a->extent[COLS];
   const int64_t element = type_bytes(a->type);
   zero_bytes(part->sums, (part->reach.end - part->reach.begin) * element);
-  for (int64_t row = part->rows.begin; row < part->rows.end; row++)
+  for (int64_t row = part->rows.begin; row < part->rows.end; row++) {
+    const int32_t i = rows->global[row];
+    const int64_t top = matvec_row_start(matvec, row);
     for (int64_t block = storage->row_start[row]; block < storage->row_start[row + 1]; block++) {
-      const int32_t i = rows->global[row], j = cols->global[storage->col[block]];
-      const int64_t top = matvec_row_start(matvec, row), left = matvec_col_start(matvec, block);
+      const int32_t j = cols->global[storage->col[block]];
+      const int64_t left = matvec_col_start(matvec, block);
       const struct block_and_vectors work = {
           storage_values(storage, block, element),
           rows->size[i],
@@ -98,6 +100,7 @@ static void multiply_part(const struct matvec *matvec, const struct matvec_part 
       else
         (type_is_double(a->type) ? multiply_real_doubles : multiply_real_floats)(&work);
     }
+  }
 }
 
 static void add_parts(const struct matvec *matvec, salvo_range stretch, char *y) {
