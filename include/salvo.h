@@ -363,6 +363,33 @@ SALVO_API salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row,
 SALVO_API salvo_status salvo_matrix_block_at(salvo_matrix *matrix, int64_t index,
                                              salvo_access access, salvo_block *block);
 
+/* ---- Locality: a distribution that follows a matrix's pattern ---- */
+
+/* For the product of a matrix with itself, from its pattern and norms. Equal on all ranks. */
+typedef struct salvo_forecast {
+  size_t size;
+  double flop; /* with a general result */
+  /* The blocks that all ranks send, in the matrix's precision, on its present distribution and on
+   * the derived one. */
+  double present_bytes, derived_bytes;
+  double present_imbalance, derived_imbalance; /* the busiest rank's flops over the mean */
+  /* How many such products repay moving one such matrix. Infinite if nothing is gained. */
+  double break_even;
+} salvo_forecast;
+
+/* Creates a distribution on which products of matrices like this one, with the filter eps, send few
+ * bytes and keep all ranks equally busy. Each grid row gets a compact domain of block rows,
+ * whatever their order, and the grid gets the best shape. The matrix must be assembled, with the
+ * same block sizes along both axes. It is read on the host, and stays as it is: create matrices on
+ * the result and fill them with salvo_matrix_copy().
+ *
+ * Where nothing is gained, as on one rank, the result is another handle to the matrix's own
+ * distribution. Destroy it in either case. It does not depend on the thread count. `forecast` may
+ * be NULL. Collective. */
+SALVO_API salvo_status salvo_distribution_derive(const salvo_matrix *matrix, double eps,
+                                                 salvo_distribution **distribution,
+                                                 salvo_forecast *forecast);
+
 /* ---- Multiplication ---- */
 
 typedef enum salvo_op {
@@ -713,6 +740,7 @@ typedef struct salvo_counters {
   int64_t device_waits;   /* the times that the host waited for the device, in any call */
   double kernel_seconds;  /* of the device's kernels inside multiplications, by its own clock */
   double single_flop;     /* the part of `flop` that ran in single precision */
+  int64_t all_bytes_sent; /* to single ranks in any call: also to move, read and write matrices */
 } salvo_counters;
 
 SALVO_API salvo_status salvo_context_get_counters(const salvo_context *context,

@@ -20,9 +20,11 @@ add_library(salvo_core OBJECT
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c ops/norms.c
   ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   ops/multiply_vector.c
+  locality/bisection.c locality/clusters.c locality/derive.c locality/domains.c locality/forecast.c
+  locality/search.c locality/survey.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c
   solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/precise_residual.c solvers/projector.c
-  solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c
+  solvers/placement.c solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c
   solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
   io/batch.c io/block_sizes.c io/csr.c io/csr_shape.c io/csr_write.c io/dbcsr_index.c io/dbcsr_layout.c
   io/dbcsr_read.c io/dbcsr_write.c io/diagonal_blocks.c io/entries.c io/exchange.c io/fill.c io/market.c

@@ -27,6 +27,7 @@ static const char *const names[TIMER_COUNT] = {
     [TIMER_REDUCE] = "salvo_matrix_reduce",
     [TIMER_VECTOR] = "salvo_matrix_vector",
     [TIMER_CONVERT] = "salvo_matrix_convert",
+    [TIMER_DERIVE] = "salvo_distribution_derive",
     [TIMER_LANCZOS] = "salvo_lanczos",
     [TIMER_SQRT] = "salvo_sqrt",
     [TIMER_INVERSE] = "salvo_inverse",

@@ -178,6 +178,58 @@
 #define PARALLEL_BLOCKS 2048
 #define PARALLEL_BYTES (128 * KIB)
 
+/* ---- Locality. Costs count in bytes sent. ---- */
+
+/* What a product's messages to one peer cost, and the flops for which a rank could wait instead of
+ * sending a byte. The busiest rank may exceed the mean by one part in TOLERATED_IMBALANCE. */
+#define BYTES_PER_PEER (2 * KIB)
+#define FLOP_PER_BYTE 8
+#define TOLERATED_IMBALANCE 25
+
+/* Moving a matrix costs this many times its bytes, and so many more for each rank. */
+#define MOVING_COST_FACTOR 2.0
+#define MOVING_COST_BYTES (64 * KIB)
+
+/* Other owners must save this share of a product's cost. None are sought for a product that sends
+ * less than NEGLIGIBLE_TRAFFIC times its operand. */
+#define LEAST_LOCALITY_GAIN 0.03
+#define NEGLIGIBLE_TRAFFIC 0.1
+
+/* A solver expects this many products at its start, and half as many later on. It seeks better
+ * owners for a matrix of this size, and again whenever one is larger by this factor. */
+#define SOLVER_PRODUCTS 20.0
+#define SURVEYED_BYTES_PER_RANK (256 * KIB)
+#define SURVEYED_GROWTH 1.6
+
+/* Neighbours stay together if their patterns are alike under a filter within this range, unless
+ * that leaves a rank too few such molecules. */
+#define FINEST_MOLECULE_FILTER 1e-8
+#define COARSEST_MOLECULE_FILTER 1e-2
+#define FEWEST_MOLECULES_PER_RANK 4
+
+/* Norms tell distances apart down to this many octaves below the largest. */
+#define BOND_OCTAVES 24
+
+/* The graph that is bisected has a cluster for so many of a rank's blocks, up to MOST_CLUSTERS, but
+ * may always have CLUSTERS_PER_RANK. A level joins up to MOST_CLUSTER_MEMBERS nodes into one. */
+#define BLOCKS_PER_CLUSTER 4
+#define MOST_CLUSTERS 4096
+#define CLUSTERS_PER_RANK 16
+#define MOST_CLUSTER_MEMBERS 3
+#define EDGES_PER_NODE 12
+
+/* A bisection cuts this often, with so many steps of diffusion before each cut. */
+#define BISECTION_ROUNDS 6
+#define DIFFUSION_STEPS 4
+
+/* The domains' borders are smoothed up to this often. A domain's work may grow by one part in
+ * DOMAIN_SLACK. */
+#define SMOOTHING_ROUNDS 6
+#define DOMAIN_SLACK 40
+
+/* A grid column gets at least this many runs of each domain's columns. */
+#define FEWEST_COLUMN_RUNS 8
+
 /* ---- Devices: reasoned from published figures, and not tuned on a GPU ---- */
 
 /* Without a limit, the ranks on a device share this much of its free memory. */

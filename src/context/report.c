@@ -123,6 +123,7 @@ static void print_statistics(FILE *out, struct summary *summary) {
   count_row(out, "# threads max/rank", summary->max.threads);
   count_row(out, "MPI messages sent", summary->sum.messages_sent);
   count_row(out, "MPI bytes sent", summary->sum.bytes_sent);
+  count_row(out, "MPI bytes in all calls", summary->sum.all_bytes_sent);
   print_back_ends(out, summary);
   if (summary->sum.is_short_of_cores > 0)
     fprintf(out,

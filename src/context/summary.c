@@ -40,6 +40,7 @@ static struct figures local_figures(const salvo_context *context) {
                             .multiplies = (double)statistics->multiplies,
                             .bytes_sent = (double)statistics->bytes_sent,
                             .messages_sent = (double)statistics->messages_sent,
+                            .all_bytes_sent = (double)context->comm.bytes_sent,
                             .threads = statistics->most_threads,
                             .is_short_of_cores = statistics->most_threads > cores_allowed(),
                             .peak_resident = (double)(usage.ru_maxrss * KIB),

@@ -14,8 +14,8 @@ salvo_for_each_type(typed salvo_ blocks conversions vectors)
 
 add_library(salvo_fortran_objects OBJECT
   ${CMAKE_CURRENT_BINARY_DIR}/constants.f90 arguments.f90 c_functions.f90 c_types.f90 checks.f90
-  contexts.f90 distributions.f90 errors.f90 files.f90 matrices.f90 message.c operations.f90
-  salvo.f90 solvers.f90 statistics.f90 strings.f90 ${typed})
+  contexts.f90 distributions.f90 errors.f90 files.f90 locality.f90 matrices.f90 message.c
+  operations.f90 salvo.f90 solvers.f90 statistics.f90 strings.f90 ${typed})
 target_include_directories(salvo_fortran_objects PRIVATE .)
 set_target_properties(salvo_fortran_objects PROPERTIES
                       Fortran_MODULE_DIRECTORY ${SALVO_MODULE_DIRECTORY})

@@ -117,6 +117,15 @@ module salvo_c_functions
       type(c_distribution_info), intent(inout) :: info
     end function
 
+    integer(c_int) function c_distribution_derive(matrix, eps, distribution, forecast) &
+        bind(C, name='salvo_distribution_derive')
+      import
+      type(c_ptr), value :: matrix
+      real(c_double), value :: eps
+      type(c_ptr), intent(out) :: distribution
+      type(c_forecast), intent(inout) :: forecast
+    end function
+
     integer(c_int) function c_matrix_create(distribution, name, type, symmetry, matrix) &
         bind(C, name='salvo_matrix_create')
       import

@@ -81,6 +81,12 @@ module salvo_c_types
     real(c_double) :: residual, occupancy, seconds
   end type
 
+  type, bind(C) :: c_forecast
+    integer(c_size_t) :: size = 0
+    real(c_double) :: flop, present_bytes, derived_bytes, present_imbalance, derived_imbalance
+    real(c_double) :: break_even
+  end type
+
   type, bind(C) :: c_solver_options
     integer(c_size_t) :: size = 0
     real(c_double) :: eps = 0, tolerance = 0
@@ -119,6 +125,7 @@ module salvo_c_types
     integer(c_int) :: timers, providers
     integer(c_int64_t) :: shapes, device_waits
     real(c_double) :: kernel_seconds, single_flop
+    integer(c_int64_t) :: all_bytes_sent
   end type
 
   type, bind(C) :: c_timer_stats

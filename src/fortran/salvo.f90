@@ -11,6 +11,7 @@ module salvo
   use salvo_distributions
   use salvo_errors, only: salvo_error_message
   use salvo_files
+  use salvo_locality
   use salvo_matrices
   use salvo_operations
   use salvo_solvers

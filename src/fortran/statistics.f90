@@ -20,6 +20,7 @@ module salvo_statistics
     character(:), allocatable :: backend
     integer(c_int64_t) :: device_waits = 0
     real(c_double) :: kernel_seconds = 0, single_flop = 0
+    integer(c_int64_t) :: all_bytes_sent = 0
   end type
 
   type :: salvo_timer_stats
@@ -61,6 +62,7 @@ contains
     counters%device_waits = c%device_waits
     counters%kernel_seconds = c%kernel_seconds
     counters%single_flop = c%single_flop
+    counters%all_bytes_sent = c%all_bytes_sent
   end subroutine
 
   subroutine salvo_context_get_timer(context, index, stats, stat)

@@ -4,6 +4,7 @@
  * error is not multiplied by a large constant in the energies. */
 #include "solvers/attempts.h"
 #include "solvers/hermitian.h"
+#include "solvers/placement.h"
 #include "solvers/proof.h"
 #include "solvers/residual.h"
 #include "solvers/sqrt.h"
@@ -180,8 +181,8 @@ static salvo_status solve(struct density *d, int64_t occupied, salvo_matrix *p) 
   if (solver->dimension == 0) return SALVO_SUCCESS;
   d->occupied = (double)occupied;
   d->root_filter = (double)INFINITY;
-  TRY(solver_join_blocks(solver, d->s ? d->s : d->h, (const salvo_matrix **[]){&d->h, &d->s, &d->z},
-                         3));
+  TRY(solver_place_inputs(solver, d->s ? d->s : d->h,
+                          (const salvo_matrix **[]){&d->h, &d->s, &d->z}, 3));
   TRY(solver_hermitian(solver, d->h, &d->h));
   if (d->s) TRY(solver_hermitian(solver, d->s, &d->s));
   if (d->s) TRY(solver_matrix(solver, SALVO_HERMITIAN, &d->own_root));

@@ -3,6 +3,7 @@
 #include "solvers/convergence.h"
 #include "solvers/hermitian.h"
 #include "solvers/lanczos.h"
+#include "solvers/placement.h"
 #include "solvers/precise_residual.h"
 
 #include <math.h>
@@ -191,7 +192,7 @@ static salvo_status solve(struct solver *solver, const salvo_matrix *a, salvo_ma
   struct inversion i = {solver, a, .guess = solver->options.use_guess ? inverse : NULL};
   const bool is_general = inverse->symmetry == SALVO_GENERAL;
   if (solver->dimension == 0) return SALVO_SUCCESS;
-  TRY(solver_join_blocks(solver, a, (const salvo_matrix **[]){&i.a, &i.guess}, 2));
+  TRY(solver_place_inputs(solver, a, (const salvo_matrix **[]){&i.a, &i.guess}, 2));
   if (!is_general) TRY(solver_hermitian(solver, i.a, &i.a));
   TRY(solver_matrix(solver, SALVO_GENERAL, &i.x));
   TRY(solver_matrix(solver, SALVO_GENERAL, &i.error));

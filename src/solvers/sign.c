@@ -3,6 +3,7 @@
 #include "solvers/hermitian.h"
 #include "solvers/metal.h"
 #include "solvers/newton_schulz.h"
+#include "solvers/placement.h"
 #include "solvers/proof.h"
 
 enum outcome { UNDECIDED, CONVERGED, TOO_FEW_NEGATIVE, TOO_MANY_NEGATIVE, EIGENVALUE_AT_ZERO };
@@ -120,7 +121,7 @@ static salvo_status attempt(void *state) {
 static salvo_status solve(struct solver *solver, const salvo_matrix *a, salvo_matrix *sign) {
   struct signing s = {.solver = solver};
   if (solver->dimension == 0) return SALVO_SUCCESS;
-  TRY(solver_join_blocks(solver, a, (const salvo_matrix **[]){&a}, 1));
+  TRY(solver_place_inputs(solver, a, (const salvo_matrix **[]){&a}, 1));
   TRY(solver_hermitian(solver, a, &s.a));
   TRY(solver_persist(solver, attempt, &s));
   TRY(solver_draft(solver, s.sign, sign, &s.sign));

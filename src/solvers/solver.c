@@ -1,9 +1,9 @@
 #include "solvers/solver.h"
 
 #include "base/sized.h"
-#include "ops/joining.h"
 #include "ops/reblock.h"
 #include "ops/vector.h"
+#include "solvers/placement.h"
 
 #include <assert.h>
 #include <math.h>
@@ -88,6 +88,7 @@ salvo_status solver_close(struct solver *solver, salvo_status status, salvo_solv
     status = device_wait(device);
   solver->context->defers_waits = false;
   solver_unwind(solver, 0);
+  salvo_matrix_destroy(solver->own_model);
   solver->result.eps = solver->filter;
   context_leave(solver->context);
   if (result) sized_export(result, first_size, &solver->result, sizeof solver->result);
@@ -108,29 +109,6 @@ salvo_status solver_matrix(struct solver *solver, salvo_symmetry symmetry, salvo
 
 void solver_unwind(struct solver *solver, int mark) {
   while (solver->work_count > mark) salvo_matrix_destroy(solver->work[--solver->work_count]);
-}
-
-static salvo_status join(struct solver *solver, salvo_distribution *joined,
-                         const salvo_matrix **input) {
-  const salvo_matrix *from = *input;
-  salvo_matrix *to = NULL;
-  assert(solver->work_count < MOST_WORK_MATRICES);
-  TRY(salvo_matrix_create(joined, from->name, from->type, from->symmetry, &to));
-  solver->model = *input = solver->work[solver->work_count++] = to;
-  to->root_error = from->root_error;
-  return reblock(from, to);
-}
-
-/* A device has tiles of its own, and without a filter the engine's coarsening does as well. */
-salvo_status solver_join_blocks(struct solver *solver, const salvo_matrix *pattern,
-                                const salvo_matrix **const *inputs, int count) {
-  if (solver->filter == 0 || solver->context->any_rank_has_device) return SALVO_SUCCESS;
-  salvo_distribution *joined = NULL;
-  salvo_status status = find_joined_distribution(pattern, solver->filter, &joined);
-  for (int i = 0; joined && status == SALVO_SUCCESS && i < count; i++)
-    if (*inputs[i]) status = join(solver, joined, inputs[i]);
-  salvo_distribution_destroy(joined);
-  return status;
 }
 
 salvo_status solver_expand(struct solver *solver, salvo_op op, const salvo_matrix *matrix,
@@ -168,9 +146,10 @@ salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo
   return salvo_matrix_filter(*draft, 0);
 }
 
-salvo_status solver_multiply(const struct solver *solver, double alpha, const salvo_matrix *a,
+salvo_status solver_multiply(struct solver *solver, double alpha, const salvo_matrix *a,
                              const salvo_matrix *b, double beta, salvo_matrix *c) {
   const salvo_multiply_options options = {.size = sizeof options, .eps = solver->filter};
+  TRY(solver_review_placement(solver, a, b));
   return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(alpha), a, b, salvo_real(beta), c,
                         &options, NULL);
 }

@@ -13,6 +13,8 @@ enum { MOST_WORK_MATRICES = 23, MOST_INPUTS = 3 };
 struct solver {
   salvo_context *context;
   const salvo_matrix *model; /* whose distribution and type the work matrices have */
+  salvo_matrix *own_model;   /* the model, once that is no longer the caller's; see placement.h */
+  int64_t surveyed_bytes;    /* of the last matrix for which better owners were sought */
   double dimension;
   salvo_solver_options options; /* as the caller gave them */
   salvo_solver_result result;
@@ -48,12 +50,6 @@ salvo_status solver_matrix_like(struct solver *solver, const salvo_matrix *model
                                 salvo_symmetry symmetry, salvo_matrix **matrix);
 void solver_unwind(struct solver *solver, int mark);
 
-/* Where `pattern` shows that larger blocks are faster, it replaces each input by a copy in those,
- * which all work matrices then have too. Inputs may be NULL. solver_draft() brings a result back.
- */
-salvo_status solver_join_blocks(struct solver *solver, const salvo_matrix *pattern,
-                                const salvo_matrix **const *inputs, int count);
-
 static inline bool is_hermitian(const salvo_matrix *matrix) {
   return matrix_mirror_form(matrix) == mirror_form(SALVO_HERMITIAN, matrix->type);
 }
@@ -70,8 +66,8 @@ salvo_status solver_expand_both(struct solver *solver, const salvo_matrix *matri
 salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo_matrix *result,
                           salvo_matrix **draft);
 
-/* c = alpha a b + beta c, filtered. */
-salvo_status solver_multiply(const struct solver *solver, double alpha, const salvo_matrix *a,
+/* c = alpha a b + beta c, filtered. The work matrices may get another distribution. */
+salvo_status solver_multiply(struct solver *solver, double alpha, const salvo_matrix *a,
                              const salvo_matrix *b, double beta, salvo_matrix *c);
 
 /* to = factor from + shift I; the two may be one. */

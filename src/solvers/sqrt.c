@@ -8,6 +8,7 @@
 #include "solvers/hermitian.h"
 #include "solvers/lanczos.h"
 #include "solvers/newton_schulz.h"
+#include "solvers/placement.h"
 
 #include <float.h>
 
@@ -150,7 +151,7 @@ static salvo_status solve(struct solver *solver, const salvo_matrix *a,
   if (results[0] && results[0] == results[1])
     return FAIL(SALVO_ERROR_ARGUMENT, "matrix \"%s\" cannot take both roots", results[0]->name);
   if (solver->dimension == 0) return SALVO_SUCCESS;
-  TRY(solver_join_blocks(solver, a, (const salvo_matrix **[]){&a}, 1));
+  TRY(solver_place_inputs(solver, a, (const salvo_matrix **[]){&a}, 1));
   TRY(solver_hermitian(solver, a, &a));
   if (results[0]) TRY(solver_matrix(solver, SALVO_HERMITIAN, &roots[0]));
   TRY(solver_matrix(solver, SALVO_HERMITIAN, &roots[1]));

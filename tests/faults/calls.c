@@ -115,6 +115,11 @@ static salvo_status agree(struct scene *s, int variant) {
   return salvo_grid_agree(s->grids[0], SALVO_SUCCESS, NULL);
 }
 
+static salvo_status derive_distribution(struct scene *s, int role) {
+  return salvo_distribution_derive(the_matrix(s, role), real(s, "the filter threshold", 1e-6),
+                                   pointer(s, "distribution", &s->new_distribution), NULL);
+}
+
 static salvo_status create_distribution(struct scene *s, int variant) {
   (void)variant;
   return salvo_distribution_create(s->grids[is_twisted(s, "the grid")],
@@ -485,6 +490,8 @@ const struct public_call public_calls[] = {
   {"salvo_grid_create", "", create_grid, 0, 0, NULL},
   {"salvo_grid_agree", "", agree, 0, 0, NULL},
   {"salvo_distribution_create", "", create_distribution, 0, 0, NULL},
+  {"salvo_distribution_derive", "", derive_distribution, S, 0, NULL},
+  {"salvo_distribution_derive", "tiny blocks", derive_distribution, TINY, 0, NULL},
   {"salvo_matrix_create", "", create_matrix, 0, 0, NULL},
   {"salvo_matrix_create_like", "", create_like, 0, 0, NULL},
   {"salvo_matrix_put_block", "", queue, CHANGE_PUT, LOCAL, NULL},

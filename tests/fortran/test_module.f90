@@ -271,6 +271,7 @@ contains
     call salvo_matrix_create_like(s, x)
     call salvo_matrix_create_like(s, z)
 
+    call test_locality(s)
     call salvo_spectral_bounds(s, result, tolerance=1e-6_dp)
     call expect(abs(result%highest/result%lowest - 111.8_dp) < 0.1_dp, 'the condition of S')
     call salvo_sqrt(s, x, z, result=result)
@@ -300,6 +301,22 @@ contains
     call expect(info%type == SALVO_FLOAT, 'another type')
   end subroutine
 
+  ! The matrix is full.
+  subroutine test_locality(s)
+    type(salvo_matrix), intent(in) :: s
+    type(salvo_distribution) :: derived
+    type(salvo_distribution_info) :: layout
+    type(salvo_forecast) :: forecast
+    integer :: stat
+    call salvo_distribution_derive(s, derived, forecast=forecast)
+    call salvo_distribution_get_info(derived, layout)
+    call expect(abs(forecast%flop - 2*real(layout%rows, dp)**3) < ranks**2, 'the forecast flops')
+    call expect((forecast%present_bytes > 0) .eqv. ranks > 1, 'the forecast bytes')
+    call salvo_distribution_destroy(derived)
+    call salvo_distribution_derive(s, derived, -1.0_dp, stat=stat)
+    call expect(stat == SALVO_ERROR_ARGUMENT, 'a negative filter for a distribution')
+  end subroutine
+
   ! Only rank 0 looks.
   logical function heading_has(words)
     character(*), intent(in) :: words
@@ -325,6 +342,7 @@ contains
     call salvo_context_get_counters(context, counters)
     call expect(counters%backend == 'cpu' .and. counters%multiplies > 20, 'counters')
     call expect((counters%bytes_sent > 0) .eqv. ranks > 1, 'traffic')
+    call expect((counters%all_bytes_sent > counters%bytes_sent) .eqv. ranks > 1, 'all traffic')
     call expect(counters%device_waits == 0 .and. abs(counters%kernel_seconds) <= 0, 'no device')
     call expect(counters%single_flop > 0 .and. counters%single_flop < counters%flop, 'precisions')
     calls = 0

@@ -6,5 +6,7 @@ set(counts_reductions LINK -Wl,--wrap=comm_reduce_reals,--wrap=comm_reduce_integ
 salvo_add_unit_test(vectors RANKS 1 4 LARGE_RANKS 6 ${counts_reductions})
 salvo_add_unit_test(vectors ON sim RANKS 2 LARGE_RANKS 1 4 ${counts_reductions})
 salvo_add_unit_test(vectors ON opencl LARGE_RANKS 2 ${counts_reductions})
+salvo_add_unit_test(placement RANKS 4)
+salvo_add_unit_test(placement ON sim LARGE_RANKS 4)
 salvo_add_unit_test(known_answers RANKS 1 LARGE_RANKS 3 ARGS 0 16 200)
 salvo_add_test(hard_cases LARGE_RANKS 1 COMMAND ${here}/hard_cases.sh ${salvo})

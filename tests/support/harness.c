@@ -67,6 +67,12 @@ salvo_context *new_context(const salvo_context_options *options) {
   return context;
 }
 
+salvo_counters counters_of(const salvo_context *context) {
+  salvo_counters counters = {.size = sizeof counters};
+  OK(salvo_context_get_counters(context, &counters));
+  return counters;
+}
+
 salvo_memory_stats host_memory(const salvo_context *context) {
   salvo_memory_stats stats = {.size = sizeof stats};
   OK(salvo_context_get_memory(context, SALVO_MEMORY_HOST, &stats));

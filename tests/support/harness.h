@@ -40,6 +40,7 @@ int harness_stop(int failures);
 salvo_status try_context(const salvo_context_options *options, salvo_context **context);
 salvo_context *new_context(const salvo_context_options *options);
 
+salvo_counters counters_of(const salvo_context *context);
 salvo_memory_stats host_memory(const salvo_context *context);
 
 /* On all ranks, with the back end's options drawn at random. */

@@ -53,12 +53,6 @@ bool rig_is_right(struct rig *rig) {
   return is_right;
 }
 
-salvo_counters counters_of(const salvo_context *context) {
-  salvo_counters counters = {.size = sizeof counters};
-  OK(salvo_context_get_counters(context, &counters));
-  return counters;
-}
-
 salvo_memory_stats memory_of(const salvo_context *context, salvo_memory_space space) {
   salvo_memory_stats stats = {.size = sizeof stats};
   OK(salvo_context_get_memory(context, space, &stats));

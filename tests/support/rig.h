@@ -27,7 +27,6 @@ salvo_status rig_multiply(struct rig *rig);
 /* Whether C is that product, of the matrices as they were opened, to within rounding. */
 bool rig_is_right(struct rig *rig);
 
-salvo_counters counters_of(const salvo_context *context);
 salvo_memory_stats memory_of(const salvo_context *context, salvo_memory_space space);
 
 /* Collective. Whether rank 0's report has these words; true on the other ranks. */

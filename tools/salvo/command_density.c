@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* Purification takes at least about so many. */
+enum { PRODUCTS_PER_CYCLE = 20 };
+
 struct cycle {
   salvo_matrix *inverse_root;
   salvo_solver_options options;
@@ -27,7 +30,7 @@ static enum outcome purify(struct run *run, void *state) {
                                          &cycle->result));
 }
 
-static enum outcome prepare(struct run *run, struct cycle *cycle) {
+static enum outcome prepare(struct run *run, struct cycle *cycle, int64_t repeats) {
   const struct arguments *arguments = &run->arguments;
   STEP(read_pair(run->context, arguments, true, &run->a, &run->b));
   const struct facts h = inspect(run->a), s = run->b ? inspect(run->b) : h;
@@ -37,11 +40,14 @@ static enum outcome prepare(struct run *run, struct cycle *cycle) {
   if (arguments->occupied > h.layout.rows)
     return COMPLAIN(BAD_INPUT, "%" PRId64 " states cannot be occupied: %s has %" PRId64,
                     arguments->occupied, arguments->files[0], h.layout.rows);
+  STEP(localise(run->b ? &run->b : &run->a, run->b ? &run->a : &run->b, arguments->eps,
+                (double)repeats * PRODUCTS_PER_CYCLE));
+  salvo_distribution *distribution = inspect(run->a).info.distribution;
   say_matrix("H", run->a);
-  CALL(salvo_matrix_create(h.info.distribution, "P", h.info.type, SALVO_HERMITIAN, &run->c));
+  CALL(salvo_matrix_create(distribution, "P", h.info.type, SALVO_HERMITIAN, &run->c));
   if (!run->b) return SUCCEEDED; /* the basis is orthonormal */
   say_matrix("S", run->b);
-  CALL(salvo_matrix_create(h.info.distribution, "S^(-1/2)", h.info.type, SALVO_HERMITIAN,
+  CALL(salvo_matrix_create(distribution, "S^(-1/2)", h.info.type, SALVO_HERMITIAN,
                            &cycle->inverse_root));
   return outcome_of(salvo_sqrt(run->b, NULL, cycle->inverse_root, &cycle->options, NULL));
 }
@@ -56,9 +62,9 @@ enum outcome command_density(struct run *run) {
                                     .method = (salvo_method)arguments->method,
                                     .any_gap = arguments->any_gap},
                         .result = {.size = sizeof cycle.result}};
-  STEP(prepare(run, &cycle));
-  STEP(time_repeats(run, &(struct timed_work){purify, forget_result, &cycle},
-                    arguments->repeats ? arguments->repeats : 1));
+  const int64_t repeats = arguments->repeats ? arguments->repeats : 1;
+  STEP(prepare(run, &cycle, repeats));
+  STEP(time_repeats(run, &(struct timed_work){purify, forget_result, &cycle}, repeats));
 
   salvo_scalar trace_ps, trace_ph;
   double frobenius = 0;

@@ -2,10 +2,11 @@
 
 static enum outcome create_result(struct run *run) {
   const struct facts a = inspect(run->a), b = inspect(run->b);
-  salvo_distribution *distribution = NULL;
-  CALL(salvo_distribution_create(a.layout.grid, a.layout.block_rows, b.layout.block_cols,
-                                 a.layout.row_sizes, b.layout.col_sizes, a.layout.row_owners,
-                                 b.layout.col_owners, &distribution));
+  salvo_distribution *distribution = a.info.distribution;
+  if (b.info.distribution != distribution)
+    CALL(salvo_distribution_create(a.layout.grid, a.layout.block_rows, b.layout.block_cols,
+                                   a.layout.row_sizes, b.layout.col_sizes, a.layout.row_owners,
+                                   b.layout.col_owners, &distribution));
   const salvo_symmetry symmetry = run->arguments.symmetric ? SALVO_HERMITIAN : SALVO_GENERAL;
   return outcome_of(salvo_matrix_create(distribution, "C", a.info.type, symmetry, &run->c));
 }
@@ -13,12 +14,14 @@ static enum outcome create_result(struct run *run) {
 enum outcome command_multiply(struct run *run) {
   const struct arguments *arguments = &run->arguments;
   STEP(read_pair(run->context, arguments, false, &run->a, &run->b));
+  const int64_t repeats = arguments->repeats ? arguments->repeats : 1;
+  STEP(localise(&run->a, &run->b, arguments->eps, (double)repeats));
   STEP(create_result(run));
   say_matrix("A", run->a);
   say_matrix("B", run->b);
   const struct product_call call = {
       .alpha = salvo_real(1), .options = {.size = sizeof call.options, .eps = arguments->eps}};
-  STEP(time_product(run, &call, arguments->repeats ? arguments->repeats : 1));
+  STEP(time_product(run, &call, repeats));
 
   double frobenius = 0;
   const struct measures found = measure(run->c);

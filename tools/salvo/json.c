@@ -126,6 +126,7 @@ static void add_run(struct json *json, const struct run *run) {
   add_elements(json, "elements_a", run->a);
   add_elements(json, "elements_b", run->b);
   add_sum(json, "bytes_sent", (double)counters.bytes_sent);
+  add_sum(json, "all_bytes_sent", (double)counters.all_bytes_sent);
   add_sum(json, "bytes_to_device", (double)counters.bytes_to_device);
   add_sum(json, "bytes_from_device", (double)counters.bytes_from_device);
   add_sum(json, "value_bytes_to_device", (double)counters.value_bytes_to_device);

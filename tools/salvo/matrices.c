@@ -90,6 +90,43 @@ enum outcome read_pair(salvo_context *context, const struct arguments *arguments
   return match_blocks(*first, second, type);
 }
 
+static bool has_blocks(const salvo_matrix *matrix, const int32_t *sizes, int64_t count) {
+  const salvo_distribution_info layout = inspect(matrix).layout;
+  return same_sizes(layout.row_sizes, layout.block_rows, sizes, count) &&
+         same_sizes(layout.col_sizes, layout.block_cols, sizes, count);
+}
+
+static enum outcome move(salvo_matrix **matrix, salvo_distribution *distribution) {
+  const salvo_matrix_info old = inspect(*matrix).info;
+  salvo_matrix *copy = NULL;
+  CALL(salvo_matrix_create(distribution, old.name, old.type, old.symmetry, &copy));
+  CALL(salvo_matrix_copy(*matrix, copy));
+  salvo_matrix_destroy(*matrix);
+  *matrix = copy;
+  return SUCCEEDED;
+}
+
+enum outcome localise(salvo_matrix **pattern, salvo_matrix **other, double eps, double products) {
+  const salvo_distribution_info layout = inspect(*pattern).layout;
+  salvo_grid_info grid = {.size = sizeof grid};
+  salvo_grid_get_info(layout.grid, &grid);
+  if (grid.rows * grid.cols == 1 || !has_blocks(*pattern, layout.row_sizes, layout.block_rows) ||
+      (*other && !has_blocks(*other, layout.row_sizes, layout.block_rows)))
+    return SUCCEEDED;
+  salvo_distribution *derived = NULL;
+  salvo_forecast forecast = {.size = sizeof forecast};
+  CALL(salvo_distribution_derive(*pattern, eps, &derived, &forecast));
+  if (products > forecast.break_even * (*other ? 2 : 1)) {
+    STEP(move(pattern, derived));
+    if (*other) STEP(move(other, derived));
+    salvo_grid_get_info(inspect(*pattern).layout.grid, &grid);
+    say("domains       on %d x %d ranks, for about %.3g MB a product instead of %.3g", grid.rows,
+        grid.cols, 1e-6 * forecast.derived_bytes, 1e-6 * forecast.present_bytes);
+  }
+  salvo_distribution_destroy(derived);
+  return SUCCEEDED;
+}
+
 enum outcome read_one(salvo_context *context, const struct arguments *arguments,
                       salvo_matrix **matrix) {
   salvo_grid *grid = NULL;

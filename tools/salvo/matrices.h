@@ -19,6 +19,11 @@ const char *symmetry_word(salvo_symmetry symmetry);
 enum outcome read_pair(salvo_context *context, const struct arguments *arguments,
                        bool are_hermitian, salvo_matrix **first, salvo_matrix **second);
 
+/* Moves both matrices to a distribution that follows the first's pattern, if so many products repay
+ * that, and says so. The second may be NULL. Matrices with other block sizes along any axis stay.
+ */
+enum outcome localise(salvo_matrix **pattern, salvo_matrix **other, double eps, double products);
+
 /* Reads its first file as it is, but for --blocks. */
 enum outcome read_one(salvo_context *context, const struct arguments *arguments,
                       salvo_matrix **matrix);
