@@ -3,6 +3,7 @@ add_library(salvo_core OBJECT
   base/element.c base/reduction.c base/settings.c base/sized.c base/status.c base/timers.c
   base/device_nodes.c base/launcher.c base/system.c base/text.c base/version.c
   comm/agree.c comm/call.c comm/exchange.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
+  comm/file_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c
   device/arrays.c device/axpys.c device/cache.c device/launch.c device/device.c device/find.c
   device/life_cycle.c device/list.c device/memory.c device/programs.c device/staging.c device/steps.c
@@ -10,26 +11,24 @@ add_library(salvo_core OBJECT
   storage/blockwise.c storage/dual_buffer.c storage/refs.c storage/storage.c
   context/context.c context/devices.c context/report.c context/statistics.c context/summary.c
   context/team_guard.c
-  matrix/exchange.c matrix/footprint.c matrix/homes.c
-  matrix/access.c matrix/assemble.c matrix/distribution.c matrix/grid.c matrix/listing.c matrix/matrix.c
-  matrix/halves.c matrix/merge.c matrix/queue.c matrix/residence.c matrix/route.c matrix/symmetry.c
-  matrix/unchecked.c
+  matrix/access.c matrix/assemble.c matrix/distribution.c matrix/footprint.c matrix/grid.c matrix/halo.c
+  matrix/halves.c matrix/homes.c matrix/listing.c matrix/matrix.c matrix/merge.c matrix/queue.c
+  matrix/residence.c matrix/route.c matrix/symmetry.c matrix/unchecked.c
   schedule/arrivals.c schedule/deliveries.c schedule/layout.c schedule/panels.c schedule/requests.c
   schedule/schedule.c schedule/survey.c schedule/thresholds.c
   multiply/arguments.c multiply/multiply.c multiply/operands.c multiply/reduction.c
-  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c ops/norms.c
-  ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
-  ops/multiply_vector.c
+  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c
+  ops/multiply_vector.c ops/norms.c ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c
+  ops/sums.c ops/update.c ops/vector.c
   locality/bisection.c locality/clusters.c locality/derive.c locality/domains.c locality/forecast.c
-  locality/search.c locality/survey.c
+  locality/inventory.c locality/search.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c
-  solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/precise_residual.c solvers/projector.c
-  solvers/placement.c solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c solvers/solver.c
-  solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
+  solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/placement.c solvers/precise_residual.c
+  solvers/projector.c solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c
+  solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
   io/batch.c io/block_sizes.c io/csr.c io/csr_shape.c io/csr_write.c io/dbcsr_index.c io/dbcsr_layout.c
-  io/dbcsr_read.c io/dbcsr_write.c io/diagonal_blocks.c io/entries.c io/exchange.c io/fill.c io/market.c
-  io/market_write.c io/ordered_writer.c io/read.c io/shared_file.c io/source.c io/write.c
-  comm/file_$<IF:${SALVO_WITH_MPI},mpi,serial>.c)
+  io/dbcsr_read.c io/dbcsr_write.c io/diagonal_blocks.c io/entries.c io/fill.c io/mail.c io/market.c
+  io/market_write.c io/ordered_writer.c io/read.c io/shared_file.c io/source.c io/write.c)
 target_include_directories(salvo_core PUBLIC ${SALVO_INCLUDES})
 target_compile_definitions(salvo_core
   PUBLIC SALVO_WITH_MPI=${SALVO_WITH_MPI} SALVO_WITH_LIBXSMM=${SALVO_WITH_LIBXSMM}

@@ -198,8 +198,8 @@
 /* A solver expects this many products at its start, and half as many later on. It seeks better
  * owners for a matrix of this size, and again whenever one is larger by this factor. */
 #define SOLVER_PRODUCTS 20.0
-#define SURVEYED_BYTES_PER_RANK (256 * KIB)
-#define SURVEYED_GROWTH 1.6
+#define JUDGED_BYTES_PER_RANK (256 * KIB)
+#define JUDGED_GROWTH 1.6
 
 /* Neighbours stay together if their patterns are alike under a filter within this range, unless
  * that leaves a rank too few such molecules. */

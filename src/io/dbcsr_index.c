@@ -8,7 +8,7 @@ enum { PIECE_LENGTH = 1 << 13 };
 
 struct walk {
   struct dbcsr_reader *reader;
-  struct exchange *places;
+  struct mail *places;
   int64_t next_row_start; /* the first that no window has had, counted through all sections */
   int64_t section, before[COUNTS];
   int32_t (*counts)[COUNTS]; /* the section's */
@@ -72,8 +72,8 @@ static salvo_status add_block(struct walk *walk, int32_t col, int32_t offset) {
   if (first < 0 || first + elements > (*walk->counts)[ELEMENTS]) return refuse_place(reader, place);
   const int64_t element = walk->before[ELEMENTS] + first;
   place.at = (reader->data_at + element * element_bytes(reader)) * (offset < 0 ? -1 : 1);
-  exchange_add(walk->places, (int)(element / even_share(reader->comm, reader->total[ELEMENTS])),
-               &place, sizeof place);
+  mail_add(walk->places, (int)(element / even_share(reader->comm, reader->total[ELEMENTS])), &place,
+           sizeof place);
   return SALVO_SUCCESS;
 }
 
@@ -101,12 +101,12 @@ static salvo_status walk_index(struct walk *walk, struct scope *scope) {
     const salvo_status status = read_piece(walk);
     goes_on =
         walk->blocks.begin < walk->blocks.end || walk->next_row_start < reader->row_starts.end;
-    TRY(exchange_round(walk->places, status, &goes_on));
+    TRY(mail_round(walk->places, status, &goes_on));
   }
   return SALVO_SUCCESS;
 }
 
-salvo_status dbcsr_read_index(struct dbcsr_reader *reader, struct exchange *places) {
+salvo_status dbcsr_read_index(struct dbcsr_reader *reader, struct mail *places) {
   struct walk walk = {.reader = reader,
                       .places = places,
                       .next_row_start = reader->row_starts.begin,

@@ -132,13 +132,13 @@ static salvo_status create_matrix(struct dbcsr_reader *reader, salvo_grid *grid,
   return status;
 }
 
-static salvo_status read_blocks(struct dbcsr_reader *reader, struct exchange *places,
+static salvo_status read_blocks(struct dbcsr_reader *reader, struct mail *places,
                                 struct share *share) {
   /* DBCSR leaves the filter's noise in a product's diagonal blocks, and a file is read as it is. */
   TRY(salvo_matrix_trust_symmetry(reader->matrix));
   TRY(dbcsr_read_index(reader, places));
   int64_t bytes = 0;
-  share->places = exchange_take(places, &bytes);
+  share->places = mail_take(places, &bytes);
   share->count = bytes / SIZEOF(struct place);
   if (share->count > 0) qsort(share->places, (size_t)share->count, sizeof(struct place), by_begin);
   TRY(comm_agree(reader->comm, check_data(reader, share)));
@@ -151,13 +151,13 @@ salvo_status dbcsr_read(salvo_grid *grid, struct source *source, const char *nam
   salvo_context *context = grid->context;
   struct dbcsr_reader reader = {
       .source = source, .comm = &context->comm, .scope = scope_open(&context->host, LABEL_FILES)};
-  struct exchange places = {.context = context};
+  struct mail places = {.context = context};
   struct share share = {0};
   salvo_status status = dbcsr_read_layout(&reader, given_dimension);
   if (status == SALVO_SUCCESS) status = create_matrix(&reader, grid, name);
   if (status == SALVO_SUCCESS) status = read_blocks(&reader, &places, &share);
   buffer_release(&context->host, &share.piece);
-  exchange_release(&places);
+  mail_release(&places);
   scope_close(&reader.scope);
   *matrix = reader.matrix;
   return status;

@@ -58,6 +58,6 @@ salvo_status dbcsr_read_layout(struct dbcsr_reader *reader, int64_t given_dimens
 
 /* Collective. Sends each block's place to the rank in whose share of the data it starts. A block
  * without elements is reserved in the matrix instead. */
-salvo_status dbcsr_read_index(struct dbcsr_reader *reader, struct exchange *places);
+salvo_status dbcsr_read_index(struct dbcsr_reader *reader, struct mail *places);
 
 #endif

@@ -1,7 +1,7 @@
 #include "io/diagonal_blocks.h"
 
 #include "base/reduction.h"
-#include "io/exchange.h"
+#include "io/mail.h"
 #include "io/parser.h"
 #include "matrix/halves.h"
 #include "ops/reblock.h"
@@ -69,27 +69,26 @@ struct row_scale {
 };
 
 /* Tells the owners of diagonal blocks the scales of this local row's blocks and their images. */
-static void post_scales(const salvo_matrix *matrix, int64_t row, struct exchange *exchange) {
+static void post_scales(const salvo_matrix *matrix, int64_t row, struct mail *mail) {
   for (salvo_range blocks = storage_row(&matrix->storage, row); blocks.begin < blocks.end;) {
     const salvo_block block = matrix_block(matrix, row, blocks.begin++);
     const double scale = scale_of(matrix->type, block.values, (int64_t)block.rows * block.cols);
     const struct row_scale both[] = {{block.row, scale}, {block.col, scale}};
     for (int i = 0; i < COUNT_OF(both); i++)
-      exchange_add(exchange, distribution_rank(matrix->distribution, both[i].row, both[i].row),
-                   &both[i], sizeof both[i]);
+      mail_add(mail, distribution_rank(matrix->distribution, both[i].row, both[i].row), &both[i],
+               sizeof both[i]);
   }
 }
 
-static salvo_status find_row_scales(const salvo_matrix *matrix, struct exchange *exchange,
-                                    double *scales) {
+static salvo_status find_row_scales(const salvo_matrix *matrix, struct mail *mail, double *scales) {
   enum { ROUND_BYTES = 1 << 18 };
   int64_t row = 0, bytes = 0;
   for (bool goes_on = true; goes_on;) {
-    while (row < matrix->storage.rows && exchange->added.length < ROUND_BYTES)
-      post_scales(matrix, row++, exchange);
+    while (row < matrix->storage.rows && mail->added.length < ROUND_BYTES)
+      post_scales(matrix, row++, mail);
     goes_on = row < matrix->storage.rows;
-    TRY(exchange_round(exchange, SALVO_SUCCESS, &goes_on));
-    const struct row_scale *arrived = exchange_take(exchange, &bytes);
+    TRY(mail_round(mail, SALVO_SUCCESS, &goes_on));
+    const struct row_scale *arrived = mail_take(mail, &bytes);
     for (int64_t i = 0; i < bytes / SIZEOF(struct row_scale); i++) {
       double *scale = &scales[matrix->distribution->axis[ROWS].local[arrived[i].row]];
       *scale = fmax(*scale, arrived[i].scale);
@@ -104,9 +103,9 @@ static salvo_status judge_by_rows(const salvo_matrix *matrix, struct scope *scop
   struct comm *comm = &matrix->context->comm;
   double *scales = SCOPE_ZEROED(scope, double, matrix->distribution->axis[ROWS].local_count);
   TRY(comm_agree(comm, scope->status));
-  struct exchange exchange = {.context = matrix->context};
-  const salvo_status status = find_row_scales(matrix, &exchange, scales);
-  exchange_release(&exchange);
+  struct mail mail = {.context = matrix->context};
+  const salvo_status status = find_row_scales(matrix, &mail, scales);
+  mail_release(&mail);
   TRY(status);
   return comm_agree(comm, judge_blocks(matrix, scales, path));
 }

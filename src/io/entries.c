@@ -183,7 +183,7 @@ salvo_status entries_visit(const struct entries *entries, entry_visitor visit, v
 }
 
 struct posting {
-  struct exchange exchange;
+  struct mail mail;
   entry_addresser address;
   void *state;
 };
@@ -192,7 +192,7 @@ static salvo_status post(const struct entry *entry, void *state) {
   struct posting *posting = state;
   int ranks[2];
   for (int i = posting->address(entry, posting->state, ranks); i-- > 0;)
-    exchange_add(&posting->exchange, ranks[i], entry, sizeof *entry);
+    mail_add(&posting->mail, ranks[i], entry, sizeof *entry);
   return SALVO_SUCCESS;
 }
 
@@ -206,9 +206,9 @@ static salvo_status deliver(const struct entries *entries, struct posting *posti
     if (batch && status == SALVO_SUCCESS) status = visit_batch(&pass, batch);
     if (batch) batch = batch->next;
     goes_on = batch;
-    TRY(exchange_round(&posting->exchange, status, &goes_on));
+    TRY(mail_round(&posting->mail, status, &goes_on));
     int64_t bytes = 0;
-    const struct entry *arrived = exchange_take(&posting->exchange, &bytes);
+    const struct entry *arrived = mail_take(&posting->mail, &bytes);
     for (int64_t i = 0; i < bytes / SIZEOF(struct entry) && status == SALVO_SUCCESS; i++)
       status = visit(&arrived[i], posting->state);
   }
@@ -220,6 +220,6 @@ salvo_status entries_deliver(const struct entries *entries, entry_addresser addr
   if (entries->context->comm.size == 1) return entries_visit(entries, visit, state);
   struct posting posting = {{.context = entries->context}, address, state};
   const salvo_status status = deliver(entries, &posting, visit);
-  exchange_release(&posting.exchange);
+  mail_release(&posting.mail);
   return status;
 }

@@ -6,7 +6,7 @@
 #define SALVO_IO_ENTRIES_H
 
 #include "io/batch.h"
-#include "io/exchange.h"
+#include "io/mail.h"
 
 struct entries {
   salvo_context *context;

@@ -84,24 +84,24 @@ struct request {
   int32_t bytes, rank;
 };
 
-static salvo_status fetch(const struct source *source, struct exchange *exchange,
-                          salvo_status status, int64_t offset, char *data, int64_t bytes) {
+static salvo_status fetch(const struct source *source, struct mail *mail, salvo_status status,
+                          int64_t offset, char *data, int64_t bytes) {
   struct request request = {offset, 0, source->context->comm.rank};
   for (; status == SALVO_SUCCESS && request.offset < offset + bytes;
        request.offset += request.bytes) {
     request.bytes =
         (int32_t)min64(offset + bytes - request.offset, CHUNK_BYTES - request.offset % CHUNK_BYTES);
-    exchange_add(exchange, keeper_of(source, request.offset), &request, sizeof request);
+    mail_add(mail, keeper_of(source, request.offset), &request, sizeof request);
   }
-  TRY(exchange_round(exchange, status, &(bool){false}));
+  TRY(mail_round(mail, status, &(bool){false}));
   int64_t length = 0;
-  const struct request *asked = exchange_take(exchange, &length);
+  const struct request *asked = mail_take(mail, &length);
   for (int64_t i = 0; i < length / SIZEOF(request); i++) {
-    exchange_add(exchange, asked[i].rank, &asked[i], sizeof request);
-    exchange_add(exchange, asked[i].rank, kept_at(source, asked[i].offset), asked[i].bytes);
+    mail_add(mail, asked[i].rank, &asked[i], sizeof request);
+    mail_add(mail, asked[i].rank, kept_at(source, asked[i].offset), asked[i].bytes);
   }
-  TRY(exchange_round(exchange, SALVO_SUCCESS, &(bool){false}));
-  const char *replies = exchange_take(exchange, &length);
+  TRY(mail_round(mail, SALVO_SUCCESS, &(bool){false}));
+  const char *replies = mail_take(mail, &length);
   for (int64_t at = 0; at < length; at += SIZEOF(request) + request.bytes) {
     copy_bytes(&request, replies + at, sizeof request);
     copy_bytes(data + (request.offset - offset), replies + at + sizeof request, request.bytes);
@@ -123,9 +123,9 @@ static int read_alone(int descriptor, int64_t offset, char *data, int64_t bytes)
 salvo_status source_read(struct source *source, salvo_status status, int64_t offset, void *data,
                          int64_t bytes) {
   if (source->is_spooled) {
-    struct exchange exchange = {.context = source->context};
-    status = keeping_failure(fetch(source, &exchange, status, offset, data, bytes), status);
-    exchange_release(&exchange);
+    struct mail mail = {.context = source->context};
+    status = keeping_failure(fetch(source, &mail, status, offset, data, bytes), status);
+    mail_release(&mail);
     return status;
   }
   TRY(status);

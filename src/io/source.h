@@ -3,7 +3,7 @@
 #ifndef SALVO_IO_SOURCE_H
 #define SALVO_IO_SOURCE_H
 
-#include "io/exchange.h"
+#include "io/mail.h"
 #include "io/shared_file.h"
 #include "text/input.h"
 

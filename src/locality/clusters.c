@@ -12,14 +12,14 @@
 enum { NONE = -1, WEIGHT_UNITS_PER_OCTAVE = 64 };
 
 struct clustering {
-  const struct survey *survey;
+  const struct inventory *inventory;
   struct comm *comm;
   struct scope scope;
   int64_t nodes;
   int32_t *node; /* of each unit */
   int64_t *mass;
-  /* Beyond the first level, which is the survey's: refs from `row` to `col`, with the logarithm of
-   * the weight as their log-norm. */
+  /* Beyond the first level, which is the inventory's: refs from `row` to `col`, with the logarithm
+   * of the weight as their log-norm. */
   struct ref_list edges;
   int64_t *start;
   bool is_first;
@@ -31,14 +31,14 @@ struct clustering {
 
 /* Returns the number of neighbours. */
 static int64_t sum_bonds(const struct clustering *c, int64_t node) {
-  const struct block_ref *refs = c->is_first ? c->survey->blocks.refs : c->edges.refs;
-  const int64_t *start = (c->is_first ? c->survey->start : c->start) + node / c->comm->size;
+  const struct block_ref *refs = c->is_first ? c->inventory->blocks.refs : c->edges.refs;
+  const int64_t *start = (c->is_first ? c->inventory->start : c->start) + node / c->comm->size;
   int64_t count = 0;
   for (const struct block_ref *ref = refs + start[0]; ref < refs + start[1]; ref++) {
-    const int32_t other = c->is_first ? c->survey->unit[ref->col] : ref->col;
+    const int32_t other = c->is_first ? c->inventory->unit[ref->col] : ref->col;
     if (other == node) continue;
     if (c->bond[other] == 0) c->neighbours[count++] = other;
-    c->bond[other] += c->is_first ? survey_bond(c->survey, ref)
+    c->bond[other] += c->is_first ? inventory_bond(c->inventory, ref)
                                   : exp2f((float)ref->log_norm / WEIGHT_UNITS_PER_OCTAVE);
   }
   return count;
@@ -84,7 +84,7 @@ static void sample_edges(struct clustering *c, int64_t node, int64_t count) {
 }
 
 static salvo_status visit_nodes(struct clustering *c) {
-  const int64_t edges = c->is_first ? c->survey->blocks.count : c->edges.count;
+  const int64_t edges = c->is_first ? c->inventory->blocks.count : c->edges.count;
   TRY(refs_create(c->scope.pool, min64(edges, EDGES_PER_NODE * share_in_turn(c->comm, c->nodes)),
                   NULL, &c->sample));
   c->sample.count = 0;
@@ -138,8 +138,8 @@ static void merge(const struct clustering *c, struct merging *m) {
 
 static void weigh_nodes(const struct clustering *c) {
   zero_bytes(c->mass, c->nodes * SIZEOF(int64_t));
-  for (int64_t unit = 0; unit < c->survey->units; unit++)
-    c->mass[c->node[unit]] += c->survey->work[ROWS][unit];
+  for (int64_t unit = 0; unit < c->inventory->units; unit++)
+    c->mass[c->node[unit]] += c->inventory->work[ROWS][unit];
 }
 
 static salvo_status group_edges(struct clustering *c) {
@@ -149,11 +149,11 @@ static salvo_status group_edges(struct clustering *c) {
 }
 
 static salvo_status next_level(struct clustering *c, struct merging m) {
-  const struct survey *survey = c->survey;
+  const struct inventory *inventory = c->inventory;
   TRY(comm_or_bytes(c->comm, c->partner, c->nodes * SIZEOF(int32_t)));
   merge(c, &m);
   c->nodes = m.count;
-  for (int64_t unit = 0; unit < survey->units; unit++) c->node[unit] = m.parent[c->node[unit]];
+  for (int64_t unit = 0; unit < inventory->units; unit++) c->node[unit] = m.parent[c->node[unit]];
   weigh_nodes(c);
   if (!c->is_first) refs_release(&c->edges);
   c->is_first = false;
@@ -164,9 +164,9 @@ static salvo_status next_level(struct clustering *c, struct merging m) {
     ref->col = m.parent[ref->col];
     ref->key = ref->row % c->comm->size;
   }
-  TRY(refs_route(
-      c->comm, &survey->matrix->context->timers, SALVO_SUCCESS, &c->edges,
-      (struct block_shapes){survey->lines->size, survey->lines->size, survey->matrix->type}));
+  TRY(refs_route(c->comm, &inventory->matrix->context->timers, SALVO_SUCCESS, &c->edges,
+                 (struct block_shapes){inventory->lines->size, inventory->lines->size,
+                                       inventory->matrix->type}));
   const salvo_status status = group_edges(c);
   return comm_agree(c->comm, status == SALVO_SUCCESS ? visit_nodes(c) : status);
 }
@@ -186,7 +186,7 @@ static void list_at_both_ends(const struct edge *table, struct graph *graph) {
 }
 
 static salvo_status share_graph(struct clustering *c, struct graph *graph) {
-  struct scope *lasting = c->survey->scope;
+  struct scope *lasting = c->inventory->scope;
   const int64_t entries = c->nodes * EDGES_PER_NODE;
   struct edge *table = SCOPE_ZEROED(&c->scope, struct edge, entries);
   *graph = (struct graph){c->nodes, SCOPE_NEW(lasting, int64_t, c->nodes),
@@ -205,10 +205,11 @@ static salvo_status share_graph(struct clustering *c, struct graph *graph) {
 }
 
 static salvo_status cluster(struct clustering *c, struct graph *graph) {
-  const struct survey *survey = c->survey;
-  const int64_t ranks = c->comm->size, units = survey->units;
-  const int64_t most = max64(min64(survey->all_blocks / ranks / BLOCKS_PER_CLUSTER, MOST_CLUSTERS),
-                             CLUSTERS_PER_RANK * ranks);
+  const struct inventory *inventory = c->inventory;
+  const int64_t ranks = c->comm->size, units = inventory->units;
+  const int64_t most =
+      max64(min64(inventory->all_blocks / ranks / BLOCKS_PER_CLUSTER, MOST_CLUSTERS),
+            CLUSTERS_PER_RANK * ranks);
   c->mass = SCOPE_NEW(&c->scope, int64_t, units);
   c->start = SCOPE_NEW(&c->scope, int64_t, share_in_turn(c->comm, units) + 1);
   c->partner = SCOPE_NEW(&c->scope, int32_t, units);
@@ -218,7 +219,7 @@ static salvo_status cluster(struct clustering *c, struct graph *graph) {
   struct merging merging = {.parent = c->neighbours};
   merging.members = SCOPE_NEW(&c->scope, uint8_t, units);
   merging.overflow = SCOPE_NEW(&c->scope, int32_t, units);
-  TRY(comm_agree(c->comm, c->node ? c->scope.status : survey->scope->status));
+  TRY(comm_agree(c->comm, c->node ? c->scope.status : inventory->scope->status));
   for (int64_t unit = 0; unit < units; unit++) c->node[unit] = (int32_t)unit;
   weigh_nodes(c);
   TRY(comm_agree(c->comm, visit_nodes(c)));
@@ -226,12 +227,12 @@ static salvo_status cluster(struct clustering *c, struct graph *graph) {
   return share_graph(c, graph);
 }
 
-salvo_status find_clusters(const struct survey *survey, struct clusters *clusters) {
-  clusters->node = SCOPE_NEW(survey->scope, int32_t, survey->units);
-  struct clustering c = {.survey = survey,
-                         .comm = survey->comm,
-                         .scope = scope_open(survey->scope->pool, LABEL_WORK),
-                         .nodes = survey->units,
+salvo_status find_clusters(const struct inventory *inventory, struct clusters *clusters) {
+  clusters->node = SCOPE_NEW(inventory->scope, int32_t, inventory->units);
+  struct clustering c = {.inventory = inventory,
+                         .comm = inventory->comm,
+                         .scope = scope_open(inventory->scope->pool, LABEL_WORK),
+                         .nodes = inventory->units,
                          .node = clusters->node,
                          .is_first = true};
   const salvo_status status = cluster(&c, &clusters->graph);

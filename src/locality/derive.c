@@ -11,15 +11,16 @@ struct deriving {
   const struct derivation *request;
   struct operation operation;
   salvo_distribution *molecules;
-  struct survey survey;
-  struct scope scope; /* the survey's */
+  struct inventory inventory;
+  struct scope scope; /* the inventory's */
 };
 
 /* The cost of moving the matrix, on the scale of a forecast's. */
-static double moving_cost(const struct survey *survey) {
-  const double halves = survey->matrix->symmetry == SALVO_GENERAL ? 1 : 2;
-  const double bytes = (double)(survey->all_bytes + survey->all_blocks * SIZEOF(struct block_ref));
-  return MOVING_COST_FACTOR * bytes / halves + (double)(survey->comm->size * MOVING_COST_BYTES);
+static double moving_cost(const struct inventory *inventory) {
+  const double halves = inventory->matrix->symmetry == SALVO_GENERAL ? 1 : 2;
+  const double bytes =
+      (double)(inventory->all_bytes + inventory->all_blocks * SIZEOF(struct block_ref));
+  return MOVING_COST_FACTOR * bytes / halves + (double)(inventory->comm->size * MOVING_COST_BYTES);
 }
 
 static salvo_status find_molecules(struct deriving *d) {
@@ -29,7 +30,7 @@ static salvo_status find_molecules(struct deriving *d) {
   const double eps = fmin(fmax(request->eps / largest / largest, FINEST_MOLECULE_FILTER),
                           COARSEST_MOLECULE_FILTER);
   TRY(find_joined_distribution(request->matrix, eps, &d->molecules));
-  const int64_t fewest = (int64_t)FEWEST_MOLECULES_PER_RANK * d->survey.comm->size;
+  const int64_t fewest = (int64_t)FEWEST_MOLECULES_PER_RANK * d->inventory.comm->size;
   if (d->molecules && d->molecules->axis[ROWS].count < fewest) {
     salvo_distribution_destroy(d->molecules);
     d->molecules = NULL;
@@ -37,35 +38,35 @@ static salvo_status find_molecules(struct deriving *d) {
   return SALVO_SUCCESS;
 }
 
-static salvo_status begin_survey(struct deriving *d) {
+static salvo_status begin_inventory(struct deriving *d) {
   const struct derivation *request = d->request;
   TRY(operation_begin(&d->operation, SALVO_SUCCESS, NEEDS_HOST));
-  if (request->finds_molecules && d->survey.comm->size > 1) TRY(find_molecules(d));
+  if (request->finds_molecules && d->inventory.comm->size > 1) TRY(find_molecules(d));
   const salvo_distribution *units = request->joined ? request->joined : d->molecules;
-  return survey_take(&d->survey, units ? &units->axis[ROWS] : NULL, request->eps,
-                     request->is_relative);
+  return inventory_take(&d->inventory, units ? &units->axis[ROWS] : NULL, request->eps,
+                        request->is_relative);
 }
 
-static void end_survey(struct deriving *d) {
-  refs_release(&d->survey.blocks);
+static void end_inventory(struct deriving *d) {
+  refs_release(&d->inventory.blocks);
   scope_close(&d->scope);
   salvo_distribution_destroy(d->molecules);
   d->molecules = NULL;
 }
 
-/* Frees the survey first, as a distribution takes about as much again. */
+/* Frees the inventory first, as a distribution takes about as much again. */
 static salvo_status create(struct deriving *d, const struct owners *owners,
                            salvo_distribution **derived) {
   const salvo_distribution *joined = d->request->joined;
-  const struct axis *blocks = joined ? &joined->axis[ROWS] : d->survey.lines;
+  const struct axis *blocks = joined ? &joined->axis[ROWS] : d->inventory.lines;
   int32_t *owner[AXES];
   for (int axis = 0; axis < AXES; axis++)
     owner[axis] = SCOPE_NEW(&d->operation.scope, int32_t, blocks->count);
-  TRY(comm_agree(d->survey.comm, d->operation.scope.status));
+  TRY(comm_agree(d->inventory.comm, d->operation.scope.status));
   for (int axis = 0; axis < AXES; axis++)
     for (int64_t i = 0; i < blocks->count; i++)
-      owner[axis][i] = owners->owner[axis][joined ? i : d->survey.unit[i]];
-  end_survey(d);
+      owner[axis][i] = owners->owner[axis][joined ? i : d->inventory.unit[i]];
+  end_inventory(d);
   salvo_grid *grid = NULL;
   TRY(salvo_grid_create(d->operation.context, owners->size[ROWS], owners->size[COLS], NULL, &grid));
   const salvo_status status =
@@ -78,19 +79,19 @@ static salvo_status create(struct deriving *d, const struct owners *owners,
 static salvo_status derive(struct deriving *d, salvo_distribution **derived,
                            salvo_forecast *forecast) {
   const struct derivation *request = d->request;
-  const struct survey *survey = &d->survey;
+  const struct inventory *inventory = &d->inventory;
   const salvo_distribution *old = request->joined ? request->joined : request->matrix->distribution;
   struct candidate best = {.owners = {{old->grid->size[ROWS], old->grid->size[COLS]},
                                       {old->axis[ROWS].owner, old->axis[COLS].owner},
                                       .is_by_unit = request->joined != NULL}};
-  TRY(begin_survey(d));
-  TRY(forecast_product(survey, &best.owners, &best.forecast));
+  TRY(begin_inventory(d));
+  TRY(forecast_product(inventory, &best.owners, &best.forecast));
   const struct forecast present = best.forecast;
 
   /* Traffic that is small beside the matrix itself is not worth a search. */
-  const double least_saving = moving_cost(survey) * request->matrices / request->products;
-  const double negligible = NEGLIGIBLE_TRAFFIC * (double)survey->all_bytes;
-  TRY(search_owners(survey, fmax(least_saving, negligible), &best));
+  const double least_saving = moving_cost(inventory) * request->matrices / request->products;
+  const double negligible = NEGLIGIBLE_TRAFFIC * (double)inventory->all_bytes;
+  TRY(search_owners(inventory, fmax(least_saving, negligible), &best));
   const double saving = present.cost - best.forecast.cost;
   const bool repays = saving > fmax(least_saving, LEAST_LOCALITY_GAIN * present.cost);
   const struct forecast *chosen = repays ? &best.forecast : &present;
@@ -99,7 +100,7 @@ static salvo_status derive(struct deriving *d, salvo_distribution **derived,
                                .derived_bytes = chosen->bytes,
                                .present_imbalance = present.imbalance,
                                .derived_imbalance = chosen->imbalance,
-                               .break_even = repays ? moving_cost(survey) / saving : HUGE_VAL};
+                               .break_even = repays ? moving_cost(inventory) / saving : HUGE_VAL};
   return repays ? create(d, &best.owners, derived) : SALVO_SUCCESS;
 }
 
@@ -108,11 +109,11 @@ salvo_status derive_distribution(const struct derivation *request, salvo_distrib
   const salvo_matrix *matrix = request->matrix;
   struct deriving d = {request, .operation = operation_open(TIMER_DERIVE, matrix, NULL, NULL)};
   d.scope = scope_open(&matrix->context->host, LABEL_WORK);
-  d.survey = (struct survey){matrix, &matrix->distribution->axis[ROWS], &matrix->context->comm,
-                             .scope = &d.scope};
+  d.inventory = (struct inventory){matrix, &matrix->distribution->axis[ROWS],
+                                   &matrix->context->comm, .scope = &d.scope};
   *derived = NULL;
   const salvo_status status = derive(&d, derived, forecast);
-  end_survey(&d);
+  end_inventory(&d);
   return operation_close(&d.operation, status);
 }
 

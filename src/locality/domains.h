@@ -9,13 +9,13 @@
 
 /* Cuts the units into domains of equal work: in the order that is given for the clusters, or in
  * their own if `clusters` is NULL. */
-salvo_status cut_domains(const struct survey *survey, const struct clusters *clusters,
+salvo_status cut_domains(const struct inventory *inventory, const struct clusters *clusters,
                          const int32_t *order, const struct owners *owners);
 
 /* Moves units to the domain to which they are most strongly bound, as far as the balance allows. */
-salvo_status smooth_domains(const struct survey *survey, const struct owners *owners);
+salvo_status smooth_domains(const struct inventory *inventory, const struct owners *owners);
 
 /* Deals out each domain's units to all grid columns, so that these share every domain's work. */
-salvo_status deal_columns(const struct survey *survey, const struct owners *owners);
+salvo_status deal_columns(const struct inventory *inventory, const struct owners *owners);
 
 #endif

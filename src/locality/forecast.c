@@ -12,7 +12,7 @@ struct workers {
 };
 
 struct counting {
-  const struct survey *survey;
+  const struct inventory *inventory;
   const struct owners *owners;
   struct workers workers[AXES];
   double *work; /* of each rank */
@@ -20,16 +20,16 @@ struct counting {
 };
 
 static int32_t owner_of(const struct counting *c, int axis, int32_t line) {
-  return c->owners->owner[axis][c->owners->is_by_unit ? c->survey->unit[line] : line];
+  return c->owners->owner[axis][c->owners->is_by_unit ? c->inventory->unit[line] : line];
 }
 
 static void count_traffic(struct counting *c, int axis, const struct block_ref *ref,
                           const struct block_ref *end) {
-  const int32_t *size = c->survey->lines->size;
+  const int32_t *size = c->inventory->lines->size;
   const int32_t home = owner_of(c, axis, ref->row);
   struct workers *workers = &c->workers[axis];
   for (; ref < end; ref++) {
-    if (ref->offset == 0 || !survey_spans(c->survey, ref, axis)) continue;
+    if (ref->offset == 0 || !inventory_spans(c->inventory, ref, axis)) continue;
     const int32_t owner = owner_of(c, axis, ref->col);
     if (workers->work[owner] == 0) {
       workers->list[workers->count++] = owner;
@@ -43,7 +43,7 @@ static void count_traffic(struct counting *c, int axis, const struct block_ref *
 /* A matrix with a symmetry sends each stored block to the owner of its mirror image. */
 static void count_images(struct counting *c, const struct block_ref *ref,
                          const struct block_ref *end) {
-  const int32_t *size = c->survey->lines->size;
+  const int32_t *size = c->inventory->lines->size;
   for (; ref < end; ref++)
     if (ref->row < ref->col && (owner_of(c, ROWS, ref->row) != owner_of(c, ROWS, ref->col) ||
                                 owner_of(c, COLS, ref->row) != owner_of(c, COLS, ref->col)))
@@ -66,19 +66,19 @@ static void share_work(struct counting *c, int32_t depth) {
 }
 
 static void count_lines(struct counting *c) {
-  const struct survey *survey = c->survey;
-  const struct block_ref *first = survey->blocks.refs;
-  while (first < survey->blocks.refs + survey->blocks.count) {
-    const struct block_ref *end = survey_line_end(survey, first);
+  const struct inventory *inventory = c->inventory;
+  const struct block_ref *first = inventory->blocks.refs;
+  while (first < inventory->blocks.refs + inventory->blocks.count) {
+    const struct block_ref *end = inventory_line_end(inventory, first);
     for (int axis = 0; axis < AXES; axis++) count_traffic(c, axis, first, end);
-    if (survey->matrix->symmetry != SALVO_GENERAL) count_images(c, first, end);
-    share_work(c, survey->lines->size[first->row]);
+    if (inventory->matrix->symmetry != SALVO_GENERAL) count_images(c, first, end);
+    share_work(c, inventory->lines->size[first->row]);
     first = end;
   }
 }
 
 static salvo_status predict(struct counting *c, struct scope *scope, struct forecast *forecast) {
-  struct comm *comm = c->survey->comm;
+  struct comm *comm = c->inventory->comm;
   const int ranks = comm->size, *size = c->owners->size;
   int64_t *sums = SCOPE_NEW(scope, int64_t, ranks + 1);
   c->work = SCOPE_ZEROED(scope, double, ranks);
@@ -89,7 +89,7 @@ static salvo_status predict(struct counting *c, struct scope *scope, struct fore
   count_lines(c);
   /* Sums of integers are equal on all ranks. */
   for (int rank = 0; rank < ranks; rank++) sums[rank] = (int64_t)(c->work[rank] + 0.5);
-  sums[ranks] = c->elements * type_bytes(c->survey->matrix->type);
+  sums[ranks] = c->elements * type_bytes(c->inventory->matrix->type);
   TRY(comm_reduce_integers(comm, REDUCE_SUM, sums, ranks + 1));
 
   int64_t flop = 0, most = 0;
@@ -102,11 +102,11 @@ static salvo_status predict(struct counting *c, struct scope *scope, struct fore
   return SALVO_SUCCESS;
 }
 
-salvo_status forecast_product(const struct survey *survey, const struct owners *owners,
+salvo_status forecast_product(const struct inventory *inventory, const struct owners *owners,
                               struct forecast *forecast) {
-  struct scope scope = scope_open(survey->scope->pool, LABEL_WORK);
+  struct scope scope = scope_open(inventory->scope->pool, LABEL_WORK);
   const salvo_status status =
-      predict(&(struct counting){.survey = survey, .owners = owners}, &scope, forecast);
+      predict(&(struct counting){.inventory = inventory, .owners = owners}, &scope, forecast);
   scope_close(&scope);
   return status;
 }

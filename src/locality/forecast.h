@@ -1,8 +1,8 @@
-/* What the product of a surveyed matrix with itself would cost on a distribution. */
+/* What the product of an inventory's matrix with itself would cost on a distribution. */
 #ifndef SALVO_LOCALITY_FORECAST_H
 #define SALVO_LOCALITY_FORECAST_H
 
-#include "locality/survey.h"
+#include "locality/inventory.h"
 
 /* A grid's shape, with the owner of each unit or else of each line. */
 struct owners {
@@ -18,7 +18,7 @@ struct forecast {
 };
 
 /* Collective, and equal on all ranks. */
-salvo_status forecast_product(const struct survey *survey, const struct owners *owners,
+salvo_status forecast_product(const struct inventory *inventory, const struct owners *owners,
                               struct forecast *forecast);
 
 #endif

@@ -7,7 +7,7 @@
 #include "locality/domains.h"
 
 struct search {
-  const struct survey *survey;
+  const struct inventory *inventory;
   struct candidate *best;
   int32_t *kept[AXES]; /* the owners of the best */
   struct owners trial;
@@ -18,8 +18,8 @@ struct search {
 
 static salvo_status judge_trial(struct search *s) {
   struct forecast forecast;
-  TRY(deal_columns(s->survey, &s->trial));
-  TRY(forecast_product(s->survey, &s->trial, &forecast));
+  TRY(deal_columns(s->inventory, &s->trial));
+  TRY(forecast_product(s->inventory, &s->trial, &forecast));
   if (forecast.cost >= s->best->forecast.cost) return SALVO_SUCCESS;
   *s->best = (struct candidate){s->trial, forecast};
   for (int axis = 0; axis < AXES; axis++) {
@@ -31,8 +31,8 @@ static salvo_status judge_trial(struct search *s) {
 
 static salvo_status cut_trial(struct search *s, int shape, const struct clusters *clusters) {
   s->trial.size[ROWS] = s->rows[shape];
-  s->trial.size[COLS] = s->survey->comm->size / s->rows[shape];
-  return cut_domains(s->survey, clusters, s->order, &s->trial);
+  s->trial.size[COLS] = s->inventory->comm->size / s->rows[shape];
+  return cut_domains(s->inventory, clusters, s->order, &s->trial);
 }
 
 /* Domains only save traffic along the grid's columns, so a grid is never wider than it is tall. */
@@ -41,12 +41,12 @@ static bool is_tried(int ranks, int rows) {
 }
 
 static salvo_status begin(struct search *s) {
-  struct scope *scope = s->survey->scope;
-  const int ranks = s->survey->comm->size;
+  struct scope *scope = s->inventory->scope;
+  const int ranks = s->inventory->comm->size;
   s->rows = SCOPE_NEW(scope, int, ranks);
   for (int axis = 0; axis < AXES; axis++) {
-    s->kept[axis] = SCOPE_NEW(scope, int32_t, s->survey->units);
-    s->trial.owner[axis] = SCOPE_NEW(scope, int32_t, s->survey->units);
+    s->kept[axis] = SCOPE_NEW(scope, int32_t, s->inventory->units);
+    s->trial.owner[axis] = SCOPE_NEW(scope, int32_t, s->inventory->units);
   }
   TRY(scope->status);
   s->rows[s->shapes++] = ranks;
@@ -56,8 +56,8 @@ static salvo_status begin(struct search *s) {
 }
 
 static salvo_status bisect(struct search *s, double *cut) {
-  struct scope *scope = s->survey->scope;
-  const int rank = s->survey->comm->rank;
+  struct scope *scope = s->inventory->scope;
+  const int rank = s->inventory->comm->rank;
   s->own_order = SCOPE_NEW(scope, int32_t, s->clusters.graph.nodes);
   s->order = SCOPE_NEW(scope, int32_t, s->clusters.graph.nodes);
   TRY(scope->status);
@@ -67,7 +67,7 @@ static salvo_status bisect(struct search *s, double *cut) {
 
 /* Gives all ranks the order with the smallest cut among those for this shape. */
 static salvo_status share_order(const struct search *s, int shape, double cut) {
-  struct comm *comm = s->survey->comm;
+  struct comm *comm = s->inventory->comm;
   const int64_t bytes = s->clusters.graph.nodes * SIZEOF(int32_t);
   int64_t bid = comm->rank % s->shapes == shape
                     ? (1 + (int64_t)((1 - cut) * INT32_MAX)) * comm->size + comm->rank
@@ -77,11 +77,11 @@ static salvo_status share_order(const struct search *s, int shape, double cut) {
   return comm_broadcast(comm, s->order, bytes, (int)(bid % comm->size));
 }
 
-salvo_status search_owners(const struct survey *survey, double good_enough,
+salvo_status search_owners(const struct inventory *inventory, double good_enough,
                            struct candidate *best) {
-  struct search s = {survey, best, .trial.is_by_unit = true};
+  struct search s = {inventory, best, .trial.is_by_unit = true};
   if (best->forecast.cost <= good_enough) return SALVO_SUCCESS;
-  TRY(comm_agree(survey->comm, begin(&s)));
+  TRY(comm_agree(inventory->comm, begin(&s)));
   for (int shape = 0; shape < s.shapes; shape++) {
     TRY(cut_trial(&s, shape, NULL));
     TRY(judge_trial(&s));
@@ -89,12 +89,12 @@ salvo_status search_owners(const struct survey *survey, double good_enough,
   if (best->forecast.cost <= good_enough) return SALVO_SUCCESS;
 
   double cut = 0;
-  TRY(find_clusters(survey, &s.clusters));
-  TRY(comm_agree(survey->comm, bisect(&s, &cut)));
+  TRY(find_clusters(inventory, &s.clusters));
+  TRY(comm_agree(inventory->comm, bisect(&s, &cut)));
   for (int shape = 0; shape < s.shapes; shape++) {
     TRY(share_order(&s, shape, cut));
     TRY(cut_trial(&s, shape, &s.clusters));
-    TRY(smooth_domains(survey, &s.trial));
+    TRY(smooth_domains(inventory, &s.trial));
     TRY(judge_trial(&s));
   }
   return SALVO_SUCCESS;

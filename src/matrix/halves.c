@@ -1,6 +1,6 @@
 #include "matrix/halves.h"
 
-#include "matrix/exchange.h"
+#include "matrix/halo.h"
 
 #include <float.h>
 #include <math.h>
@@ -395,17 +395,17 @@ static salvo_status find_scales(const salvo_matrix *matrix, struct storage *stor
                                 struct scope *scope, struct row_scales *scales) {
   const struct footprint footprint = {matrix->distribution, storage, .touched = TOUCHED_BOTH};
   struct homes homes;
-  struct exchange exchange;
+  struct halo halo;
   salvo_status status = storage_bring(storage, NULL);
   if (status == SALVO_SUCCESS) status = footprint_find(footprint, scope, &scales->rows);
   TRY(homes_create(matrix->distribution, NULL, status, scope, &homes));
   scales->largest = SCOPE_ZEROED(scope, double, scales->rows.count);
   double *at_home = SCOPE_NEW(scope, double, homes.share.count);
-  TRY(exchange_create(&homes, &scales->rows, SALVO_DOUBLE, scope->status, scope, &exchange));
+  TRY(halo_create(&homes, &scales->rows, SALVO_DOUBLE, scope->status, scope, &halo));
   measure_rows(matrix, storage, scales);
-  status = exchange_reduce(&exchange, REDUCE_MAX, scales->largest, at_home, homes.share.count);
-  return comm_agree(exchange.comm,
-                    keeping_failure(exchange_fetch(&exchange, at_home, scales->largest), status));
+  status = halo_reduce(&halo, REDUCE_MAX, scales->largest, at_home, homes.share.count);
+  return comm_agree(halo.comm,
+                    keeping_failure(halo_fetch(&halo, at_home, scales->largest), status));
 }
 
 salvo_status halves_judge(const salvo_matrix *matrix, struct storage *storage,

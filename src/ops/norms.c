@@ -1,5 +1,5 @@
 #include "base/tuning.h"
-#include "matrix/exchange.h"
+#include "matrix/halo.h"
 #include "ops/operation.h"
 
 #include <math.h>
@@ -68,16 +68,16 @@ static salvo_status largest_row_sum(struct operation *operation, const salvo_mat
                                       .sizes = matrix->distribution->axis[ROWS].size};
   struct homes homes;
   struct line_set rows;
-  struct exchange exchange;
+  struct halo halo;
   TRY(operation_begin(operation, SALVO_SUCCESS, NEEDS_HOST));
   TRY(homes_create(matrix->distribution, footprint.sizes, footprint_find(footprint, scope, &rows),
                    scope, &homes));
   const int64_t share = line_set_elements(&homes.share);
   double *parts = SCOPE_ZEROED(scope, double, line_set_elements(&rows));
   double *sums = SCOPE_NEW(scope, double, share);
-  TRY(exchange_create(&homes, &rows, SALVO_DOUBLE, scope->status, scope, &exchange));
+  TRY(halo_create(&homes, &rows, SALVO_DOUBLE, scope->status, scope, &halo));
   sum_rows(matrix, &rows, parts);
-  TRY(comm_agree(comm, exchange_reduce(&exchange, REDUCE_SUM, parts, sums, share)));
+  TRY(comm_agree(comm, halo_reduce(&halo, REDUCE_SUM, parts, sums, share)));
   int64_t largest = 0;
   for (int64_t i = 0; i < share; i++) largest = max64(largest, bits_of(sums[i]));
   return largest_on_any_rank(comm, largest, norm);

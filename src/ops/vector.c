@@ -41,7 +41,7 @@ static salvo_status find_footprints(struct matvec_plan *plan, struct scope *scop
   return scope->status;
 }
 
-static salvo_status plan_exchanges(struct applier *applier) {
+static salvo_status plan_halos(struct applier *applier) {
   struct scope *scope = &applier->scope;
   struct matvec_plan *plan = applier->plan;
   const salvo_matrix *matrix = plan->matrix;
@@ -52,10 +52,10 @@ static salvo_status plan_exchanges(struct applier *applier) {
   }
   for (int which = 0; which < AXES; which++)
     if (which == COLS && matrix->symmetry != SALVO_GENERAL)
-      plan->exchanges[COLS] = plan->exchanges[ROWS];
+      plan->halos[COLS] = plan->halos[ROWS];
     else
-      TRY(exchange_create(&applier->homes, &plan->lines[which], matrix->type, SALVO_SUCCESS, scope,
-                          &plan->exchanges[which]));
+      TRY(halo_create(&applier->homes, &plan->lines[which], matrix->type, SALVO_SUCCESS, scope,
+                      &plan->halos[which]));
   return SALVO_SUCCESS;
 }
 
@@ -158,7 +158,7 @@ salvo_status applier_select(struct applier *applier, const salvo_matrix *matrix,
   if (status == SALVO_SUCCESS && applier_is_distributed(applier))
     status = add_plan(applier, matrix);
   TRY(operation_begin(operation, status, PREFERS_DEVICE));
-  if (applier->plan && !applier->shares_nothing) TRY(plan_exchanges(applier));
+  if (applier->plan && !applier->shares_nothing) TRY(plan_halos(applier));
   return comm_agree(&applier->context->comm, prepare(applier));
 }
 
@@ -203,12 +203,12 @@ void applier_run(struct applier *applier, const struct dual_buffer *x, struct du
     applier->engine->matvec(&applier->matvec, dual_memory(x, place), dual_memory(y, place));
     return;
   }
-  note(applier, exchange_fetch(&plan->exchanges[COLS], x->host, plan->footprints[COLS]));
+  note(applier, halo_fetch(&plan->halos[COLS], x->host, plan->footprints[COLS]));
   if (applier->failure == SALVO_SUCCESS) applier->failure = applier_multiply_footprints(applier);
   /* What a failure leaves must not raise floating-point exceptions on any rank. */
   if (applier->failure != SALVO_SUCCESS)
     zero_bytes(plan->footprints[ROWS],
                line_set_elements(&plan->lines[ROWS]) * type_bytes(plan->matrix->type));
-  note(applier, exchange_reduce(&plan->exchanges[ROWS], REDUCE_SUM, plan->footprints[ROWS], y->host,
-                                applier->length));
+  note(applier, halo_reduce(&plan->halos[ROWS], REDUCE_SUM, plan->footprints[ROWS], y->host,
+                            applier->length));
 }

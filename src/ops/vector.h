@@ -8,7 +8,7 @@
 #ifndef SALVO_OPS_VECTOR_H
 #define SALVO_OPS_VECTOR_H
 
-#include "matrix/exchange.h"
+#include "matrix/halo.h"
 #include "ops/operation.h"
 
 /* Whether op(matrix) can be multiplied as it is stored. All ranks get the same answer. */
@@ -27,7 +27,7 @@ struct matvec_plan {
   struct line_set lines[AXES];
   char *footprints[AXES]; /* the pieces at those lines, on the host */
   struct dual_buffer starts;
-  struct exchange exchanges[AXES];
+  struct halo halos[AXES];
 };
 
 /* Multiplies such matrices with vectors. They have the same block sizes, and must not change until
@@ -37,7 +37,7 @@ struct applier {
    * with room for a share of y unless their `bytes` are set. Closing releases them. */
   struct dual_buffer *vectors;
   int vector_count;
-  bool shares_nothing; /* the caller moves the footprints itself, so no exchange is planned */
+  bool shares_nothing; /* the caller moves the footprints itself, so no halo is planned */
 
   salvo_context *context; /* NULL until the first matrix */
   struct scope scope;

@@ -2,7 +2,7 @@
 #ifndef SALVO_SCHEDULE_ARRIVALS_H
 #define SALVO_SCHEDULE_ARRIVALS_H
 
-#include "schedule/numbering.h"
+#include "matrix/numbering.h"
 #include "schedule/planning.h"
 
 struct arrivals {

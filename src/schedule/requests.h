@@ -3,7 +3,7 @@
 #ifndef SALVO_SCHEDULE_REQUESTS_H
 #define SALVO_SCHEDULE_REQUESTS_H
 
-#include "schedule/numbering.h"
+#include "matrix/numbering.h"
 #include "schedule/planning.h"
 
 /* Of the blocks at k that some rank multiplies, those of one side have at most this weight. */

@@ -24,10 +24,10 @@ static salvo_status find_owners(struct solver *solver, struct derivation request
                                 int64_t moved, salvo_distribution **better) {
   const int64_t whole = request.matrix->symmetry == SALVO_GENERAL ? bytes : 2 * bytes;
   *better = NULL;
-  if (whole < solver->context->comm.size * SURVEYED_BYTES_PER_RANK ||
-      (double)whole < SURVEYED_GROWTH * (double)solver->surveyed_bytes)
+  if (whole < solver->context->comm.size * JUDGED_BYTES_PER_RANK ||
+      (double)whole < JUDGED_GROWTH * (double)solver->judged_bytes)
     return SALVO_SUCCESS;
-  solver->surveyed_bytes = whole;
+  solver->judged_bytes = whole;
   request.eps = solver->filter;
   request.is_relative = true;
   request.finds_molecules = !joins_blocks(solver);
@@ -91,7 +91,7 @@ salvo_status solver_place_inputs(struct solver *solver, const salvo_matrix *patt
     status = copy_inputs(solver, better ? better : joined, inputs, count);
   /* The pattern's owners say nothing about those of another input. */
   else if (pattern->distribution->fingerprint != solver->model->distribution->fingerprint)
-    solver->surveyed_bytes = 0;
+    solver->judged_bytes = 0;
   salvo_distribution_destroy(better);
   salvo_distribution_destroy(joined);
   return status;

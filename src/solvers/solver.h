@@ -14,7 +14,7 @@ struct solver {
   salvo_context *context;
   const salvo_matrix *model; /* whose distribution and type the work matrices have */
   salvo_matrix *own_model;   /* the model, once that is no longer the caller's; see placement.h */
-  int64_t surveyed_bytes;    /* of the last matrix for which better owners were sought */
+  int64_t judged_bytes;      /* of the last matrix for which better owners were sought */
   double dimension;
   salvo_solver_options options; /* as the caller gave them */
   salvo_solver_result result;

@@ -1,4 +1,4 @@
-#include "matrix/exchange.h"
+#include "matrix/halo.h"
 
 #include "base/element.h"
 #include "matrix/route.h"
@@ -50,13 +50,13 @@ static salvo_status plan_messages(const struct ref_list *requests, const struct 
 
 /* Plans the footprint's side, and leaves the requests ready to go to the homes. */
 static salvo_status make_requests(const struct homes *homes, const struct line_set *footprint,
-                                  struct scope *scope, struct exchange *exchange,
+                                  struct scope *scope, struct halo *halo,
                                   struct ref_list *requests) {
-  const int rank = exchange->comm->rank;
+  const int rank = halo->comm->rank;
   int64_t foreign = 0;
   for (int64_t line = 0; line < footprint->count; line++)
     foreign += home_of(homes, footprint->global[line]) != rank;
-  exchange->own.list = SCOPE_NEW(scope, struct link, footprint->count - foreign);
+  halo->own.list = SCOPE_NEW(scope, struct link, footprint->count - foreign);
   TRY(scope->status);
   TRY(refs_create(scope->pool, foreign, NULL, requests));
   for (int64_t line = 0, i = 0; line < footprint->count; line++) {
@@ -65,29 +65,28 @@ static salvo_status make_requests(const struct homes *homes, const struct line_s
       requests->refs[i++] =
           (struct block_ref){.row = global, .col = home, .key = home, .home = HOME_NOWHERE};
     else
-      add_link(&exchange->own,
-               (struct link){{footprint->first[line],
-                              homes->share.first[line_set_find(&homes->share, global)]},
-                             line_set_size(footprint, line)});
+      add_link(&halo->own, (struct link){{footprint->first[line],
+                                          homes->share.first[line_set_find(&homes->share, global)]},
+                                         line_set_size(footprint, line)});
   }
   TRY(refs_sort_groups(requests, 1, (const int64_t[]){0, foreign}));
-  TRY(plan_messages(requests, footprint, exchange->type, scope, &exchange->of_footprint));
+  TRY(plan_messages(requests, footprint, halo->type, scope, &halo->of_footprint));
   for (int64_t i = 0; i < foreign; i++) requests->refs[i].col = rank;
   return SALVO_SUCCESS;
 }
 
-salvo_status exchange_create(const struct homes *homes, const struct line_set *footprint,
-                             salvo_type type, salvo_status status, struct scope *scope,
-                             struct exchange *exchange) {
+salvo_status halo_create(const struct homes *homes, const struct line_set *footprint,
+                         salvo_type type, salvo_status status, struct scope *scope,
+                         struct halo *halo) {
   salvo_context *context = homes->distribution->grid->context;
   struct ref_list requests = {0};
-  *exchange = (struct exchange){.comm = &context->comm, .type = type};
-  if (status == SALVO_SUCCESS) status = make_requests(homes, footprint, scope, exchange, &requests);
+  *halo = (struct halo){.comm = &context->comm, .type = type};
+  if (status == SALVO_SUCCESS) status = make_requests(homes, footprint, scope, halo, &requests);
   status = refs_route(&context->comm, &context->timers, status, &requests,
                       (struct block_shapes){.type = type});
   if (status == SALVO_SUCCESS)
     status = comm_agree(&context->comm,
-                        plan_messages(&requests, &homes->share, type, scope, &exchange->of_share));
+                        plan_messages(&requests, &homes->share, type, scope, &halo->of_share));
   refs_release(&requests);
   return status;
 }
@@ -118,34 +117,33 @@ static void reduce_along(struct links links, salvo_type type, enum reduce_op how
   }
 }
 
-static void start_messages(const struct exchange *exchange, const void *array,
-                           const struct messages *sent, const struct messages *received) {
-  const int64_t element = type_bytes(exchange->type);
+static void start_messages(const struct halo *halo, const void *array, const struct messages *sent,
+                           const struct messages *received) {
+  const int64_t element = type_bytes(halo->type);
   for (const struct peer *p = received->peers; p < received->peers + received->peer_count; p++)
-    comm_receive(exchange->comm, p->rank, received->values + p->first * element,
-                 p->elements * element);
+    comm_receive(halo->comm, p->rank, received->values + p->first * element, p->elements * element);
   copy_along(sent->links, element, array, FAR, sent->values);
   for (const struct peer *p = sent->peers; p < sent->peers + sent->peer_count; p++)
-    comm_send(exchange->comm, p->rank, sent->values + p->first * element, p->elements * element);
+    comm_send(halo->comm, p->rank, sent->values + p->first * element, p->elements * element);
 }
 
-salvo_status exchange_fetch(const struct exchange *exchange, const void *share, void *footprint) {
-  const struct messages *received = &exchange->of_footprint;
-  const int64_t element = type_bytes(exchange->type);
-  start_messages(exchange, share, &exchange->of_share, received);
-  copy_along(exchange->own, element, share, NEAR, footprint);
-  TRY(comm_wait(exchange->comm));
+salvo_status halo_fetch(const struct halo *halo, const void *share, void *footprint) {
+  const struct messages *received = &halo->of_footprint;
+  const int64_t element = type_bytes(halo->type);
+  start_messages(halo, share, &halo->of_share, received);
+  copy_along(halo->own, element, share, NEAR, footprint);
+  TRY(comm_wait(halo->comm));
   copy_along(received->links, element, received->values, NEAR, footprint);
   return SALVO_SUCCESS;
 }
 
-salvo_status exchange_reduce(const struct exchange *exchange, enum reduce_op how,
-                             const void *footprint, void *share, int64_t share_elements) {
-  const struct messages *received = &exchange->of_share;
-  start_messages(exchange, footprint, &exchange->of_footprint, received);
-  zero_bytes(share, share_elements * type_bytes(exchange->type));
-  reduce_along(exchange->own, exchange->type, how, footprint, FAR, share);
-  TRY(comm_wait(exchange->comm));
-  reduce_along(received->links, exchange->type, how, received->values, NEAR, share);
+salvo_status halo_reduce(const struct halo *halo, enum reduce_op how, const void *footprint,
+                         void *share, int64_t share_elements) {
+  const struct messages *received = &halo->of_share;
+  start_messages(halo, footprint, &halo->of_footprint, received);
+  zero_bytes(share, share_elements * type_bytes(halo->type));
+  reduce_along(halo->own, halo->type, how, footprint, FAR, share);
+  TRY(comm_wait(halo->comm));
+  reduce_along(received->links, halo->type, how, received->values, NEAR, share);
   return SALVO_SUCCESS;
 }

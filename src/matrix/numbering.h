@@ -1,7 +1,7 @@
 /* Numbers some of a dimension's blocks from 0, in their order. It takes two bits for each block of
  * the dimension, so that the tables which it leads to need entries for those in use alone. */
-#ifndef SALVO_SCHEDULE_NUMBERING_H
-#define SALVO_SCHEDULE_NUMBERING_H
+#ifndef SALVO_MATRIX_NUMBERING_H
+#define SALVO_MATRIX_NUMBERING_H
 
 #include "memory/host.h"
 
