@@ -138,7 +138,8 @@ typedef struct salvo_context_options {
    * $XDG_CACHE_HOME or ~/.cache. */
   const char *kernel_cache;
   /* SALVO_MIXED_PRECISION: SALVO_AUTO or SALVO_OFF. With AUTO, a filtered multiplication of doubles
-   * may compute a product of blocks in single precision, where the filter's bound allows it. */
+   * may compute a product of blocks in single precision, and send a block to another rank in
+   * single precision, where the filter's bound allows it. */
   salvo_switch mixed_precision;
 } salvo_context_options;
 
@@ -447,8 +448,8 @@ typedef struct salvo_multiply_options {
  *
  * A C that is wholly replaced (beta = 0, no row or column limits, sparsity not retained, not an
  * operand) may be left empty by SALVO_ERROR_MEMORY or SALVO_ERROR_TOO_LARGE. A failure of MPI or
- * of a device loses C. On a device, the call returns when C is complete, and leaves it there.
- * Collective. */
+ * of a device loses C. On a device, the call returns when C is complete, and leaves it there; but
+ * a small C whose partial sums are reduced across ranks is left on the host. Collective. */
 SALVO_API salvo_status salvo_multiply(salvo_op op_a, salvo_op op_b, salvo_scalar alpha,
                                       const salvo_matrix *a, const salvo_matrix *b,
                                       salvo_scalar beta, salvo_matrix *c,
@@ -741,6 +742,7 @@ typedef struct salvo_counters {
   double kernel_seconds;  /* of the device's kernels inside multiplications, by its own clock */
   double single_flop;     /* the part of `flop` that ran in single precision */
   int64_t all_bytes_sent; /* to single ranks in any call: also to move, read and write matrices */
+  int64_t reductions;     /* of the `multiplies`, those that summed partial results across ranks */
 } salvo_counters;
 
 SALVO_API salvo_status salvo_context_get_counters(const salvo_context *context,

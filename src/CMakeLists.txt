@@ -11,7 +11,7 @@ add_library(salvo_core OBJECT
   storage/blockwise.c storage/dual_buffer.c storage/refs.c storage/storage.c
   context/context.c context/devices.c context/report.c context/statistics.c context/summary.c
   context/team_guard.c
-  matrix/access.c matrix/assemble.c matrix/distribution.c matrix/footprint.c matrix/grid.c matrix/halo.c
+  matrix/access.c matrix/assemble.c matrix/axis.c matrix/distribution.c matrix/footprint.c matrix/grid.c matrix/halo.c
   matrix/halves.c matrix/homes.c matrix/listing.c matrix/matrix.c matrix/merge.c matrix/queue.c
   matrix/residence.c matrix/route.c matrix/symmetry.c matrix/unchecked.c
   schedule/arrivals.c schedule/deliveries.c schedule/layout.c schedule/panels.c schedule/requests.c

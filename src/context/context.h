@@ -16,7 +16,8 @@ struct salvo_context {
   struct timers timers;
   struct statistics statistics;
   int64_t matrices_created, operations;
-  salvo_matrix *matrices; /* the newest of a list */
+  salvo_matrix *matrices;          /* the newest of a list */
+  struct axis_tables *axis_tables; /* likewise; see matrix/axis.h */
   struct pool host;
   struct device device;
   bool any_rank_has_device;

@@ -119,6 +119,8 @@ static void print_statistics(FILE *out, struct summary *summary) {
   print_flops(out, summary);
   count_row(out, "matmuls total", summary->sum.products);
   count_row(out, "# multiplications", summary->max.multiplies);
+  count_row(out, "# by schedule cannon", summary->max.multiplies - summary->max.reductions);
+  count_row(out, "# by schedule reduce", summary->max.reductions);
   count_row(out, "# ranks", summary->ranks);
   count_row(out, "# threads max/rank", summary->max.threads);
   count_row(out, "MPI messages sent", summary->sum.messages_sent);

@@ -85,7 +85,8 @@ salvo_status salvo_context_get_counters(const salvo_context *context, salvo_coun
                                .device_waits = context->device.waits,
                                .kernel_seconds = context->device.kernel_seconds,
                                .single_flop = statistics->single_flop,
-                               .all_bytes_sent = context->comm.bytes_sent};
+                               .all_bytes_sent = context->comm.bytes_sent,
+                               .reductions = statistics->reductions};
   return sized_export(counters, SIZE_THROUGH(salvo_counters, shapes), &ours, sizeof ours);
 }
 

@@ -38,6 +38,7 @@ static struct figures local_figures(const salvo_context *context) {
                             .single_flop = statistics->single_flop,
                             .products = (double)statistics->products,
                             .multiplies = (double)statistics->multiplies,
+                            .reductions = (double)statistics->reductions,
                             .bytes_sent = (double)statistics->bytes_sent,
                             .messages_sent = (double)statistics->messages_sent,
                             .all_bytes_sent = (double)context->comm.bytes_sent,

@@ -17,7 +17,8 @@ struct figures {
   double provider_flop[PROVIDERS];
   double has_device, uses_device, feeds_mpi, sharers, device_limit, streamed, evictions;
   double bus_bytes[DIRECTIONS], bus_value_bytes[DIRECTIONS], device_waits, kernel_seconds;
-  double flop, single_flop, products, multiplies, bytes_sent, messages_sent, all_bytes_sent;
+  double flop, single_flop, products, multiplies, reductions;
+  double bytes_sent, messages_sent, all_bytes_sent;
   double threads, is_short_of_cores, peak_resident, profiler_bytes;
 };
 

@@ -125,7 +125,7 @@ module salvo_c_types
     integer(c_int) :: timers, providers
     integer(c_int64_t) :: shapes, device_waits
     real(c_double) :: kernel_seconds, single_flop
-    integer(c_int64_t) :: all_bytes_sent
+    integer(c_int64_t) :: all_bytes_sent, reductions
   end type
 
   type, bind(C) :: c_timer_stats

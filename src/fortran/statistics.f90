@@ -20,7 +20,7 @@ module salvo_statistics
     character(:), allocatable :: backend
     integer(c_int64_t) :: device_waits = 0
     real(c_double) :: kernel_seconds = 0, single_flop = 0
-    integer(c_int64_t) :: all_bytes_sent = 0
+    integer(c_int64_t) :: all_bytes_sent = 0, reductions = 0
   end type
 
   type :: salvo_timer_stats
@@ -63,6 +63,7 @@ contains
     counters%kernel_seconds = c%kernel_seconds
     counters%single_flop = c%single_flop
     counters%all_bytes_sent = c%all_bytes_sent
+    counters%reductions = c%reductions
   end subroutine
 
   subroutine salvo_context_get_timer(context, index, stats, stat)

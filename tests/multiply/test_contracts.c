@@ -168,12 +168,12 @@ static void repeating_a_multiplication_takes_no_new_memory(void **state) {
   }
 }
 
-struct traffic {
+struct cost {
   int64_t bytes, whole_panels;
 };
 
 /* Over all ranks, beside what two full operands would take. */
-static struct traffic traffic_of(const struct fixture *f) {
+static struct cost traffic_of(const struct fixture *f) {
   salvo_counters counters = {.size = sizeof counters};
   OK(salvo_context_get_counters(f->context, &counters));
   OK(comm_reduce_integers(&f->context->comm, REDUCE_SUM, &counters.bytes_sent, 1));
@@ -182,7 +182,7 @@ static struct traffic traffic_of(const struct fixture *f) {
   OK(salvo_grid_create(f->context, 0, 0, NULL, &grid));
   OK(salvo_grid_get_info(grid, &shape));
   const int64_t edge = extent(&f->model[A]->rows);
-  return (struct traffic){counters.bytes_sent,
+  return (struct cost){counters.bytes_sent,
                           (shape.rows + shape.cols - 2) * SIZEOF(double) * edge * edge};
 }
 
@@ -191,7 +191,7 @@ static void each_panel_goes_once_to_each_rank_that_needs_it(void **state) {
   struct fixture f = make_models(40, 17, 100);
   make_matrices(&f);
   OK(multiply(&f, 0, NULL, NULL));
-  const struct traffic traffic = traffic_of(&f);
+  const struct cost traffic = traffic_of(&f);
   CHECK(traffic.bytes >= traffic.whole_panels && traffic.bytes <= traffic.whole_panels * 101 / 100);
   tear_down(&f);
 }
@@ -210,7 +210,7 @@ static void blocks_that_no_product_needs_are_not_sent(void **state) {
     int64_t flop = 0;
     OK(multiply(&f, 0, &(salvo_multiply_options){.eps = filters ? 1e-6 : 0}, &flop));
     assert_int_equal(flop, 2 * 680 * 680 * 17);
-    const struct traffic traffic = traffic_of(&f);
+    const struct cost traffic = traffic_of(&f);
     CHECK(traffic.bytes >= traffic.whole_panels / 40 && traffic.bytes <= traffic.whole_panels / 25);
     tear_down(&f);
   }

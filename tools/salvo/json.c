@@ -122,6 +122,10 @@ static void add_run(struct json *json, const struct run *run) {
   add_string(json, "backend", counters.backend);
   add_number(json, "ranks", salvo_context_ranks(run->context));
   add_number(json, "multiplies", (double)counters.multiplies);
+  open_object(json, "multiplies_by_schedule");
+  add_number(json, "cannon", (double)(counters.multiplies - counters.reductions));
+  add_number(json, "reduce", (double)counters.reductions);
+  close_object(json);
   add_max(json, "flop_max_rank", counters.flop);
   add_elements(json, "elements_a", run->a);
   add_elements(json, "elements_b", run->b);
