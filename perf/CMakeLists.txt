@@ -1,16 +1,16 @@
 add_executable(salvo-kernel-bench kernel_bench.c)
 target_link_libraries(salvo-kernel-bench PRIVATE salvo_internals)
 
-add_executable(salvo-banded banded.c)
-target_link_libraries(salvo-banded PRIVATE salvo_static)
-
 add_executable(salvo-fill-in fill_in.c)
 target_link_libraries(salvo-fill-in PRIVATE salvo_static)
 
 add_executable(salvo-full-size full_size.c)
-target_link_libraries(salvo-full-size PRIVATE salvo_static salvo_openmp m
-                      $<${SALVO_WITH_MPI}:MPI::MPI_C>)
-target_compile_definitions(salvo-full-size PRIVATE USE_MPI=${SALVO_WITH_MPI})
+add_executable(salvo-banded banded.c)
+foreach(program salvo-full-size salvo-banded)
+  target_link_libraries(${program} PRIVATE salvo_static salvo_openmp m
+                        $<${SALVO_WITH_MPI}:MPI::MPI_C>)
+  target_compile_definitions(${program} PRIVATE USE_MPI=${SALVO_WITH_MPI})
+endforeach()
 
 # The source archive leaves out the data.
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/water/cell.tar.xz)

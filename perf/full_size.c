@@ -7,10 +7,6 @@
 #include <stdbool.h>
 #include <time.h>
 
-#if USE_MPI
-#include <mpi.h>
-#endif
-
 static const char usage[] =
     "usage: salvo-full-size CASE [N]\n"
     "  elements  an N x N matrix. The default, 46400, has over 2^31 elements and takes 8.5 GiB.\n"
@@ -222,9 +218,11 @@ static void check_message(int64_t n) {
   struct factor u = factor_of(n, (int32_t)n, 1), v = factor_of(n, (int32_t)n, 2);
   const struct factor x = factor_of(n, (int32_t)n, 3), split = {2, 1, owners, identity_values};
   v.owners = &owners[0];
-  salvo_matrix *a = assemble(u, v), *c = create(u, split, SALVO_GENERAL);
+  salvo_matrix *a = assemble(u, v), *c = assemble(u, split);
   verdict("assembling A on rank 0", occupancy_of(a) == 1);
-  multiply(SALVO_OP_NONE, a, SALVO_OP_NONE, assemble(x, split), 0, c);
+  /* Retaining C's sparsity rules out the reduction, which would leave A in place. */
+  require(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), a, assemble(x, split),
+                         salvo_real(0), c, &(salvo_multiply_options){.retain_sparsity = 1}, NULL));
   salvo_counters counters = {.size = sizeof counters};
   require(salvo_context_get_counters(context, &counters));
   const bool is_sender = salvo_context_rank(context) == 0;
@@ -309,13 +307,7 @@ static const struct check {
               {"rows", check_rows, 3000000, 90000000, 0}};
 
 int main(int argc, char **argv) {
-#if USE_MPI
-  int provided = 0;
-  MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-  require(salvo_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), NULL, &context));
-#else
-  require(salvo_context_create(NULL, &context));
-#endif
+  context = open_context();
   const struct check *check = NULL;
   for (size_t i = 0; i < sizeof checks / sizeof *checks; i++)
     if ((argc == 2 || argc == 3) && strcmp(argv[1], checks[i].name) == 0) check = &checks[i];
@@ -330,9 +322,6 @@ int main(int argc, char **argv) {
   require(salvo_context_get_memory(context, SALVO_MEMORY_HOST, &memory));
   printf("rank %d used at most %.2f GiB\n", salvo_context_rank(context),
          (double)memory.peak_used * 0x1p-30);
-  require(salvo_context_destroy(context));
-#if USE_MPI
-  MPI_Finalize();
-#endif
+  close_context(context);
   return 0;
 }

@@ -412,7 +412,9 @@ salvo_status halves_judge(const salvo_matrix *matrix, struct storage *storage,
                           const double *doubts) {
   struct scope scope = scope_open(&matrix->context->host, LABEL_WORK);
   struct row_scales scales = {0};
+  team_guard_begin(&matrix->context->team_guard, &matrix->context->settings);
   salvo_status status = find_scales(matrix, storage, &scope, &scales);
+  team_guard_end(&matrix->context->team_guard);
   if (status == SALVO_SUCCESS)
     status = comm_agree(&matrix->context->comm, judge_blocks(matrix, storage, doubts, &scales));
   scope_close(&scope);

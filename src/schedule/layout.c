@@ -49,7 +49,7 @@ bool layout_init(struct layout *layout, const struct schedule_input *input, enum
   if (kept == KEEPS_C) return true;
   /* Partial sums travel instead of the kept operand, so C must be the smaller of the two. The ranks
    * that compute them do not know C's blocks. */
-  return layout->cut[INNER].parts > 1 && !problem->retain_sparsity && !c_is_limited(problem) &&
+  return input->comm->size > 1 && !problem->retain_sparsity && !c_is_limited(problem) &&
          axis_elements(layout->cut[outer_dimension(1 - (int)kept)].axis) <
              axis_elements(layout->cut[INNER].axis);
 }
@@ -58,9 +58,11 @@ bool layout_init(struct layout *layout, const struct schedule_input *input, enum
  * cut alike, so that all owners take part in each run. */
 static int64_t run_of(const struct layout *layout, int32_t k, int64_t runs) {
   const struct cut *inner = &layout->cut[INNER];
-  const struct axis *shared = inner->parts > 1               ? inner->axis
-                              : layout->holders[SIDE_B].axis ? layout->holders[SIDE_B].axis
-                                                             : layout->holders[SIDE_A].axis;
+  const struct axis *shared = NULL;
+  for (const struct holders *holders = layout->holders; holders < layout->holders + SIDES;
+       holders++)
+    if (holders->axis && !holders->is_by_outer) shared = holders->axis;
+  if (inner->parts > 1) shared = inner->axis;
   if (runs == 1) return 0;
   if (shared) return shared->local[k] * runs / shared->most_local;
   return inner->axis->first[k] / (axis_elements(inner->axis) / runs + 1);

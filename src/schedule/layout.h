@@ -9,7 +9,7 @@
 #ifndef SALVO_SCHEDULE_LAYOUT_H
 #define SALVO_SCHEDULE_LAYOUT_H
 
-#include "schedule/schedule.h"
+#include "schedule/input.h"
 
 enum kept { KEEPS_A = SIDE_A, KEEPS_B = SIDE_B, KEEPS_C, LAYOUTS };
 

@@ -301,16 +301,18 @@ contains
     call expect(info%type == SALVO_FLOAT, 'another type')
   end subroutine
 
-  ! The matrix is full.
   subroutine test_locality(s)
     type(salvo_matrix), intent(in) :: s
     type(salvo_distribution) :: derived
-    type(salvo_distribution_info) :: layout
+    type(salvo_matrix) :: square
     type(salvo_forecast) :: forecast
+    integer(c_int64_t) :: flop
     integer :: stat
     call salvo_distribution_derive(s, derived, forecast=forecast)
-    call salvo_distribution_get_info(derived, layout)
-    call expect(abs(forecast%flop - 2*real(layout%rows, dp)**3) < ranks**2, 'the forecast flops')
+    call salvo_matrix_create(derived, square)
+    call salvo_multiply('N', 'N', 1, s, s, 0, square, flop=flop)
+    call salvo_matrix_destroy(square)
+    call expect(abs(forecast%flop - flop) < ranks**2, 'the forecast flops')
     call expect((forecast%present_bytes > 0) .eqv. ranks > 1, 'the forecast bytes')
     call salvo_distribution_destroy(derived)
     call salvo_distribution_derive(s, derived, -1.0_dp, stat=stat)

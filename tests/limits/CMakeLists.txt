@@ -18,6 +18,11 @@ target_link_libraries(limits_mpi_watch PUBLIC test_support)
 salvo_add_unit_test(size RANKS 1 3 LINK limits_mpi_watch limits_routine)
 salvo_add_unit_test(size.block LARGE_RANKS 1 ARGS block)
 
+if(SALVO_WITH_MPI)
+  salvo_add_unit_test(traffic RANKS 4 LARGE_RANKS 2 6 LINK limits_mpi_watch)
+  salvo_add_unit_test(traffic.memory LARGE_RANKS 36 ENV OMP_NUM_THREADS=1 ARGS memory)
+endif()
+
 # The argument is the number of products.
 salvo_add_unit_test(numbers RANKS 1 ARGS 400)
 salvo_add_unit_test(numbers LARGE_RANKS 4 ARGS 60)

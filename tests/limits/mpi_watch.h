@@ -7,6 +7,7 @@
 struct mpi_watch {
   int64_t communicators_made, communicators_alive;
   int64_t types_made, types_alive;
+  int64_t collectives;   /* reductions, broadcasts and all-to-alls */
   int64_t largest_count; /* that any transfer, reduction or datatype was given */
 };
 

@@ -183,7 +183,7 @@ static struct cost traffic_of(const struct fixture *f) {
   OK(salvo_grid_get_info(grid, &shape));
   const int64_t edge = extent(&f->model[A]->rows);
   return (struct cost){counters.bytes_sent,
-                          (shape.rows + shape.cols - 2) * SIZEOF(double) * edge * edge};
+                       (shape.rows + shape.cols - 2) * SIZEOF(double) * edge * edge};
 }
 
 static void each_panel_goes_once_to_each_rank_that_needs_it(void **state) {

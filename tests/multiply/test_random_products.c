@@ -291,6 +291,7 @@ static void check_flop_against_cpu(const struct product_case *problem, int64_t f
 }
 
 static int64_t cut_once; /* the problems of which just one run was in pieces */
+static int64_t reduced, on_several_ranks;
 
 static void check_problem(const struct product_case *problem) {
   salvo_context *context = random_context();
@@ -300,6 +301,8 @@ static void check_problem(const struct product_case *problem) {
   change_what_fits(context);
   struct dense *threaded = multiply(problem, context, threads, &threaded_flop);
   cut_once += context->statistics.streamed == 1;
+  reduced += context->statistics.reductions > 0;
+  on_several_ranks += context->comm.size > 1;
   if (context->device.acc) check_flop_against_cpu(problem, flop);
   if (!dense_identical(found, threaded) || flop != threaded_flop)
     FAIL_TEST("seed %d: %d threads or another limit change the result", (int)problem->seed,
@@ -326,6 +329,7 @@ static void small_products_match_the_dense_one(void **state) {
     free_problem(&problem);
   }
   CHECK(backend_under_test == SALVO_BACKEND_CPU || cut_once > (int64_t)problems / 4);
+  CHECK(reduced >= on_several_ranks / 30);
 }
 
 /* Large enough for every loop to be threaded, and for both ways of forming the pattern. */

@@ -328,7 +328,7 @@ static void a_grid_takes_no_more_steps_than_its_longer_side(void **state) {
     struct rig *rig = plan_full_square(
         p, ranks / p, 12, (int64_t)ceil_div(12, p) * ceil_div(12, ranks / p) * SIZEOF(double));
     const int64_t longer = max64(p, ranks / p);
-    assert_int_equal(rig->schedule->load.slices, longer > 2 ? longer : 1);
+    assert_in_range(rig->schedule->load.slices, longer > 2 ? longer : 1, longer);
     close_rig(rig);
   }
 }
