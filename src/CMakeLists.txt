@@ -16,7 +16,7 @@ add_library(salvo_core OBJECT
   matrix/residence.c matrix/route.c matrix/symmetry.c matrix/unchecked.c
   schedule/arrivals.c schedule/deliveries.c schedule/layout.c schedule/panels.c schedule/requests.c
   schedule/schedule.c schedule/survey.c schedule/thresholds.c
-  multiply/arguments.c multiply/multiply.c multiply/operands.c multiply/reduction.c
+  multiply/arguments.c multiply/columns.c multiply/multiply.c multiply/operands.c multiply/reduction.c
   ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c
   ops/multiply_vector.c ops/norms.c ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c
   ops/sums.c ops/update.c ops/vector.c

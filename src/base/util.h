@@ -58,4 +58,11 @@ static inline uint64_t fingerprint_bytes(uint64_t fingerprint, const void *bytes
   return fingerprint;
 }
 
+/* Where an ascending list has this member. */
+static inline int64_t place_among(const int32_t *list, int64_t count, int32_t member) {
+  int64_t place = 0;
+  for (int64_t n = count; n > 1; n -= n / 2) place += list[place + n / 2] <= member ? n / 2 : 0;
+  return place;
+}
+
 #endif

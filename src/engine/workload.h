@@ -13,8 +13,8 @@
 #include "engine/problem.h"
 #include "storage/refs.h"
 
-/* This rank's share of a dimension: its rows or columns of C, or the part of the summed index in
- * which it has blocks, in the order of the slices. */
+/* This rank's share of a dimension: its rows or columns of C, as in the problem's extent, or the
+ * part of the summed index in which it has blocks, in the order of the slices. */
 struct dimension {
   int64_t count;
   const int32_t *global; /* each block's number in the problem's extent */

@@ -14,13 +14,6 @@ void line_set_lay_out(struct line_set *set, const int32_t *sizes) {
   counts_to_starts(set->first, set->count);
 }
 
-int64_t line_set_find(const struct line_set *set, int32_t global) {
-  int64_t line = 0;
-  for (int64_t n = set->count; n > 1; n -= n / 2)
-    line += set->global[line + n / 2] <= global ? n / 2 : 0;
-  return line;
-}
-
 static salvo_status list_lines(const struct footprint *f, struct numbering *lines,
                                struct scope *scope, struct line_set *set) {
   const struct axis *axis = f->distribution->axis;

@@ -27,7 +27,9 @@ static inline int64_t line_set_size(const struct line_set *set, int64_t line) {
 }
 
 /* The number within the set of a line that it has. */
-int64_t line_set_find(const struct line_set *set, int32_t global);
+static inline int64_t line_set_find(const struct line_set *set, int32_t global) {
+  return place_among(set->global, set->count, global);
+}
 
 /* The last is for a square matrix. */
 enum touched { TOUCHED_ROWS = 1 << ROWS, TOUCHED_COLS = 1 << COLS, TOUCHED_BOTH = 3 };

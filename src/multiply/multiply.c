@@ -4,13 +4,14 @@
 #include "device/life_cycle.h"
 #include "matrix/residence.h"
 #include "multiply/arguments.h"
+#include "multiply/columns.h"
 #include "multiply/operands.h"
 #include "multiply/reduction.h"
 
 struct call_state {
   salvo_context *context;
   const struct arguments *arguments;
-  const struct problem *problem;
+  struct problem *problem;
   struct scope scope; /* memory that lasts until the call returns */
   const struct engine *engine;
   struct multiplication *m; /* the engine's */
@@ -70,6 +71,7 @@ static salvo_status choose_schedule(struct call_state *call, salvo_status status
       .timers = &context->timers,
       .panel_bytes = context->settings.panel_bytes,
       .allows_singles = may_mix(call->problem, &context->settings) && !context->device.feeds_mpi,
+      .may_skip_columns = context->comm.size > 1 && !context->device.acc,
       .flag = context->device.is_given_up};
   TRY(schedule_choose(&call->input, status, &call->scope, &call->schedule));
   context_settle_feeding_mpi(context, call->schedule->any_flag);
@@ -86,7 +88,11 @@ static salvo_status reopen_engine(struct call_state *call) {
 }
 
 static salvo_status plan_engine(struct call_state *call) {
-  if (call->schedule->reduces) TRY(reopen_engine(call));
+  if (call->schedule->reduces)
+    TRY(reopen_engine(call));
+  else
+    columns_narrow(call->problem, &call->schedule->load,
+                   &call->arguments->c->distribution->axis[COLS]);
   TRY(call->engine->find_pattern(call->m, &call->schedule->load));
   return call->engine->reserve(call->m);
 }
@@ -159,6 +165,7 @@ static int64_t close_call(struct call_state *call) {
     statistics->streamed += call->m->c_stays_on_host;
     call->engine->close(call->m, &tally);
   }
+  columns_restore(call->problem, &outer[COLS]);
   for (int side = 0; side < SIDES; side++) refs_release(&call->refs[side]);
   device_end(&call->context->device);
   scope_close(&call->scope);
@@ -167,7 +174,7 @@ static int64_t close_call(struct call_state *call) {
                         operand_axis(call->arguments, SIDE_A, COLS)->class_size);
 }
 
-static salvo_status multiply(const struct arguments *arguments, const struct problem *problem,
+static salvo_status multiply(const struct arguments *arguments, struct problem *problem,
                              int64_t *flop) {
   salvo_context *context = arguments->c->context;
   struct statistics *statistics = &context->statistics;

@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "matrix/route.h"
+#include "multiply/columns.h"
 #include "storage/blockwise.h"
 
 void reduction_begin(struct reduction *reduction, const struct problem *whole,
@@ -11,14 +12,7 @@ void reduction_begin(struct reduction *reduction, const struct problem *whole,
   problem->c = &reduction->partial;
   problem->beta = salvo_real(0);
   problem->is_partial = true;
-  for (int axis = 0; axis < AXES; axis++) {
-    const struct dimension *own = &load->dimension[axis];
-    struct extent *extent = &problem->extent[axis];
-    extent->local_count = own->count;
-    extent->global = own->global;
-    for (int64_t i = 0; i < own->count; i++)
-      extent->local_fingerprint = fingerprint_add(extent->local_fingerprint, own->global[i]);
-  }
+  for (int axis = 0; axis < AXES; axis++) extent_from_workload(problem, load, axis);
 }
 
 static salvo_status list_partial_sums(struct reduction *reduction, const salvo_matrix *c) {

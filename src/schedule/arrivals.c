@@ -16,9 +16,9 @@ static int64_t bytes_under(const struct manifest_heading *heading) {
 }
 
 /* Buffers are sized by what a manifest says, so a garbled one must not pass. */
-static salvo_status read_ahead(const struct arrivals *arrivals, const struct layout *layout,
-                               int side, int seat, const struct numbering *inner, int64_t *blocks,
-                               int64_t *deliveries) {
+static salvo_status read_ahead(const struct arrivals *arrivals, const struct planning *planning,
+                               int side, int seat, int64_t *blocks, int64_t *deliveries) {
+  const struct layout *layout = planning->layout;
   const salvo_range unread = arrivals->unread[seat];
   const int peer = ring_peer(layout, side, seat);
   const int64_t lines[AXES] = {layout->cut[operand_dimension(side, ROWS)].axis->count,
@@ -33,7 +33,8 @@ static salvo_status read_ahead(const struct arrivals *arrivals, const struct lay
       const int axis = entry->line < 0 ? ROWS : COLS;
       const int32_t line = axis == ROWS ? ~entry->line : entry->line;
       if (line >= lines[axis]) return comm_check_size(line, lines[axis] - 1, "as a block", peer);
-      if (operand_dimension(side, axis) == INNER) numbering_add(inner, line);
+      if (operand_dimension(side, axis) == INNER) numbering_add(&planning->inner, line);
+      if (operand_dimension(side, axis) == COLS) use_column(planning, line);
       blocks[heading->slice] += axis == COLS;
     }
   }
@@ -41,7 +42,7 @@ static salvo_status read_ahead(const struct arrivals *arrivals, const struct lay
 }
 
 salvo_status arrivals_open(struct arrivals *arrivals, struct planning *planning, int side,
-                           const char *manifests, const struct numbering *inner) {
+                           const char *manifests) {
   const struct layout *layout = planning->layout;
   const int seats = ring_of(layout, side)->parts;
   *arrivals =
@@ -51,7 +52,7 @@ salvo_status arrivals_open(struct arrivals *arrivals, struct planning *planning,
   int64_t deliveries = 0;
   for (int seat = 0; seat < seats; seat++) {
     arrivals->unread[seat] = partner_at(planning, side, seat)->received;
-    TRY(read_ahead(arrivals, layout, side, seat, inner, blocks, &deliveries));
+    TRY(read_ahead(arrivals, planning, side, seat, blocks, &deliveries));
   }
   for (int64_t slice = 0; slice < slice_count(layout); slice++)
     arrivals->most_blocks = max64(arrivals->most_blocks, blocks[slice]);

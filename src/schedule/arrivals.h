@@ -2,7 +2,6 @@
 #ifndef SALVO_SCHEDULE_ARRIVALS_H
 #define SALVO_SCHEDULE_ARRIVALS_H
 
-#include "matrix/numbering.h"
 #include "schedule/planning.h"
 
 struct arrivals {
@@ -12,9 +11,9 @@ struct arrivals {
   struct delivery *next;
 };
 
-/* Call it right after the manifests' exchange. It checks them, and adds their k to `inner`. */
+/* Call it right after the manifests' exchange. It checks them, and notes their k and columns. */
 salvo_status arrivals_open(struct arrivals *arrivals, struct planning *planning, int side,
-                           const char *manifests, const struct numbering *inner);
+                           const char *manifests);
 
 /* For each slice in turn. Sets what its step's traffic receives, and lists the panel's blocks, with
  * offsets that count elements. Returns the panel's elements. */

@@ -17,7 +17,10 @@ struct schedule_input {
   struct timers *timers;
   int64_t panel_bytes; /* the size that panels should average at most; equal on all ranks */
   bool allows_singles; /* blocks travel in single precision only if all ranks allow it */
-  bool flag;           /* the caller's own, which so needs no reduction of its own */
+  /* The workload may leave out the columns in which this rank has no block of op(B) or of C. C's
+   * index is then on the host. */
+  bool may_skip_columns;
+  bool flag; /* the caller's own, which so needs no reduction of its own */
 };
 
 #endif

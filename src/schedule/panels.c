@@ -43,14 +43,35 @@ static salvo_status describe(const struct builder *builder, int which, int64_t c
   return SALVO_SUCCESS;
 }
 
+/* On a tall grid, a rank's part has the whole matrix's columns, of which a band uses few. */
+static void number_columns(struct planning *planning) {
+  const struct schedule_input *input = planning->input;
+  const struct storage *c = input->problem->c;
+  struct numbering *columns = &planning->columns;
+  if (input->may_skip_columns) {
+    for (int64_t i = 0; !travels(planning, SIDE_B) && i < input->refs[SIDE_B]->count; i++)
+      use_column(planning, input->refs[SIDE_B]->refs[i].col);
+    for (int64_t i = 0; !planning->choice->reduces && i < c->blocks; i++)
+      numbering_add(columns, c->col[i]);
+    numbering_close(columns);
+  } else {
+    columns->count = columns->all;
+  }
+}
+
 static salvo_status describe_outer(const struct builder *builder, int which) {
   const struct cut *cut = &builder->layout->cut[which];
-  const int64_t count = own_count(cut);
-  if (count == cut->axis->local_count) return describe(builder, which, count, cut->axis->global);
-  int32_t *all = SCOPE_NEW(builder->planning->lasting, int32_t, count);
+  const struct numbering *columns = &builder->planning->columns;
+  const int64_t count = which == COLS ? columns->count : own_count(cut);
+  const bool is_by_owner = own_count(cut) == cut->axis->local_count;
+  if (is_by_owner && count == own_count(cut))
+    return describe(builder, which, count, cut->axis->global);
+  int32_t *global = SCOPE_NEW(builder->planning->lasting, int32_t, count);
   TRY(builder->planning->lasting->status);
-  for (int32_t i = 0; i < count; i++) all[i] = i;
-  return describe(builder, which, count, all);
+  for (int32_t i = 0; i < count; i++) global[i] = i;
+  if (count < own_count(cut)) numbering_list(columns, global);
+  for (int64_t i = 0; is_by_owner && i < count; i++) global[i] = cut->axis->global[global[i]];
+  return describe(builder, which, count, global);
 }
 
 static salvo_status slice_inner(struct builder *builder) {
@@ -87,9 +108,10 @@ static salvo_status slice_inner(struct builder *builder) {
 
 /* The place of a block's row or column in its panel. */
 static int32_t place_of(const struct builder *builder, int axis, int32_t line) {
-  return axis == outer_dimension(builder->side)
-             ? place_in_part(&builder->layout->cut[axis], line)
-             : builder->position[number_of(builder->inner, line)];
+  if (axis != outer_dimension(builder->side))
+    return builder->position[number_of(builder->inner, line)];
+  const int32_t place = place_in_part(&builder->layout->cut[axis], line);
+  return axis == COLS ? number_of(&builder->planning->columns, place) : place;
 }
 
 /* The order that `struct panel` asks for. Rare sizes of k come last, as they share one class. */
@@ -206,10 +228,10 @@ static salvo_status build_side(struct builder *builder, struct arrivals *arrival
   return status;
 }
 
-salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES],
-                          struct numbering *inner) {
-  struct builder builder = {planning, planning->layout, planning->load, .inner = inner};
+salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES]) {
+  struct builder builder = {planning, planning->layout, planning->load, .inner = &planning->inner};
   number_inner(&builder);
+  number_columns(planning);
   for (int axis = 0; axis < AXES; axis++) TRY(describe_outer(&builder, axis));
   TRY(slice_inner(&builder));
   for (builder.side = 0; builder.side < SIDES; builder.side++) {

@@ -4,9 +4,7 @@
 
 #include "schedule/arrivals.h"
 
-/* Local. `inner` has the k of the arrivals, which only a side that travels has. It gets the rest.
- */
-salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES],
-                          struct numbering *inner);
+/* Local. Only a side that travels has arrivals. */
+salvo_status panels_build(struct planning *planning, struct arrivals arrivals[SIDES]);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef SALVO_SCHEDULE_PLANNING_H
 #define SALVO_SCHEDULE_PLANNING_H
 
+#include "matrix/numbering.h"
 #include "schedule/survey.h"
 
 struct planning {
@@ -13,6 +14,8 @@ struct planning {
   struct workload *load;
   struct scope *lasting;  /* for what the workload points to */
   struct scope temporary; /* ends with the planning */
+  /* What the workload has of two dimensions: its k, and its columns by their place in the part. */
+  struct numbering inner, columns;
 };
 
 static inline bool has_failed(const struct planning *planning) {
@@ -33,6 +36,10 @@ static inline struct exchange_partner *partner_at(const struct planning *plannin
 /* The part of what has arrived that came from a rank, in records of `each` bytes. */
 static inline salvo_range records_from(const struct exchange_partner *partner, int64_t each) {
   return (salvo_range){partner->received.begin / each, partner->received.end / each};
+}
+
+static inline void use_column(const struct planning *planning, int32_t col) {
+  numbering_add(&planning->columns, place_in_part(&planning->layout->cut[COLS], col));
 }
 
 /* Two held blocks are multiplied if their weights add up to more than 0 (engine/filter.h). */

@@ -46,16 +46,14 @@ static void route_to_holders(const struct planning *planning, int side) {
                                           planning->input->problem->type});
 }
 
-static void plan_traffic(struct planning *planning, struct arrivals arrivals[SIDES],
-                         const struct numbering *inner) {
+static void plan_traffic(struct planning *planning, struct arrivals arrivals[SIDES]) {
   struct scope scope = scope_open(planning->lasting->pool, LABEL_WORK);
   struct requests requests[SIDES] = {0};
   requests_find(planning, requests, &scope);
   for (int side = 0; side < SIDES; side++) {
     if (!travels(planning, side)) continue;
     const char *manifests = deliveries_plan(planning, side, &requests[side]);
-    EXCHANGE_TRY(planning->exchange,
-                 arrivals_open(&arrivals[side], planning, side, manifests, inner));
+    EXCHANGE_TRY(planning->exchange, arrivals_open(&arrivals[side], planning, side, manifests));
   }
   scope_close(&scope);
 }
@@ -73,17 +71,17 @@ salvo_status schedule_plan(struct schedule *schedule) {
                               &schedule->exchange,
                               &schedule->load,
                               running->scope,
-                              scope_open(running->scope->pool, LABEL_WORK)};
+                              .temporary = scope_open(running->scope->pool, LABEL_WORK)};
   struct arrivals arrivals[SIDES] = {0};
   for (int side = 0; side < SIDES; side++) route_to_holders(&planning, side);
   thresholds_find(&planning);
-  struct numbering inner = {0};
-  if (!has_failed(&planning))
-    inner = numbering_open(planning.layout->cut[INNER].axis->count, &planning.temporary);
+  if (!has_failed(&planning)) {
+    planning.inner = numbering_open(planning.layout->cut[INNER].axis->count, &planning.temporary);
+    planning.columns = numbering_open(own_count(&planning.layout->cut[COLS]), &planning.temporary);
+  }
   EXCHANGE_TRY(planning.exchange, planning.temporary.status);
-  if (travels(&planning, SIDE_A) || travels(&planning, SIDE_B))
-    plan_traffic(&planning, arrivals, &inner);
-  EXCHANGE_TRY(planning.exchange, panels_build(&planning, arrivals, &inner));
+  if (travels(&planning, SIDE_A) || travels(&planning, SIDE_B)) plan_traffic(&planning, arrivals);
+  EXCHANGE_TRY(planning.exchange, panels_build(&planning, arrivals));
   scope_close(&planning.temporary);
   schedule->progress = (struct progress){make_progress, running};
   assert(has_failed(&planning) || workload_is_valid(&schedule->load));

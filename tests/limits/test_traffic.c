@@ -94,8 +94,9 @@ static void a_square_product_takes_four_reductions(void **state) {
 
 /* Of A A under a filter, where A is scaled and the filter with it. Returns the bytes. */
 static double check_square(salvo_switch mixed_precision, double scale) {
-  salvo_context *context =
-      new_context(&(salvo_context_options){.mixed_precision = mixed_precision});
+  const salvo_context_options options = {.size = sizeof options,
+                                         .mixed_precision = mixed_precision};
+  salvo_context *context = new_context(&options);
   salvo_matrix *a = lattice_matrix(context, sheet(SALVO_GENERAL)), *c = NULL, *exact = NULL;
   OK(salvo_matrix_scale(a, salvo_real(scale)));
   OK(salvo_matrix_create_like(a, "C", &c));
