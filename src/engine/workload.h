@@ -70,7 +70,7 @@ struct delivery {
   /* Unless it arrives. */
   const struct pick *picks;
   int64_t count;
-  const void *message; /* set by the engine, if it leaves */
+  const void *message; /* the engine's; what is sent, if it leaves */
 };
 
 static inline int64_t message_bytes(const struct delivery *delivery, int64_t element) {

@@ -3,6 +3,8 @@
 #include "base/tuning.h"
 #include "engine/common/singles.h"
 
+#include <stdlib.h>
+
 /* The offset of a delivery that is sent from the matrix's own values. */
 enum { SENT_IN_PLACE = -1 };
 
@@ -29,25 +31,50 @@ void host_buffers_try_in_place(struct host_buffers *buffers, int side) {
   refs_release(set->sources);
 }
 
-static void try_to_send_in_place(const struct host_buffers *buffers, int side,
-                                 struct delivery *delivery) {
+/* Where the matrix has a delivery's blocks just as they would be packed, or NULL. */
+static const char *stored_run(const struct host_buffers *buffers, int side,
+                              const struct delivery *delivery) {
+  if (delivery->count == 0 || delivery->singles > 0) return NULL;
   const struct block_ref *refs = buffers->job->load->side[side].sources->refs;
   const int64_t element = type_bytes(buffers->job->problem->type);
   const int64_t first = refs[delivery->picks[0].source].offset;
   for (const struct pick *pick = delivery->picks; pick < delivery->picks + delivery->count; pick++)
-    if (refs[pick->source].offset != first + pick->offset * element) return;
-  delivery->offset = SENT_IN_PLACE;
-  delivery->message = stored_values(buffers, side) + first;
+    if (refs[pick->source].offset != first + pick->offset * element) return NULL;
+  return stored_values(buffers, side) + first;
 }
 
-void host_buffers_send_in_place(const struct host_buffers *buffers, int side) {
+void host_buffers_deliver_in_place(const struct host_buffers *buffers, int side) {
   const struct workload *load = buffers->job->load;
   for (int64_t step = 0; is_stored_as_needed(buffers->job, side) && step < load->slices; step++) {
-    const struct traffic *traffic = &load->side[side].traffic[step];
-    for (int64_t i = 0; i < traffic->leaving_count; i++)
-      if (traffic->leaving[i].singles == 0)
-        try_to_send_in_place(buffers, side, &traffic->leaving[i]);
+    struct traffic *traffic = &load->side[side].traffic[step];
+    traffic->own.message = stored_run(buffers, side, &traffic->own);
+    for (int64_t i = 0; i < traffic->leaving_count; i++) {
+      struct delivery *delivery = &traffic->leaving[i];
+      delivery->message = stored_run(buffers, side, delivery);
+      if (delivery->message) delivery->offset = SENT_IN_PLACE;
+    }
   }
+}
+
+/* A panel's offsets count from one address. Its own blocks need no copy if 32 bits reach both them
+ * and the buffer of the others. Returns that address, or NULL. */
+static const char *point_at_own(const struct host_buffers *buffers, int side,
+                                struct panel_pair pair) {
+  const struct panel_set *set = &buffers->job->load->side[side];
+  const struct panel *panel = &set->panels[pair.slice];
+  if (!set->traffic || !set->traffic[pair.step].own.message) return NULL;
+  const struct delivery *own = &set->traffic[pair.step].own;
+  if (own->elements == panel->elements) return own->message;
+  const char *buffer = host_step_buffer(buffers, side, pair.step);
+  const int64_t element = type_bytes(buffers->job->problem->type);
+  const int64_t apart = (intptr_t)buffer - (intptr_t)own->message;
+  if (apart % element != 0 || llabs(apart) / element + panel->elements > UINT32_MAX) return NULL;
+  const uint32_t shift = (uint32_t)(llabs(apart) / element);
+  const int64_t count = panel_block_count(panel);
+#pragma omp parallel for schedule(static) if (count >= PARALLEL_BLOCKS)
+  for (int64_t i = 0; i < count; i++)
+    if ((panel->blocks[i].offset < own->elements) == (apart < 0)) panel->blocks[i].offset += shift;
+  return apart < 0 ? buffer : own->message;
 }
 
 /* ---- Memory ---- */
@@ -127,6 +154,7 @@ void host_buffers_pack(const struct host_buffers *buffers, int side, struct pane
 
 const void *host_panel_values(const struct host_buffers *buffers, int side,
                               struct panel_pair pair) {
+  if (buffers->side[side].origin) return buffers->side[side].origin;
   return buffers->side[side].local == LEFT_IN_PLACE ? stored_values(buffers, side)
                                                     : host_step_buffer(buffers, side, pair.step);
 }
@@ -167,8 +195,10 @@ static void *room_for(void *state, int side, int64_t step) {
 }
 
 static void pack_own(void *state, int side, struct panel_pair pair) {
-  const struct host_buffers *buffers = state;
-  if (buffers->side[side].local == PACKED_WHEN_READY) host_buffers_pack(buffers, side, pair);
+  struct host_buffers *buffers = state;
+  struct host_side *own = &buffers->side[side];
+  own->origin = point_at_own(buffers, side, pair);
+  if (own->local == PACKED_WHEN_READY && !own->origin) host_buffers_pack(buffers, side, pair);
 }
 
 struct panel_buffers host_buffers_lend(struct host_buffers *buffers) {

@@ -18,6 +18,7 @@ struct host_buffers {
   struct host_side {
     enum local_values local;
     int64_t bytes[PANEL_BUFFERS];
+    const char *origin; /* of the present panel's offsets, if only its own blocks lie in place */
   } side[SIDES];
 };
 
@@ -25,8 +26,9 @@ struct host_buffers {
  * offsets to point at them, and releases their sources. */
 void host_buffers_try_in_place(struct host_buffers *buffers, int side);
 
-/* Sets the message of each delivery that the matrix stores just as it would be packed. */
-void host_buffers_send_in_place(const struct host_buffers *buffers, int side);
+/* Sets the message of each delivery that the matrix stores just as it would be packed, also of
+ * this rank's own. */
+void host_buffers_deliver_in_place(const struct host_buffers *buffers, int side);
 
 /* Sets `bytes`, and the offsets of the deliveries that are packed to leave. */
 void host_buffers_measure(struct host_buffers *buffers);

@@ -95,7 +95,7 @@ static void plan_packing(struct cpu_multiplication *m, int side) {
   const bool is_coarse = m->coarsening.is_used;
   enum local_values *local = &m->buffers.side[side].local;
   if (m->job.load->side[side].traffic) {
-    host_buffers_send_in_place(&m->buffers, side);
+    host_buffers_deliver_in_place(&m->buffers, side);
     return;
   }
   if (m->job.is_as_stored) {
