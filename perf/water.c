@@ -7,7 +7,8 @@
 #include <time.h>
 
 static const char usage[] =
-    "usage: salvo-water [--repeat N] [--molecules N] [--data FILE] CELLS [CASE...]\n"
+    "usage: salvo-water [--repeat N] [--molecules N] [--data FILE] [--write FOLDER] CELLS "
+    "[CASE...]\n"
     "Times CELLS x CELLS x CELLS cells of 32 water molecules at eps = 1e-6, on SALVO_BACKEND.\n"
     "  xx-6        X X, SZV, in blocks of 6\n"
     "  sh-4-1-1    S H, SZV, in blocks of 4, 1 and 1\n"
@@ -21,7 +22,9 @@ static const char usage[] =
     "--repeat     the calls after the first: 5 for a product and 1 for a density matrix by "
     "default\n"
     "--molecules  keeps only the first N molecules of each cell\n"
-    "--data       the unpacked water.cell; by default the one in the build\n";
+    "--data       the unpacked water.cell; by default the one in the build\n"
+    "--write      times nothing, and writes each case's operands as CASE.a.dbcsr and "
+    "CASE.b.dbcsr\n";
 
 enum { MOST_CELLS = 12, MOST_REPEATS = 1000, PRODUCT_REPEATS = 5, DENSITY_REPEATS = 1 };
 static const double eps = 1e-6;
@@ -45,7 +48,7 @@ enum { CASES = sizeof cases / sizeof *cases };
 
 struct bench {
   int cells, molecules, repeats; /* -1 repeats stand for the default */
-  const char *data;
+  const char *data, *folder;
   bool is_chosen[CASES];
   salvo_context *context;
   salvo_grid *grid, *cpu_grid;
@@ -309,6 +312,30 @@ static bool run_case(const struct bench *bench, const struct test_case *test) {
   return is_right;
 }
 
+static void write_case(const struct bench *bench, const struct test_case *test) {
+  const salvo_write_options options = {.size = sizeof options, .format = SALVO_FORMAT_DBCSR};
+  struct problem problem;
+  open_problem(bench, test, &problem);
+  for (char letter = 'a'; letter <= 'b'; letter++) {
+    char path[FILENAME_MAX];
+    snprintf(path, sizeof path, "%s/%s.%c.dbcsr", bench->folder, test->name, letter);
+    require(salvo_matrix_write(letter == 'a' ? problem.a : problem.b, path, &options));
+  }
+  close_problem(bench, &problem);
+}
+
+static bool run_cases(const struct bench *bench) {
+  printf("Back end: %s. Molecules: %d. Filter: %g.\n\n", bench->backend,
+         bench->cells * bench->cells * bench->cells * bench->molecules, eps);
+  puts("| case | cells | call | GFLOP | seconds | TFLOP/s | thread s | bus bytes | waits "
+       "| kernels % | steps | step bytes | step waits | value | error |");
+  puts("|---|---|---|---|---|---|---|---|---|---|---|---|---|---|---|");
+  bool is_right = true;
+  for (int i = 0; i < CASES; i++)
+    if (bench->is_chosen[i]) is_right &= run_case(bench, &cases[i]);
+  return is_right;
+}
+
 /* ---- The program ---- */
 
 static _Noreturn void refuse(void) {
@@ -338,6 +365,8 @@ static struct bench parse_arguments(int argc, char **argv) {
       bench.molecules = parse_number(argv[++i], 1, CELL_MOLECULES);
     else if (has_value && strcmp(argv[i], "--data") == 0)
       bench.data = argv[++i];
+    else if (has_value && strcmp(argv[i], "--write") == 0)
+      bench.folder = argv[++i];
     else if (bench.cells == 0)
       bench.cells = parse_number(argv[i], 1, MOST_CELLS);
     else
@@ -366,14 +395,9 @@ int main(int argc, char **argv) {
   require(salvo_grid_create(cpu_context, 0, 0, NULL, &bench.cpu_grid));
   bench.backend = counters_of(bench.context).backend;
 
-  printf("Back end: %s. Molecules: %d. Filter: %g.\n\n", bench.backend,
-         bench.cells * bench.cells * bench.cells * bench.molecules, eps);
-  puts("| case | cells | call | GFLOP | seconds | TFLOP/s | thread s | bus bytes | waits "
-       "| kernels % | steps | step bytes | step waits | value | error |");
-  puts("|---|---|---|---|---|---|---|---|---|---|---|---|---|---|---|");
-  bool is_right = true;
-  for (int i = 0; i < CASES; i++)
-    if (bench.is_chosen[i]) is_right &= run_case(&bench, &cases[i]);
+  for (int i = 0; bench.folder && i < CASES; i++)
+    if (bench.is_chosen[i]) write_case(&bench, &cases[i]);
+  const bool is_right = bench.folder || run_cases(&bench);
 
   const bool has_stayed = strcmp(counters_of(bench.context).backend, bench.backend) == 0;
   if (!has_stayed) fprintf(stderr, "salvo-water: the run left the %s back end\n", bench.backend);

@@ -42,12 +42,29 @@ def generated(
     path: Path, order: int, occupancy: float, sizes: Sequence[int], element: str = "double"
 ) -> Case:
     """Writes a .perf file for square matrices whose blocks repeat these sizes."""
+    return written(path, 0, [order] * 3, occupancy, "N", sizes, element)
+
+
+def overlap(path: Path, grid_columns: int, rows: int, columns: int, edge: int) -> Case:
+    """The same for C^T Y, where both are full and have this shape."""
+    return written(path, grid_columns, [columns, columns, rows], 1, "T", [edge], "double")
+
+
+def written(
+    path: Path,
+    grid_columns: int,
+    m_n_k: Sequence[int],
+    occupancy: float,
+    op_a: str,
+    sizes: Sequence[int],
+    element: str,
+) -> Case:
     pairs = [token for size in sizes for token in (1, size)]
     tokens = [
-        *(0, "F", "dbcsr_multiply"),
-        *[order] * 3,
+        *(grid_columns, "F", "dbcsr_multiply"),
+        *m_n_k,
         *(1 - occupancy, 1 - occupancy, 0.999999),
-        *("N", "N", "N", "N", "N", TYPE_CODES[element]),
+        *(op_a, "N", "N", "N", "N", TYPE_CODES[element]),
         *(1.0, 0.0, 0.0, 0.0),  # alpha, beta
         *[0] * 6,  # no limits
         *("F", 5),  # retain sparsity, repeats

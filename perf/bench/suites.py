@@ -8,24 +8,13 @@ from statistics import geometric_mean, median
 
 from bench import cases
 from bench.cases import Case
+from bench.counts import ranks, traffic
 from bench.programs import PEERS, ROOT, Layout, run_ours, run_salvo
 from bench.race import Standings, lead, race
+from bench.table import heading, row
 
 ALONE, THREADS, RANKS = Layout(), Layout(threads=2), Layout(ranks=2)
 TWENTY_SIZES = (1, 13, 4, 23, 2, 9, 32, 5, 17, 3, 26, 6, 14, 40, 7, 19, 10, 29, 8, 22)
-
-
-def row(*cells: str | float | None) -> None:
-    def text(cell: str | float | None) -> str:
-        if cell is None or isinstance(cell, str):
-            return "-" if cell is None else cell
-        return f"{cell:.0f}" if cell >= 100 else f"{cell:.3g}"
-
-    print(f"| {' | '.join(text(cell) for cell in cells)} |", flush=True)
-
-
-def heading(*titles: str) -> None:
-    print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|", flush=True)
 
 
 def speeds(case: Case, standings: Standings) -> list[str | float]:
@@ -93,22 +82,6 @@ def parallel(options: argparse.Namespace) -> None:
         speed(options)
 
 
-def traffic(options: argparse.Namespace) -> None:
-    """the bytes sent, and the balance of the flops, on up to 16 ranks"""
-    heading("`b13-occ30`", "MB sent", "of (q - 1)·A + (p - 1)·B")
-    case = cases.from_file(ROOT / "perf/b13-occ30.perf")
-    for p, q in ((2, 2), (3, 2), (7, 1), (3, 3), (4, 4)):
-        figures = run_salvo(case, Layout(ranks=p * q), "--repeat", "1").figures
-        panels = 8 * ((q - 1) * figures["elements_a"] + (p - 1) * figures["elements_b"])
-        sent = figures["bytes_sent"]
-        row(f"{p} x {q} ranks", sent / 1e6, sent / panels)
-    if options.cp2k:
-        heading("16 ranks", "busiest rank's flops, of the mean")
-        case = cases.water(options.cp2k / "water2048-szv", options.scratch)
-        figures = run_salvo(case, Layout(ranks=16), "--repeat", "1").figures
-        row(f"`{case.name}`", 16 * figures["flop_max_rank"] / figures["flop"])
-
-
 def edges(options: argparse.Namespace) -> None:
     """every block edge up to 128, and twenty sizes at once; writes --edges-csv"""
     path: Path = options.scratch / "edges.perf"
@@ -162,6 +135,6 @@ def scaling(options: argparse.Namespace) -> None:
 
 
 SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
-    suite.__name__: suite for suite in (speed, parallel, traffic, edges, types, scaling)
+    suite.__name__: suite for suite in (speed, parallel, traffic, ranks, edges, types, scaling)
 }
 NEED_PEERS = {"speed", "parallel", "edges"}

@@ -112,20 +112,23 @@ static double traffic(const struct survey *survey, const struct schedule_input *
 }
 
 /* A step's panels are about as large as a rank's share of an operand. A single step needs no second
- * buffer to receive into, so its panels may be twice that. */
+ * buffer to receive into and passes over C once, so small panels may be twice that. */
 static struct slicing choose_slicing(const struct survey *survey,
                                      const struct schedule_input *input,
                                      const struct layout *layout, enum kept kept) {
   const int64_t element = type_bytes(input->problem->type);
   const int64_t least_message = min64(LEAST_MESSAGE_BYTES, input->panel_bytes);
   const int64_t share = max64(largest_share(survey), ceil_div(least_message, element));
-  int64_t elements = 0, blocks = 0;
+  int64_t elements = 0, blocks = 0, travelling = 0;
   for (int side = 0; side < SIDES; side++) {
     const double shares = 1 + copies(survey, input, layout, kept, side);
-    elements = max64(elements, (int64_t)(shares * (double)survey->most.elements[side]));
+    const int64_t needed = (int64_t)(shares * (double)survey->most.elements[side]);
+    elements = max64(elements, needed);
+    travelling += ring_of(layout, side)->parts > 1 ? needed : 0;
     blocks = max64(blocks, (int64_t)(shares * (double)survey->most.blocks[side]));
   }
-  struct slicing slicing = {.per_round = elements > 2 * share ? ceil_div(elements, share) : 1};
+  const bool is_small = elements <= 2 * share && travelling * element <= input->panel_bytes;
+  struct slicing slicing = {.per_round = is_small ? 1 : ceil_div(elements, share)};
   elements /= slicing.per_round;
   /* Each step visits every row, so a row should have some blocks in each. */
   const int64_t rows = max64(layout->cut[ROWS].axis->count / layout->cut[ROWS].parts, 1);

@@ -112,6 +112,13 @@ static void add_elements(struct json *json, const char *key, const salvo_matrix 
   add_sum(json, key, matrix ? (double)inspect(matrix).info.local_elements : 0);
 }
 
+static void add_grid(struct json *json, const salvo_matrix *matrix) {
+  salvo_grid_info grid = {.size = sizeof grid};
+  salvo_grid_get_info(inspect(matrix).layout.grid, &grid);
+  add_number(json, "grid_rows", grid.rows);
+  add_number(json, "grid_cols", grid.cols);
+}
+
 static void add_run(struct json *json, const struct run *run) {
   salvo_counters counters = {.size = sizeof counters};
   salvo_context_get_counters(run->context, &counters);
@@ -121,6 +128,7 @@ static void add_run(struct json *json, const struct run *run) {
   add_string(json, "version", salvo_version());
   add_string(json, "backend", counters.backend);
   add_number(json, "ranks", salvo_context_ranks(run->context));
+  if (run->a) add_grid(json, run->a);
   add_number(json, "multiplies", (double)counters.multiplies);
   open_object(json, "multiplies_by_schedule");
   add_number(json, "cannon", (double)(counters.multiplies - counters.reductions));
@@ -130,6 +138,7 @@ static void add_run(struct json *json, const struct run *run) {
   add_elements(json, "elements_a", run->a);
   add_elements(json, "elements_b", run->b);
   add_sum(json, "bytes_sent", (double)counters.bytes_sent);
+  add_sum(json, "messages_sent", (double)counters.messages_sent);
   add_sum(json, "all_bytes_sent", (double)counters.all_bytes_sent);
   add_sum(json, "bytes_to_device", (double)counters.bytes_to_device);
   add_sum(json, "bytes_from_device", (double)counters.bytes_from_device);
