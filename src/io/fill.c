@@ -31,6 +31,7 @@ struct filler {
     int32_t row, col;
     int64_t number;
   } * recent;
+  uint8_t *is_given; /* a bit for each of this rank's elements, if the file is a .csr */
 };
 
 /* Most files are sorted, so the block is mostly the latest one. */
@@ -160,6 +161,15 @@ static salvo_status check_diagonal(const struct filler *filler, const struct ent
   return SALVO_SUCCESS;
 }
 
+/* Returns whether the element had been given before. Its value would not show a zero. */
+static bool note_as_given(struct filler *filler, int64_t index) {
+  uint8_t *byte = &filler->is_given[index / 8];
+  const uint8_t bit = (uint8_t)(1 << index % 8);
+  const bool was_given = *byte & bit;
+  *byte |= bit;
+  return was_given;
+}
+
 static salvo_status store(struct filler *filler, const struct entry *element,
                           const struct entry *entry) {
   const struct file_description *file = &filler->entries->description;
@@ -167,8 +177,7 @@ static salvo_status store(struct filler *filler, const struct entry *element,
   if (entry->row == entry->col) TRY(check_diagonal(filler, entry));
   const int64_t index = index_of(filler, element);
   if (index < 0) return SALVO_SUCCESS;
-  if (file->is_csr && !scalar_equals(value_at(filler, index), 0))
-    return reject(filler, entry, "is given twice");
+  if (file->is_csr && note_as_given(filler, index)) return reject(filler, entry, "is given twice");
   return add_value(filler, index, element->value, entry);
 }
 
@@ -207,6 +216,10 @@ salvo_status fill_with_entries(salvo_matrix *matrix, struct entries *entries, co
   TRY(comm_agree(&matrix->context->comm, entries->scope.status));
   TRY(pass(&filler, reserve));
   TRY(salvo_matrix_assemble(matrix));
+  if (entries->description.is_csr) {
+    filler.is_given = SCOPE_ZEROED(&entries->scope, uint8_t, ceil_div(matrix->storage.elements, 8));
+    TRY(comm_agree(&matrix->context->comm, entries->scope.status));
+  }
   if (lists_both_halves(&entries->description)) {
     TRY(pass(&filler, subtract_halves));
     TRY(pass(&filler, check_difference));

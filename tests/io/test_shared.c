@@ -422,6 +422,25 @@ static void damage_is_judged_as_on_one_rank(void **state) {
   close_alone(own);
 }
 
+/* The records of a shared file reach their owners out of the file's order. */
+static void a_repeated_entry_is_refused_in_either_order(void **state) {
+  (void)state;
+  enum { RECORD_BYTES = 24, POSITION_AT = 4, VALUE_AT = 12 };
+  salvo_matrix *matrix = make_band(grid, small_band);
+  OK(write_matrix(matrix, "band", SALVO_FORMAT_CSR_BINARY));
+  salvo_matrix_destroy(matrix);
+  for (int zero = 0; zero < 2; zero++) {
+    const struct content file = load("band");
+    char *records[] = {file.bytes + RECORD_BYTES, file.bytes + file.length - 2L * RECORD_BYTES};
+    memcpy(records[1] + POSITION_AT, records[0] + POSITION_AT, VALUE_AT - POSITION_AT);
+    memset(records[zero] + VALUE_AT, 0, sizeof(double));
+    const char *path = scratch_file(0, "repeated", file.bytes, (size_t)file.length);
+    free(file.bytes);
+    FAILS(salvo_matrix_read(grid, path, NULL, &matrix), SALVO_ERROR_FILE,
+          "entry (1, 2) is given twice");
+  }
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void) {
@@ -433,6 +452,7 @@ int main(void) {
                                      TEST(another_file_of_that_name_is_not_mixed_in),
                                      TEST(one_ranks_full_disk_leaves_the_old_file),
                                      TEST(any_request_for_memory_may_be_refused),
-                                     TEST(damage_is_judged_as_on_one_rank)};
+                                     TEST(damage_is_judged_as_on_one_rank),
+                                     TEST(a_repeated_entry_is_refused_in_either_order)};
   return RUN_TESTS(tests);
 }
