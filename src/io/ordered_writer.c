@@ -9,6 +9,7 @@ salvo_status ordered_writer_open(struct ordered_writer *writer, struct comm *com
 }
 
 salvo_status ordered_writer_share(struct ordered_writer *writer) {
+  TRY(share_path(writer->comm, &writer->path, writer->path_copy));
   return share_output(&writer->shared, writer->comm, &writer->output);
 }
 

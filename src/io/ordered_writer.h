@@ -10,6 +10,7 @@ enum { ORDERED_WRITER_BYTES = 1 << 18 };
 struct ordered_writer {
   struct comm *comm;
   const char *path;
+  char path_copy[MESSAGE_BYTES];
   salvo_status status;  /* the first failure of a transfer, or of a write to the shared file */
   struct output output; /* on rank 0 */
   struct comm_file shared;

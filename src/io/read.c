@@ -13,6 +13,7 @@
 struct reader {
   salvo_grid *grid;
   const char *path;
+  char path_copy[MESSAGE_BYTES];
   salvo_read_options options;
   struct scope scope;
   struct parser *parser; /* on rank 0 */
@@ -195,6 +196,7 @@ static salvo_status read_matrix(struct reader *reader, const salvo_read_options 
        flag_argument("whether to expand a symmetry", options->expand),
        integer_argument("the symmetry of a .csr file", options->csr_symmetry)}};
   TRY(comm_begin_call(&context->comm, status, &call));
+  TRY(share_path(&context->comm, &reader->path, reader->path_copy));
   if (options->block_sizes_path)
     TRY(size_list_read(&reader->sizes[ROWS], context, options->block_sizes_path));
   bool has_blocks = false;

@@ -111,3 +111,11 @@ salvo_status share_output(struct comm_file *file, struct comm *comm, struct outp
   }
   return share(file, comm, &offer, descriptor, true);
 }
+
+salvo_status share_path(struct comm *comm, const char **path, char copy[MESSAGE_BYTES]) {
+  if (comm->rank == 0) strncpy(copy, *path, MESSAGE_BYTES - 1);
+  copy[MESSAGE_BYTES - 1] = '\0';
+  TRY(comm_broadcast(comm, copy, MESSAGE_BYTES, 0));
+  if (comm->rank != 0) *path = copy;
+  return SALVO_SUCCESS;
+}

@@ -13,6 +13,10 @@
 salvo_status share_input(struct comm_file *file, struct comm *comm, int descriptor);
 salvo_status share_output(struct comm_file *file, struct comm *comm, struct output *output);
 
+/* Collective. Any rank may report a failure, so the others' path becomes a copy of rank 0's, as far
+ * as a message holds it. */
+salvo_status share_path(struct comm *comm, const char **path, char copy[MESSAGE_BYTES]);
+
 /* When a file's items are split evenly, item i goes to rank i / even_share(). */
 static inline int64_t even_share(const struct comm *comm, int64_t items) {
   return ceil_div(items, comm->size);

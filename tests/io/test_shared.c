@@ -24,6 +24,7 @@ static int rank, ranks;
 static enum view { SAME_NODE, OTHER_NODE, OTHER_DISK, REPLACED_FILE } view;
 static int64_t file_bytes, broadcast_bytes; /* that this rank has moved */
 static int64_t countdown;                   /* to the request for memory that is refused */
+static int64_t transfers_left;              /* to the read or write that fails */
 
 static int64_t largest(int64_t value) {
   OK(comm_reduce_integers(&context->comm, REDUCE_MAX, &value, 1));
@@ -51,13 +52,13 @@ int __wrap_stat(const char *restrict path, struct stat *restrict info) {
 
 int __wrap_comm_file_read(const struct comm_file *file, int64_t offset, void *data, int64_t bytes) {
   file_bytes += bytes;
-  return __real_comm_file_read(file, offset, data, bytes);
+  return --transfers_left == 0 ? EIO : __real_comm_file_read(file, offset, data, bytes);
 }
 
 int __wrap_comm_file_write(const struct comm_file *file, int64_t offset, const void *data,
                            int64_t bytes) {
   file_bytes += bytes;
-  return __real_comm_file_write(file, offset, data, bytes);
+  return --transfers_left == 0 ? EIO : __real_comm_file_write(file, offset, data, bytes);
 }
 
 salvo_status __wrap_comm_broadcast(struct comm *comm, void *data, int64_t bytes, int root) {
@@ -364,6 +365,29 @@ static void one_ranks_full_disk_leaves_the_old_file(void **state) {
   salvo_matrix_destroy(matrix);
 }
 
+/* The message has rank 0's path, whatever the failing rank was given. */
+static void any_transfer_may_fail_on_one_rank(void **state) {
+  (void)state;
+  const char *name = rank == 0 ? "band" : "ignored";
+  salvo_matrix *matrix = make_band(grid, small_band), *copy = NULL;
+  for (int i = 0; i < COUNT_OF(binary_formats); i++)
+    for (int reads = 0; reads < 2; reads++)
+      for (int64_t nth = 1, is_reached = true; is_reached; nth++) {
+        transfers_left = rank == ranks - 1 ? nth : 0;
+        const salvo_status status =
+            reads ? salvo_matrix_read(grid, scratch_path(0, name), NULL, &copy)
+                  : write_matrix(matrix, name, binary_formats[i]);
+        is_reached = largest(rank == ranks - 1 && transfers_left <= 0);
+        transfers_left = 0;
+        if (is_reached)
+          FAILS(status, SALVO_ERROR_IO, reads ? "band: cannot read" : "band: cannot write");
+        else
+          OK(status);
+        if (reads) salvo_matrix_destroy(copy);
+      }
+  salvo_matrix_destroy(matrix);
+}
+
 /* A file that only rank 0 sees is dealt round the ranks, which tests/faults does not reach. */
 static void any_request_for_memory_may_be_refused(void **state) {
   (void)state;
@@ -451,6 +475,7 @@ int main(void) {
                                      TEST(any_view_of_the_disk_gives_the_same_file),
                                      TEST(another_file_of_that_name_is_not_mixed_in),
                                      TEST(one_ranks_full_disk_leaves_the_old_file),
+                                     TEST(any_transfer_may_fail_on_one_rank),
                                      TEST(any_request_for_memory_may_be_refused),
                                      TEST(damage_is_judged_as_on_one_rank),
                                      TEST(a_repeated_entry_is_refused_in_either_order)};
