@@ -19,6 +19,9 @@ run 0 multiply s.mtx h.mtx --json once
 ! grep -q '^domains' out || fail "one product repaid the move"
 run 0 multiply s.mtx h.mtx --repeat 20 --json often
 grep -q '^domains' out || fail "the inputs stayed"
+grep -q "^domains *on $(value often grid_rows) x $(value often grid_cols) ranks" out || fail "the JSON has another grid"
+(($(value often messages_sent) >= 20)) || fail "the messages are not counted"
+(($(value often cannon) == 20 && $(value often reduce) == 0)) || fail "a square product was not Cannon's"
 near "$(value often frobenius)" "$(value once frobenius)" 1e-13
 (($(value often bytes_sent) < 20 * $(value once bytes_sent) / 4)) || fail "the products send too much"
 (($(value often all_bytes_sent) - $(value often bytes_sent) > $(value once all_bytes_sent) - $(value once bytes_sent))) ||

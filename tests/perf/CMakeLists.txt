@@ -13,4 +13,4 @@ add_executable(wrong_water wrong_results.c)
 target_link_libraries(wrong_water PRIVATE wrong_water_object water_matrices salvo_static)
 
 salvo_add_test(water RANKS 1 COMMAND ${here}/water.sh $<TARGET_FILE:salvo-water>
-               $<TARGET_FILE:wrong_water>)
+               $<TARGET_FILE:wrong_water> $<TARGET_FILE:salvo_command>)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# water.sh PROGRAM WRONG_PROGRAM: the water benchmark has the right matrices, and notices wrong results.
+# water.sh PROGRAM WRONG_PROGRAM SALVO: the water benchmark has the right matrices, and notices wrong results.
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 salvo=("$1")
@@ -31,6 +31,12 @@ near "$(entry xx-6 first value)" 18 1e-6
 
 run 0 1 --molecules 8 --repeat 0 xx-23 xx-4-1-1 xx-6-half
 for name in xx-23 xx-4-1-1 xx-6-half; do near "$(entry $name first value)" 5.656854249492381 1e-6; done
+
+run 0 1 --molecules 8 --write "$scratch" xx-6
+salvo=("$3")
+run 0 info "$scratch/xx-6.b.dbcsr" --json "$scratch/json"
+near "$(value "$scratch/json" trace)" 32 1e-6
+salvo=("$1")
 
 run 2 0
 run 2 1 no-such-case
