@@ -7,6 +7,8 @@ void extent_from_workload(struct problem *problem, const struct workload *load, 
   struct extent *extent = &problem->extent[axis];
   extent->local_count = own->count;
   extent->global = own->global;
+  /* No line has this number, so even an empty list gets a fingerprint of its own. */
+  extent->local_fingerprint = fingerprint_add(extent->local_fingerprint, -1);
   for (int64_t i = 0; i < own->count; i++)
     extent->local_fingerprint = fingerprint_add(extent->local_fingerprint, own->global[i]);
 }
