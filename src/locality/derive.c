@@ -23,13 +23,19 @@ static double moving_cost(const struct inventory *inventory) {
   return MOVING_COST_FACTOR * bytes / halves + (double)(inventory->comm->size * MOVING_COST_BYTES);
 }
 
+/* Relative to the largest element's square, which may be 0 or beyond the range of doubles. */
+static double molecule_filter(double eps, double largest) {
+  if (eps == 0 || largest == 0 || !isfinite(largest)) return FINEST_MOLECULE_FILTER;
+  return exp2(fmin(fmax(log2(eps) - 2 * log2(largest), log2(FINEST_MOLECULE_FILTER)),
+                   log2(COARSEST_MOLECULE_FILTER)));
+}
+
 static salvo_status find_molecules(struct deriving *d) {
   const struct derivation *request = d->request;
   double largest = 1;
   if (!request->is_relative) TRY(salvo_matrix_norm(request->matrix, SALVO_NORM_MAX, &largest));
-  const double eps = fmin(fmax(request->eps / largest / largest, FINEST_MOLECULE_FILTER),
-                          COARSEST_MOLECULE_FILTER);
-  TRY(find_joined_distribution(request->matrix, eps, &d->molecules));
+  TRY(find_joined_distribution(request->matrix, molecule_filter(request->eps, largest),
+                               &d->molecules));
   const int64_t fewest = (int64_t)FEWEST_MOLECULES_PER_RANK * d->inventory.comm->size;
   if (d->molecules && d->molecules->axis[ROWS].count < fewest) {
     salvo_distribution_destroy(d->molecules);

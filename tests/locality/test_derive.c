@@ -2,6 +2,7 @@
 #include "support/dense.h"
 #include "support/lattice.h"
 
+#include <fenv.h>
 #include <math.h>
 
 static struct effort square(const salvo_matrix *matrix, double eps, salvo_symmetry symmetry) {
@@ -165,6 +166,24 @@ static void the_forecast_is_exact_on_any_pattern(void **state) {
   }
 }
 
+static void no_scale_raises_an_exception(void **state) {
+  (void)state;
+  static const double scales[] = {0, 1e-170, 1e150};
+  salvo_context *context = new_context(&(salvo_context_options){
+      .size = sizeof(salvo_context_options), .backend = SALVO_BACKEND_CPU});
+  for (int i = 0; i < 2 * COUNT_OF(scales); i++) {
+    salvo_matrix *a = lattice_matrix(context, (struct lattice){12, 12, 2, 0.1, .atoms = {2}});
+    salvo_distribution *derived = NULL;
+    OK(salvo_matrix_scale(a, salvo_real(scales[i / 2])));
+    feclearexcept(FE_ALL_EXCEPT);
+    OK(salvo_distribution_derive(a, i % 2 ? 1e-6 : 0, &derived, NULL));
+    CHECK(!fetestexcept(FE_OVERFLOW | FE_INVALID | FE_DIVBYZERO));
+    salvo_distribution_destroy(derived);
+    salvo_matrix_destroy(a);
+  }
+  close_clean(context);
+}
+
 static void bad_arguments_are_refused(void **state) {
   (void)state;
   salvo_context *context = new_context(NULL);
@@ -193,6 +212,7 @@ int main(void) {
       cmocka_unit_test(molecules_stay_whole),
       cmocka_unit_test(the_result_is_stable),
       cmocka_unit_test(the_forecast_is_exact_on_any_pattern),
+      cmocka_unit_test(no_scale_raises_an_exception),
       cmocka_unit_test(bad_arguments_are_refused),
   };
   return RUN_TESTS(tests);
