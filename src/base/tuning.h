@@ -44,6 +44,10 @@
  */
 #define PARTIAL_SUM_IN_PANELS 2
 
+/* Partial sums go up a tree. In each level, a rank takes those of fewer than this many ranks on
+ * either side. */
+#define REDUCTION_RADIX 4
+
 /* The cutting stops earlier if a panel's rows would average fewer blocks than this. */
 #define BLOCKS_PER_ROW_AND_STEP 3
 

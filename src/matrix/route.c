@@ -5,7 +5,7 @@
 
 struct routing {
   struct exchange *exchange;
-  int reach;
+  struct vicinity vicinity;
   struct ref_list *list;
   struct block_shapes shapes;
   struct device *device; /* where the outgoing values are gathered */
@@ -77,8 +77,9 @@ static int64_t offer(const struct routing *routing, const void *outgoing, const 
   const struct comm *comm = exchange->comm;
   exchange_begin(exchange);
   for (int peer = 0; peer < comm->size; peer++) {
+    const int distance = circular_distance(peer, comm->rank, comm->size);
     exchange->with[peer].is_peer =
-        circular_distance(peer, comm->rank, comm->size) <= routing->reach;
+        distance <= routing->vicinity.reach && distance % routing->vicinity.stride == 0;
     if (starts)
       exchange->with[peer].sent = (salvo_range){starts[peer] * each, starts[peer + 1] * each};
   }
@@ -141,11 +142,11 @@ static void route(struct routing *routing) {
   routing->arrived = departed;
 }
 
-void refs_route_within(struct exchange *exchange, int reach, struct timers *timers,
+void refs_route_within(struct exchange *exchange, struct vicinity vicinity, struct timers *timers,
                        struct ref_list *list, struct block_shapes shapes) {
-  if (reach == 0) return;
+  if (vicinity.reach == 0) return;
   struct routing routing = {.exchange = exchange,
-                            .reach = reach,
+                            .vicinity = vicinity,
                             .list = list,
                             .shapes = shapes,
                             .device = list->place,
@@ -170,7 +171,7 @@ salvo_status refs_route(struct comm *comm, struct timers *timers, salvo_status s
   }
   status = keeping_failure(comm_agree_on_largest(comm, status, &reach, 1), status);
   if (status == SALVO_SUCCESS && reach > 0) {
-    refs_route_within(&exchange, (int)reach, timers, list, shapes);
+    refs_route_within(&exchange, (struct vicinity){(int)reach, 1}, timers, list, shapes);
     status = comm_agree(comm, exchange.status);
   }
   scope_close(&scope);

@@ -20,9 +20,14 @@ struct block_shapes {
 salvo_status refs_route(struct comm *comm, struct timers *timers, salvo_status status,
                         struct ref_list *list, struct block_shapes shapes);
 
-/* The same for ranks that agree on the exchange's status later. They all give one `reach`, which no
- * block's circular_distance() from its new rank exceeds. */
-void refs_route_within(struct exchange *exchange, int reach, struct timers *timers,
+/* The ranks whose circular_distance() is at most `reach`, and a multiple of `stride`. */
+struct vicinity {
+  int reach, stride;
+};
+
+/* The same for ranks that agree on the exchange's status later. They all give one vicinity, in
+ * which each block's new rank lies. */
+void refs_route_within(struct exchange *exchange, struct vicinity vicinity, struct timers *timers,
                        struct ref_list *list, struct block_shapes shapes);
 
 #endif

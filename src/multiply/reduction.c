@@ -27,11 +27,81 @@ static salvo_status list_partial_sums(struct reduction *reduction, const salvo_m
       const int32_t i = extent[ROWS].global[row],
                     j = extent[COLS].global[partial->col[blocks.begin]];
       list->refs[blocks.begin] =
-          (struct block_ref){i, j, distribution_rank(c->distribution, i, j),
-                             .offset = partial->offset[blocks.begin] * type_bytes(c->type)};
+          (struct block_ref){i, j, .offset = partial->offset[blocks.begin] * type_bytes(c->type)};
     }
   return SALVO_SUCCESS;
 }
+
+/* ---- The tree ---- */
+
+/* Each level clears one digit of a block's signed distance from its owner. */
+static void aim_at_owners(struct ref_list *list, const salvo_matrix *c, int stride) {
+  const struct comm *comm = &c->context->comm;
+  for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
+    const int owner = distribution_rank(c->distribution, ref->row, ref->col);
+    const int ahead = (owner - comm->rank + comm->size) % comm->size;
+    const int distance = ahead > comm->size / 2 ? ahead - comm->size : ahead;
+    ref->key =
+        (comm->rank + distance / stride % REDUCTION_RADIX * stride + comm->size) % comm->size;
+  }
+}
+
+static salvo_status sort_by_position(struct ref_list *list) {
+  for (int axis = COLS; axis >= ROWS; axis--) {
+    for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++)
+      ref->key = axis == ROWS ? ref->row : ref->col;
+    TRY(refs_sort_groups(list, 1, (const int64_t[]){0, list->count}));
+  }
+  return SALVO_SUCCESS;
+}
+
+static bool begins_position(const struct ref_list *list, int64_t i) {
+  return i == 0 || list->refs[i].row != list->refs[i - 1].row ||
+         list->refs[i].col != list->refs[i - 1].col;
+}
+
+/* Leaves the list one ref for each position, ready to be routed again. */
+static salvo_status add_on_the_way(struct ref_list *list, struct block_shapes shapes) {
+  const int64_t element = type_bytes(shapes.type);
+  TRY(sort_by_position(list));
+  int64_t elements = 0, kept = 0;
+  for (int64_t i = 0; i < list->count; i++)
+    if (begins_position(list, i))
+      elements += (int64_t)shapes.rows[list->refs[i].row] * shapes.cols[list->refs[i].col];
+  struct dual_buffer sums;
+  TRY(dual_create(&sums, list->pool, NULL, LABEL_WORK, elements, element));
+  for (int64_t i = 0, offset = 0; i < list->count;) {
+    const struct block_ref sum = {list->refs[i].row, list->refs[i].col, .offset = offset};
+    struct axpy axpy = {
+        .rows = shapes.rows[sum.row], .cols = shapes.cols[sum.col], .action = AXPY_SET};
+    do {
+      block_axpy(shapes.type, (char *)sums.host + offset, ref_values(list, &list->refs[i]), &axpy,
+                 salvo_real(1));
+      axpy.action = AXPY_ADD;
+    } while (++i < list->count && !begins_position(list, i));
+    list->refs[kept++] = sum;
+    offset += element * axpy.rows * axpy.cols;
+  }
+  list->count = kept;
+  dual_release(&list->received);
+  dual_release(list->stored);
+  *list->stored = sums;
+  return SALVO_SUCCESS;
+}
+
+static void send_up_the_tree(struct ref_list *list, const salvo_matrix *c,
+                             struct exchange *exchange) {
+  const struct axis *axis = c->distribution->axis;
+  const struct block_shapes shapes = {axis[ROWS].size, axis[COLS].size, c->type};
+  for (int stride = 1; stride <= exchange->comm->size / 2; stride *= REDUCTION_RADIX) {
+    if (stride > 1) EXCHANGE_TRY(exchange, add_on_the_way(list, shapes));
+    if (exchange->status == SALVO_SUCCESS) aim_at_owners(list, c, stride);
+    refs_route_within(exchange, (struct vicinity){(REDUCTION_RADIX - 1) * stride, stride},
+                      &c->context->timers, list, shapes);
+  }
+}
+
+/* ---- At the owners ---- */
 
 static void add_row(const struct reduction *reduction, const struct sparse *sum, int64_t row,
                     bool *has_value) {
@@ -83,9 +153,7 @@ void reduction_sum(struct reduction *reduction, const struct problem *whole, con
   struct scope scope = scope_open(&context->host, LABEL_WORK);
   reduction->arrived.list.pool = &context->host;
   EXCHANGE_TRY(exchange, list_partial_sums(reduction, c));
-  refs_route_within(
-      exchange, context->comm.size, &context->timers, &reduction->arrived.list,
-      (struct block_shapes){whole->extent[ROWS].size, whole->extent[COLS].size, c->type});
+  send_up_the_tree(&reduction->arrived.list, c, exchange);
   timer_start(&context->timers, TIMER_COMMIT);
   EXCHANGE_TRY(exchange, add_up(reduction, whole, c, &scope));
   timer_stop(&context->timers);

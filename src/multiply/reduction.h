@@ -1,5 +1,6 @@
 /* The second half of a schedule that reduces: each rank's partial sums go to the owners of their
- * blocks of C, which add them in the order of the ranks. */
+ * blocks of C. They are added on the way, in a tree that the ranks' numbers fix, so that no rank
+ * holds more than a few of one block. */
 #ifndef SALVO_MULTIPLY_REDUCTION_H
 #define SALVO_MULTIPLY_REDUCTION_H
 
@@ -8,8 +9,8 @@
 
 /* It starts as all zeros. */
 struct reduction {
-  struct problem problem; /* the engine's, whose C is `partial` */
-  struct storage partial, new_c;
+  struct problem problem;        /* the engine's, whose C is `partial` */
+  struct storage partial, new_c; /* the values of `partial` are the latest level's sums */
   struct merge arrived;
 };
 

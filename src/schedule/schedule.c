@@ -40,7 +40,7 @@ static void route_to_holders(const struct planning *planning, int side) {
   const int reach = planning->choice->route_reach[side];
   for (int64_t i = 0; reach > 0 && i < list->count; i++)
     list->refs[i].key = holder_rank(layout, side, &list->refs[i]);
-  refs_route_within(planning->exchange, reach, planning->input->timers, list,
+  refs_route_within(planning->exchange, (struct vicinity){reach, 1}, planning->input->timers, list,
                     (struct block_shapes){layout->cut[operand_dimension(side, ROWS)].axis->size,
                                           layout->cut[operand_dimension(side, COLS)].axis->size,
                                           planning->input->problem->type});

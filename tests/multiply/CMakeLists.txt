@@ -1,4 +1,6 @@
 salvo_add_unit_test(contracts RANKS 1 4 LARGE_RANKS 3)
+salvo_add_unit_test(reduction RANKS 2 8 LARGE_RANKS 33)
+salvo_add_unit_test(reduction ON sim RANKS 2)
 
 # The argument is the number of products.
 salvo_add_unit_test(random_products RANKS 1 ARGS 3000)
