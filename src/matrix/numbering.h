@@ -29,7 +29,7 @@ static inline void numbering_add(const struct numbering *numbering, int32_t bloc
 static inline void numbering_close(struct numbering *numbering) {
   for (int64_t i = 0; i < ceil_div(numbering->all, MEMBERS_PER_WORD); i++) {
     numbering->words[i].before = (int32_t)numbering->count;
-    numbering->count += __builtin_popcount(numbering->words[i].members);
+    numbering->count += count_bits(numbering->words[i].members);
   }
 }
 
@@ -37,7 +37,7 @@ static inline int32_t number_of(const struct numbering *numbering, int32_t membe
   if (numbering->count == numbering->all) return member;
   const struct numbering_word word = numbering->words[(uint32_t)member / MEMBERS_PER_WORD];
   return word.before +
-         __builtin_popcount(word.members & ((1U << (uint32_t)member % MEMBERS_PER_WORD) - 1));
+         (int32_t)count_bits(word.members & ((1U << (uint32_t)member % MEMBERS_PER_WORD) - 1));
 }
 
 /* Writes the members, by their numbers. */

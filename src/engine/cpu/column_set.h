@@ -38,14 +38,6 @@ static inline uint64_t keep_stored(const struct job *job, int64_t row, int64_t w
   return bits;
 }
 
-/* __builtin_popcountll() would be a library call, as not every x86 processor has the instruction.
- */
-static inline int64_t count_bits(uint64_t bits) {
-  const uint64_t pairs = bits - (bits >> 1 & UINT64_MAX / 3);
-  const uint64_t nibbles = (pairs & UINT64_MAX / 5) + (pairs >> 2 & UINT64_MAX / 5);
-  return (int64_t)(((nibbles + (nibbles >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56);
-}
-
 static inline int take_lowest(uint64_t *bits) {
   const int lowest = __builtin_ctzll(*bits);
   *bits &= *bits - 1;
