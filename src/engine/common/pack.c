@@ -19,6 +19,10 @@ static int64_t offset_at(struct packing_list list, int64_t i) {
                     : list.delivery->offset + list.delivery->picks[i].offset;
 }
 
+static inline int64_t element_count(struct packing_list list) {
+  return list.panel ? list.panel->elements : list.delivery->elements;
+}
+
 /* A queue of axpys reads from one array, so each home takes a pass. */
 static void pack_from(enum home home, const struct problem *problem, int side,
                       const struct ref_list *sources, struct packing_list list,
@@ -26,14 +30,13 @@ static void pack_from(enum home home, const struct problem *problem, int side,
   const struct extent *outer = &problem->extent[outer_dimension(side)];
   const struct extent *inner = &problem->extent[INNER];
   const int64_t element = type_bytes(problem->type), count = block_count(list);
-  const int64_t elements = list.panel ? list.panel->elements : list.delivery->elements;
   const int form = (int)panel_form(problem, side);
   const bool inner_is_rows = side == SIDE_B && form == SALVO_OP_NONE;
   const struct axpy_queue queue =
       axpy_queue_open(place, problem->type, to, refs_memory(sources, home, place),
                       side == SIDE_A ? salvo_real(1) : problem->alpha);
 #pragma omp parallel for schedule(guided)                                                          \
-    num_threads(queue.threads) if (elements * element >= PARALLEL_BYTES)
+    num_threads(queue.threads) if (element_count(list) * element >= PARALLEL_BYTES)
   for (int64_t i = 0; i < count; i++) {
     const struct block_ref *source = source_at(sources, list, i);
     if (source->home != home) continue;
