@@ -316,7 +316,7 @@ static void write_case(const struct bench *bench, const struct test_case *test) 
   const salvo_write_options options = {.size = sizeof options, .format = SALVO_FORMAT_DBCSR};
   struct problem problem;
   open_problem(bench, test, &problem);
-  for (char letter = 'a'; letter <= 'b'; letter++) {
+  for (int letter = 'a'; letter <= 'b'; letter++) {
     char path[FILENAME_MAX];
     snprintf(path, sizeof path, "%s/%s.%c.dbcsr", bench->folder, test->name, letter);
     require(salvo_matrix_write(letter == 'a' ? problem.a : problem.b, path, &options));

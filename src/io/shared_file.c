@@ -38,8 +38,8 @@ static uint64_t identify(int descriptor) {
                            (int64_t)info.st_ino, info.st_size,
                            info.st_mtim.tv_sec,  info.st_mtim.tv_nsec,
                            info.st_ctim.tv_sec,  info.st_ctim.tv_nsec};
-  uint64_t identity = fingerprint_bytes(0, marks, sizeof marks);
-  identity = fingerprint_bytes(identity, host, (int64_t)strlen(host));
+  uint64_t identity = fingerprint_bytes(0, host, sizeof host);
+  for (int i = 0; i < COUNT_OF(marks); i++) identity = fingerprint_add(identity, marks[i]);
   return fingerprint_bytes(identity, start, bytes) | 1;
 }
 

@@ -183,9 +183,10 @@ static salvo_status tabulate_owners(struct axis_tables *tables, const int32_t *o
 static salvo_status take_owners(const salvo_grid *grid, int which, const int32_t *owner,
                                 struct axis *axis, struct scope *scratch) {
   int64_t *per_hand = SCOPE_NEW(scratch, int64_t, grid->period);
-  int32_t *dealt = owner ? NULL : SCOPE_NEW(scratch, int32_t, axis->count);
   TRY(scratch->status);
-  if (dealt) {
+  if (!owner) {
+    int32_t *dealt = SCOPE_NEW(scratch, int32_t, axis->count);
+    if (!dealt) return scratch->status;
     const int starts = which == ROWS ? grid->size[ROWS] * grid->size[COLS] / grid->period : 1;
     deal_blocks(axis, grid->size[which], grid->period, starts, per_hand, dealt);
     owner = dealt;

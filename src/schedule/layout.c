@@ -58,12 +58,12 @@ bool layout_init(struct layout *layout, const struct schedule_input *input, enum
  * cut alike, so that all owners take part in each run. */
 static int64_t run_of(const struct layout *layout, int32_t k, int64_t runs) {
   const struct cut *inner = &layout->cut[INNER];
+  if (runs == 1) return 0;
   const struct axis *shared = NULL;
   for (const struct holders *holders = layout->holders; holders < layout->holders + SIDES;
        holders++)
     if (holders->axis && !holders->is_by_outer) shared = holders->axis;
-  if (inner->parts > 1) shared = inner->axis;
-  if (runs == 1) return 0;
+  if (inner->parts > 1) return inner->axis->local[k] * runs / inner->axis->most_local;
   if (shared) return shared->local[k] * runs / shared->most_local;
   return inner->axis->first[k] / (axis_elements(inner->axis) / runs + 1);
 }

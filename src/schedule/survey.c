@@ -147,7 +147,9 @@ static struct slicing choose_slicing(const struct survey *survey,
 salvo_status survey_choose(const struct schedule_input *input, salvo_status status,
                            struct choice *choice) {
   struct comm *comm = input->comm;
-  struct survey survey = {.most = {status != SALVO_SUCCESS, !input->allows_singles, input->flag}};
+  struct survey survey = {.most = {.has_failed = status != SALVO_SUCCESS,
+                                   .forbids_singles = !input->allows_singles,
+                                   .flag = input->flag}};
   struct layout layouts[LAYOUTS];
   bool is_candidate[LAYOUTS];
   for (enum kept kept = 0; kept < LAYOUTS; kept++) {

@@ -13,9 +13,8 @@ static bool joins_blocks(const struct solver *solver) {
 }
 
 static int64_t stored_bytes(const salvo_matrix *matrix) {
-  return matrix ? matrix->storage.elements * type_bytes(matrix->type) +
-                      matrix->storage.blocks * SIZEOF(struct block_ref)
-                : 0;
+  return matrix->storage.elements * type_bytes(matrix->type) +
+         matrix->storage.blocks * SIZEOF(struct block_ref);
 }
 
 /* The request's matrix stores `bytes` on all ranks, and a move would take `moved` in all. Gives
@@ -73,7 +72,7 @@ static salvo_status find_for_inputs(struct solver *solver, struct derivation req
                                     salvo_distribution **better) {
   enum { PATTERN, MOVED };
   int64_t bytes[] = {[PATTERN] = stored_bytes(request.matrix), [MOVED] = 0};
-  for (int i = 0; i < count; i++) bytes[MOVED] += stored_bytes(*inputs[i]);
+  for (int i = 0; i < count; i++) bytes[MOVED] += *inputs[i] ? stored_bytes(*inputs[i]) : 0;
   TRY(comm_reduce_integers(&solver->context->comm, REDUCE_SUM, bytes, COUNT_OF(bytes)));
   /* The result goes back. */
   return find_owners(solver, request, bytes[PATTERN], bytes[MOVED] + bytes[PATTERN], better);

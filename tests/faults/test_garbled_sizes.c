@@ -5,7 +5,7 @@
 
 #define GARBLED_SIZE ((int64_t)1 << 48)
 
-static enum { NOTHING, NOTICES, MANIFESTS } garbles;
+static enum garbling { NOTHING, NOTICES, MANIFESTS } garbles;
 static bool is_victim;
 static int64_t word; /* of a manifest */
 static int64_t countdown, garbage;
@@ -57,8 +57,8 @@ static struct stage open_stage(void) {
   return stage;
 }
 
-static void expect_caught(salvo_status (*call)(const struct stage *), int what, int64_t nth,
-                          int64_t size, const char *words) {
+static void expect_caught(salvo_status (*call)(const struct stage *), enum garbling what,
+                          int64_t nth, int64_t size, const char *words) {
   for (int sign = -1; sign <= 1; sign += 2) {
     struct stage stage = open_stage();
     garbles = what;
