@@ -17,9 +17,7 @@ void delivery_narrow(const struct delivery *delivery, salvo_type type, void *buf
   const any_double *doubles = first_single(delivery, type, buffer);
   any_float *floats = first_single(delivery, type, buffer);
   for (int64_t begin = 0, end = 1; begin < count; begin = end, end = min64(2 * end, count)) {
-#pragma omp parallel for simd schedule(static) if (parallel                                        \
-                                                   : end - begin >=                                \
-                                                         PARALLEL_BYTES / SIZEOF(double))
+#pragma omp parallel for schedule(static) if (end - begin >= PARALLEL_BYTES / SIZEOF(double))
     for (int64_t i = begin; i < end; i++) floats[i] = (float)doubles[i];
   }
 }
@@ -29,9 +27,7 @@ void delivery_widen(const struct delivery *delivery, salvo_type type, void *buff
   const any_float *floats = first_single(delivery, type, buffer);
   for (int64_t end = delivery->singles * type_parts(type), begin = 0; end > 0; end = begin) {
     begin = end > 1 ? ceil_div(end, 2) : 0;
-#pragma omp parallel for simd schedule(static) if (parallel                                        \
-                                                   : end - begin >=                                \
-                                                         PARALLEL_BYTES / SIZEOF(double))
+#pragma omp parallel for schedule(static) if (end - begin >= PARALLEL_BYTES / SIZEOF(double))
     for (int64_t i = begin; i < end; i++) doubles[i] = (double)floats[i];
   }
 }
