@@ -32,14 +32,9 @@ static salvo_status list_upper_blocks(struct dbcsr_writer *writer, struct scope 
   TRY(scope->status);
   TRY(matrix_list_blocks(matrix, (struct listing){0}, list));
   if (matrix->symmetry == SALVO_GENERAL) return SALVO_SUCCESS;
-  for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++) {
+  for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++)
     if (ref->row > ref->col) *ref = ref_in_form(*ref, matrix_mirror_form(matrix));
-    ref->key = ref->col;
-  }
-  const int64_t all[] = {0, list->count};
-  TRY(refs_sort_groups(list, 1, all));
-  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].row;
-  return refs_sort_groups(list, 1, all);
+  return refs_sort_by_position(list);
 }
 
 static void write_header(const salvo_matrix *matrix, struct ordered_writer *out) {

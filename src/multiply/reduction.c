@@ -46,15 +46,6 @@ static void aim_at_owners(struct ref_list *list, const salvo_matrix *c, int stri
   }
 }
 
-static salvo_status sort_by_position(struct ref_list *list) {
-  for (int axis = COLS; axis >= ROWS; axis--) {
-    for (struct block_ref *ref = list->refs; ref < list->refs + list->count; ref++)
-      ref->key = axis == ROWS ? ref->row : ref->col;
-    TRY(refs_sort_groups(list, 1, (const int64_t[]){0, list->count}));
-  }
-  return SALVO_SUCCESS;
-}
-
 static bool begins_position(const struct ref_list *list, int64_t i) {
   return i == 0 || list->refs[i].row != list->refs[i - 1].row ||
          list->refs[i].col != list->refs[i - 1].col;
@@ -63,7 +54,7 @@ static bool begins_position(const struct ref_list *list, int64_t i) {
 /* Leaves the list one ref for each position, ready to be routed again. */
 static salvo_status add_on_the_way(struct ref_list *list, struct block_shapes shapes) {
   const int64_t element = type_bytes(shapes.type);
-  TRY(sort_by_position(list));
+  TRY(refs_sort_by_position(list));
   int64_t elements = 0, kept = 0;
   for (int64_t i = 0; i < list->count; i++)
     if (begins_position(list, i))

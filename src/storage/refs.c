@@ -105,3 +105,11 @@ salvo_status refs_sort_each(struct ref_list *list, int64_t groups, const int64_t
   host_free(list->pool, spare);
   return SALVO_SUCCESS;
 }
+
+salvo_status refs_sort_by_position(struct ref_list *list) {
+  const int64_t all[] = {0, list->count};
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].col;
+  TRY(refs_sort_groups(list, 1, all));
+  for (int64_t i = 0; i < list->count; i++) list->refs[i].key = list->refs[i].row;
+  return refs_sort_groups(list, 1, all);
+}

@@ -50,4 +50,7 @@ static inline salvo_status refs_sort_groups(struct ref_list *list, int64_t group
   return refs_sort_each(list, groups, start, (struct group_visitor){0});
 }
 
+/* Sorts the whole list stably by row, and then by column. It overwrites the keys. */
+salvo_status refs_sort_by_position(struct ref_list *list);
+
 #endif
