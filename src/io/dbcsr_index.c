@@ -72,8 +72,8 @@ static salvo_status add_block(struct walk *walk, int32_t col, int32_t offset) {
   if (first < 0 || first + elements > (*walk->counts)[ELEMENTS]) return refuse_place(reader, place);
   const int64_t element = walk->before[ELEMENTS] + first;
   place.at = (reader->data_at + element * element_bytes(reader)) * (offset < 0 ? -1 : 1);
-  mail_add(walk->places, (int)(element / even_share(reader->comm, reader->total[ELEMENTS])), &place,
-           sizeof place);
+  mail_add(walk->places, (int)(element / items_per_rank(reader->comm, reader->total[ELEMENTS])),
+           &place, sizeof place);
   return SALVO_SUCCESS;
 }
 

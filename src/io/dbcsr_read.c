@@ -68,7 +68,7 @@ static struct block_ref ref_to(const salvo_matrix *matrix, struct place place, c
 /* Collective, but the result is this rank's. A piece has one block at least, if any is left. */
 static salvo_status read_piece(struct dbcsr_reader *reader, struct share *share,
                                struct ref_list *list) {
-  const int64_t even = even_share(reader->comm, reader->end - reader->data_at),
+  const int64_t even = items_per_rank(reader->comm, reader->end - reader->data_at),
                 most = min64(LARGEST_PIECE_BYTES, max64(SMALLEST_PIECE_BYTES, even / PIECES));
   const int64_t first = share->next,
                 begin = first < share->count ? begin_of(share->places[first]) : 0;

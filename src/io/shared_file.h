@@ -17,13 +17,13 @@ salvo_status share_output(struct comm_file *file, struct comm *comm, struct outp
  * as a message holds it. */
 salvo_status share_path(struct comm *comm, const char **path, char copy[MESSAGE_BYTES]);
 
-/* When a file's items are split evenly, item i goes to rank i / even_share(). */
-static inline int64_t even_share(const struct comm *comm, int64_t items) {
+/* When a file's items are split evenly, item i goes to rank i / items_per_rank(). */
+static inline int64_t items_per_rank(const struct comm *comm, int64_t items) {
   return ceil_div(items, comm->size);
 }
 
 static inline salvo_range own_share(const struct comm *comm, int64_t items) {
-  const int64_t share = even_share(comm, items);
+  const int64_t share = items_per_rank(comm, items);
   return (salvo_range){min64(items, share * comm->rank), min64(items, share * (comm->rank + 1))};
 }
 
