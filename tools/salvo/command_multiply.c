@@ -2,11 +2,10 @@
 
 static enum outcome create_result(struct run *run) {
   const struct facts a = inspect(run->a), b = inspect(run->b);
-  salvo_distribution *distribution = a.info.distribution;
-  if (b.info.distribution != distribution)
-    CALL(salvo_distribution_create(a.layout.grid, a.layout.block_rows, b.layout.block_cols,
-                                   a.layout.row_sizes, b.layout.col_sizes, a.layout.row_owners,
-                                   b.layout.col_owners, &distribution));
+  salvo_distribution *distribution = NULL;
+  CALL(salvo_distribution_create(a.layout.grid, a.layout.block_rows, b.layout.block_cols,
+                                 a.layout.row_sizes, b.layout.col_sizes, a.layout.row_owners,
+                                 b.layout.col_owners, &distribution));
   const salvo_symmetry symmetry = run->arguments.symmetric ? SALVO_HERMITIAN : SALVO_GENERAL;
   return outcome_of(salvo_matrix_create(distribution, "C", a.info.type, symmetry, &run->c));
 }
