@@ -65,6 +65,16 @@ if(SALVO_WITH_DBCSR)
   get_target_property(adapter_dependencies salvo_dbcsr SALVO_EXTERNAL_LIBRARIES)
   salvo_install_pkg_config(salvo-dbcsr dbcsr ${module_directory}
     LIBS [[${libdir}/libsalvo_dbcsr.a]] ${adapter_dependencies} REQUIRES salvo)
+  if(TARGET salvo_wrap)
+    install(TARGETS salvo_wrap COMPONENT dbcsr)
+    get_target_property(dbcsr_flags salvo_wrap SALVO_DBCSR_FLAGS)
+    get_target_property(cp2k_flags salvo_wrap SALVO_CP2K_FLAGS)
+    salvo_install_pkg_config(salvo-wrap dbcsr ${module_directory} LIBS ${dbcsr_flags}
+      [[${libdir}/libsalvo_wrap.a ${libdir}/libsalvo_dbcsr.a]] ${adapter_dependencies}
+      REQUIRES salvo-static)
+    salvo_install_pkg_config(salvo-wrap-cp2k dbcsr ${module_directory} LIBS ${cp2k_flags}
+      REQUIRES salvo-wrap)
+  endif()
   if(TARGET salvo_preload)
     salvo_set_run_path(salvo_preload)
     install(TARGETS salvo_preload COMPONENT dbcsr DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -579,6 +579,27 @@ SALVO_API salvo_status salvo_matrix_from_csr(salvo_matrix *matrix, salvo_range r
                                              const int64_t *row_start, const int64_t *cols,
                                              const void *values);
 
+/* Lists of blocks, which are much faster than single blocks. They keep blocks of zeros. */
+typedef struct salvo_listed_block {
+  int32_t row, col;
+  void *values;
+} salvo_listed_block;
+
+/* Lists this rank's blocks, as salvo_matrix_block_at() gives them with SALVO_READ. `capacity` must
+ * be at least local_blocks. This call is local, and concurrent. */
+SALVO_API salvo_status salvo_matrix_list_blocks(const salvo_matrix *matrix, int64_t capacity,
+                                                salvo_listed_block *blocks);
+
+/* Any rank may list any block, in any order, but each is listed once in all; with a symmetry, under
+ * either name. NULL values are zeros. Diagonal blocks are checked like accumulated ones.
+ *
+ * It is fastest when each rank lists the blocks that it stores, in their order. If their values
+ * also follow each other in memory, a nonzero `may_borrow` lets the matrix keep them there. That
+ * memory is then the matrix's, to read and to change, until it is cleared, destroyed or given
+ * another list. salvo_matrix_swap() hands it on. */
+SALVO_API salvo_status salvo_matrix_from_blocks(salvo_matrix *matrix, int64_t count,
+                                                const salvo_listed_block *blocks, int may_borrow);
+
 /* ---- Solvers ----
  *
  * The rules for operations apply, and all are Device. They take double and complex double matrices
@@ -632,7 +653,7 @@ typedef struct salvo_solver_result {
   double eps; /* the filter of the last attempt, which may be finer than the option */
 } salvo_solver_result;
 
-/* In all five, `options` and `result` may be NULL. */
+/* In all six, `options` and `result` may be NULL. */
 
 /* Bounds that enclose a Hermitian matrix's spectrum, in `lowest` and `highest`. They lie within the
  * tolerance of its ends, or further out if max_iterations ends the work after the extreme Ritz
@@ -640,6 +661,13 @@ typedef struct salvo_solver_result {
 SALVO_API salvo_status salvo_spectral_bounds(const salvo_matrix *a,
                                              const salvo_solver_options *options,
                                              salvo_solver_result *result);
+
+/* Quick estimates of those ends, from inside: the extreme Ritz values. `residual` is the larger of
+ * their residuals, and an eigenvalue lies that near to each. It and the tolerance, which is 1e-3 by
+ * default, are in the matrix's own units. */
+SALVO_API salvo_status salvo_spectral_estimate(const salvo_matrix *a,
+                                               const salvo_solver_options *options,
+                                               salvo_solver_result *result);
 
 /* A^(1/2) and A^(-1/2) of a positive definite matrix, by Newton-Schulz. Either result may be NULL.
  * The residual is that of A^(-1/2) A A^(-1/2) - I. */

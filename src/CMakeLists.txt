@@ -17,9 +17,9 @@ add_library(salvo_core OBJECT
   schedule/arrivals.c schedule/deliveries.c schedule/layout.c schedule/panels.c schedule/requests.c
   schedule/schedule.c schedule/survey.c schedule/thresholds.c
   multiply/arguments.c multiply/columns.c multiply/multiply.c multiply/operands.c multiply/reduction.c
-  ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c ops/joining.c
-  ops/multiply_vector.c ops/norms.c ops/operation.c ops/reblock.c ops/rows.c ops/scale.c ops/scratch.c
-  ops/sums.c ops/update.c ops/vector.c
+  ops/block_list.c ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c
+  ops/joining.c ops/multiply_vector.c ops/norms.c ops/operation.c ops/reblock.c ops/rows.c ops/scale.c
+  ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   locality/bisection.c locality/clusters.c locality/derive.c locality/domains.c locality/forecast.c
   locality/inventory.c locality/search.c
   solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c

@@ -90,6 +90,13 @@ static bool read_mixed_precision(const char *text, struct settings *settings) {
   return index == SALVO_AUTO || index == SALVO_OFF;
 }
 
+/* The DBCSR adapter reads this one itself. */
+static bool check_cp2k(const char *text, struct settings *settings) {
+  (void)settings;
+  const int index = find_word(text, switches, COUNT_OF(switches));
+  return index == SALVO_AUTO || index == SALVO_OFF;
+}
+
 static bool read_device(const char *text, struct settings *settings) {
   int64_t number = 0;
   if (!parse_integer(text, &number) || number < 0 || number > INT32_MAX) return false;
@@ -154,6 +161,7 @@ static const struct variable {
     {"SALVO_DEVICE_LIMIT", read_device_limit, BYTES},
     {"SALVO_KERNEL_CACHE", read_kernel_cache, "off, or a folder's path, as in ./cache"},
     {"SALVO_REPORT", read_report, "off, stdout, stderr or a path, as in ./report"},
+    {"SALVO_CP2K_ROUTINES", check_cp2k, "auto or off"},
 };
 
 static salvo_status read_variable(const struct variable *variable, struct settings *settings) {

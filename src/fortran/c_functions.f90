@@ -406,6 +406,31 @@ module salvo_c_functions
       type(*), intent(in) :: values(*)
     end function
 
+    integer(c_int) function c_matrix_list_blocks(matrix, capacity, blocks) &
+        bind(C, name='salvo_matrix_list_blocks')
+      import
+      type(c_ptr), value :: matrix
+      integer(c_int64_t), value :: capacity
+      type(c_listed_block), intent(out) :: blocks(*)
+    end function
+
+    integer(c_int) function c_matrix_from_blocks(matrix, count, blocks, may_borrow) &
+        bind(C, name='salvo_matrix_from_blocks')
+      import
+      type(c_ptr), value :: matrix
+      integer(c_int64_t), value :: count
+      type(c_listed_block), intent(in) :: blocks(*)
+      integer(c_int), value :: may_borrow
+    end function
+
+    integer(c_int) function c_spectral_estimate(a, options, result) &
+        bind(C, name='salvo_spectral_estimate')
+      import
+      type(c_ptr), value :: a
+      type(c_solver_options), intent(in) :: options
+      type(c_solver_result), intent(inout) :: result
+    end function
+
     integer(c_int) function c_spectral_bounds(a, options, result) &
         bind(C, name='salvo_spectral_bounds')
       import

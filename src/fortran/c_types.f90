@@ -74,6 +74,11 @@ module salvo_c_types
     type(c_ptr) :: grid
   end type
 
+  type, bind(C) :: c_listed_block
+    integer(c_int32_t) :: row, col
+    type(c_ptr) :: values
+  end type
+
   type, bind(C) :: c_progress
     integer(c_size_t) :: size
     type(c_ptr) :: stage

@@ -10,7 +10,7 @@ module salvo_checks
   implicit none
   private
   public :: description, described, described_as, is_position, is_block, agreed_on_array
-  public :: agreed_on_layout, agreed_on_rows, starts_problem, agreed_on_allocation
+  public :: agreed_on_layout, agreed_on_rows, starts_problem, agreed_on_allocation, agreed_on_list
 
   type :: description
     type(c_matrix_info) :: matrix
@@ -198,6 +198,38 @@ contains
       problem = '`row_start` counts '//decimal(row_start(starts) - 1) &
                 //' entries, but `cols` or `values` has only '//decimal(entries)
     end if
+  end function
+
+  ! Whether these are positions in the matrix, whose blocks have so many elements in all.
+  logical function agreed_on_list(matrix, type, rows, cols, elements, row_sizes, col_sizes, stat)
+    type(c_ptr), intent(in) :: matrix
+    integer(c_int), intent(in) :: type
+    integer, intent(in) :: rows(:), cols(:)
+    integer(c_int64_t), intent(in) :: elements
+    integer(c_int32_t), pointer, intent(out) :: row_sizes(:), col_sizes(:)
+    integer, intent(out), optional :: stat
+    type(description) :: its
+    character(PROBLEM_LENGTH) :: problem
+    integer(c_int64_t) :: i, needed
+    integer :: refusal
+    agreed_on_list = described(matrix, its, stat)
+    if (.not. agreed_on_list) return
+    call c_f_pointer(its%distribution%row_sizes, row_sizes, [its%distribution%block_rows])
+    call c_f_pointer(its%distribution%col_sizes, col_sizes, [its%distribution%block_cols])
+    problem = type_problem(its, type)
+    if (size(rows, kind=c_int64_t) /= size(cols, kind=c_int64_t)) &
+      problem = '`rows` and `cols` differ in size'
+    needed = 0
+    do i = 1, size(rows, kind=c_int64_t)
+      if (problem /= '') exit
+      if (is_position(its, rows(i), cols(i), refusal)) then
+        needed = needed + int(row_sizes(rows(i)), c_int64_t)*col_sizes(cols(i))
+      else
+        problem = salvo_error_message()
+      end if
+    end do
+    if (problem == '' .and. elements /= needed) problem = shape_problem(its, [elements], [needed])
+    agreed_on_list = agreed(its%distribution%grid, problem, stat)
   end function
 
   ! `failure` is the `stat` of allocating that many entries.

@@ -7,7 +7,7 @@ module salvo_errors
   use salvo_strings
   implicit none
   private
-  public :: salvo_error_message, PROBLEM_LENGTH, conclude, succeeded, refuse, agreed
+  public :: salvo_error_message, PROBLEM_LENGTH, conclude, succeeded, fail, refuse, agreed
 
   ! A `problem` is what this layer finds wrong with a call's arguments, and blank if nothing is.
   integer, parameter :: PROBLEM_LENGTH = 512

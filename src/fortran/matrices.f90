@@ -13,7 +13,7 @@ module salvo_matrices
   public :: salvo_matrix_create, salvo_matrix_create_like, salvo_matrix_destroy, salvo_matrix_clear
   public :: salvo_matrix_get_info, salvo_matrix_place, salvo_matrix_block_owner
   public :: salvo_matrix_reserve_block, salvo_matrix_assemble, salvo_matrix_trust_symmetry
-  public :: find_by_position, find_by_index
+  public :: salvo_matrix_list_blocks, find_by_position, find_by_index
 
   type :: salvo_matrix
     type(c_ptr) :: handle = c_null_ptr
@@ -129,6 +129,25 @@ contains
     type(salvo_matrix), intent(in) :: matrix
     integer, intent(out), optional :: stat
     call conclude(c_matrix_assemble(matrix%handle), stat)
+  end subroutine
+
+  subroutine salvo_matrix_list_blocks(matrix, rows, cols, stat)
+    type(salvo_matrix), intent(in) :: matrix
+    integer, allocatable, intent(out) :: rows(:), cols(:)
+    integer, intent(out), optional :: stat
+    type(c_matrix_info) :: info
+    type(c_listed_block), allocatable :: blocks(:)
+    integer :: failure
+    if (.not. succeeded(c_matrix_get_info(matrix%handle, info), stat)) return
+    associate (count => info%local_blocks)
+      allocate (blocks(count), rows(count), cols(count), stat=failure)
+      if (failure /= 0) then
+        call fail(SALVO_ERROR_MEMORY, 'there is no memory for '//decimal(count)//' entries', stat)
+      else if (succeeded(c_matrix_list_blocks(matrix%handle, count, blocks), stat)) then
+        rows(:) = blocks%row + 1
+        cols(:) = blocks%col + 1
+      end if
+    end associate
   end subroutine
 
   ! Nothing keeps a caller from writing through a Fortran pointer, so that is assumed by default.

@@ -7,7 +7,8 @@ module salvo_solvers
   implicit none
   private
   public :: salvo_progress, salvo_progress_callback, salvo_solver_result
-  public :: salvo_spectral_bounds, salvo_sqrt, salvo_inverse, salvo_sign, salvo_density_matrix
+  public :: salvo_spectral_bounds, salvo_spectral_estimate, salvo_sqrt, salvo_inverse, salvo_sign
+  public :: salvo_density_matrix
 
   type :: salvo_progress
     integer :: iteration
@@ -97,6 +98,20 @@ contains
     integer(c_int) :: status
     call prepare(this, tolerance=tolerance, max_iterations=max_iterations, on_progress=on_progress)
     status = c_spectral_bounds(a%handle, this%options, this%result)
+    call finish(status, this%result, result, stat)
+  end subroutine
+
+  subroutine salvo_spectral_estimate(a, result, tolerance, max_iterations, on_progress, stat)
+    type(salvo_matrix), intent(in) :: a
+    type(salvo_solver_result), intent(out) :: result
+    real(c_double), intent(in), optional :: tolerance
+    integer, intent(in), optional :: max_iterations
+    procedure(salvo_progress_callback), optional :: on_progress
+    integer, intent(out), optional :: stat
+    type(solver_call), target :: this
+    integer(c_int) :: status
+    call prepare(this, tolerance=tolerance, max_iterations=max_iterations, on_progress=on_progress)
+    status = c_spectral_estimate(a%handle, this%options, this%result)
     call finish(status, this%result, result, stat)
   end subroutine
 

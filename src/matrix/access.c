@@ -2,7 +2,7 @@
 #include "matrix/residence.h"
 #include "matrix/symmetry.h"
 
-static salvo_status check_position(const salvo_matrix *matrix, int64_t row, int64_t col) {
+salvo_status matrix_check_position(const salvo_matrix *matrix, int64_t row, int64_t col) {
   const struct axis *axis = matrix->distribution->axis;
   if (row < 0 || row >= axis[ROWS].count || col < 0 || col >= axis[COLS].count)
     return FAIL(SALVO_ERROR_ARGUMENT,
@@ -26,7 +26,7 @@ salvo_status salvo_matrix_block_owner(const salvo_matrix *matrix, int64_t row, i
                                       int *rank) {
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(rank);
-  TRY(check_position(matrix, row, col));
+  TRY(matrix_check_position(matrix, row, col));
   find_stored(matrix, &row, &col);
   *rank = distribution_rank(matrix->distribution, row, col);
   return SALVO_SUCCESS;
@@ -35,7 +35,7 @@ salvo_status salvo_matrix_block_owner(const salvo_matrix *matrix, int64_t row, i
 static salvo_status enqueue(salvo_matrix *matrix, int64_t row, int64_t col, enum change change,
                             const void *values) {
   TRY(matrix_check_not_lost(matrix));
-  TRY(check_position(matrix, row, col));
+  TRY(matrix_check_position(matrix, row, col));
   const struct axis *axis = matrix->distribution->axis;
   const int64_t bytes = change == CHANGE_RESERVE ? 0
                                                  : type_bytes(matrix->type) * axis[ROWS].size[row] *
@@ -117,7 +117,7 @@ salvo_status salvo_matrix_get_block(salvo_matrix *matrix, int64_t row, int64_t c
   REQUIRE_POINTER(matrix);
   REQUIRE_POINTER(block);
   TRY(gain_access(matrix, access));
-  TRY(check_position(matrix, row, col));
+  TRY(matrix_check_position(matrix, row, col));
   *block = describe(matrix, row, col);
   const int form = find_stored(matrix, &row, &col);
   block->op = form & SALVO_OP_CONJUGATE_TRANSPOSE;

@@ -29,6 +29,7 @@ static inline struct argument matrix_argument(const char *name, const salvo_matr
 }
 
 salvo_status matrix_check_not_lost(const salvo_matrix *matrix);
+salvo_status matrix_check_position(const salvo_matrix *matrix, int64_t row, int64_t col);
 
 /* For calls that take the matrix as a whole: it must not be lost, and have nothing queued. */
 salvo_status matrix_check_assembled(const salvo_matrix *matrix);

@@ -11,8 +11,22 @@ salvo_status dual_create(struct dual_buffer *dual, struct pool *host_pool, struc
   return dual->host ? SALVO_SUCCESS : SALVO_ERROR_MEMORY;
 }
 
+void dual_borrow(struct dual_buffer *dual, struct pool *host_pool, void *host, int64_t bytes) {
+  *dual = (struct dual_buffer){.host = host,
+                               .bytes = bytes,
+                               .label = LABEL_VALUES,
+                               .is_borrowed = true,
+                               .host_pool = host_pool};
+}
+
+static void release_host(struct dual_buffer *dual) {
+  if (!dual->is_borrowed) host_free(dual->host_pool, dual->host);
+  dual->host = NULL;
+  dual->is_borrowed = false;
+}
+
 void dual_release(struct dual_buffer *dual) {
-  host_free(dual->host_pool, dual->host);
+  release_host(dual);
   if (dual->device) pool_release(&dual->owner->pool, dual->device);
   *dual = (struct dual_buffer){0};
 }
@@ -42,8 +56,7 @@ salvo_status dual_bring(struct dual_buffer *dual, struct device *place) {
 
 void dual_keep_only(struct dual_buffer *dual, const struct device *place) {
   if (place) {
-    host_free(dual->host_pool, dual->host);
-    dual->host = NULL;
+    release_host(dual);
   } else if (dual->device) {
     pool_release(&dual->owner->pool, dual->device);
     __atomic_store_n(&dual->device, NULL, __ATOMIC_RELEASE);
@@ -52,6 +65,6 @@ void dual_keep_only(struct dual_buffer *dual, const struct device *place) {
 
 void dual_shrink(struct dual_buffer *dual, int64_t bytes) {
   dual->bytes = bytes;
-  if (dual->host) host_shrink(dual->host_pool, dual->host, bytes);
+  if (dual->host && !dual->is_borrowed) host_shrink(dual->host_pool, dual->host, bytes);
   if (dual->device) pool_shrink(&dual->owner->pool, dual->device, bytes);
 }

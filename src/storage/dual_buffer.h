@@ -10,6 +10,7 @@ struct dual_buffer {
   struct region *device;
   int64_t bytes;
   enum label label;
+  bool is_borrowed; /* `host` is the caller's memory */
   struct pool *host_pool;
   struct device *owner; /* of the `device` region */
 };
@@ -18,6 +19,8 @@ struct dual_buffer {
 
 salvo_status dual_create(struct dual_buffer *dual, struct pool *host_pool, struct device *place,
                          enum label label, int64_t count, int64_t each);
+/* A matrix's values, in memory that stays the caller's. */
+void dual_borrow(struct dual_buffer *dual, struct pool *host_pool, void *host, int64_t bytes);
 void dual_release(struct dual_buffer *dual);
 
 /* Makes sure that the place has a copy. */

@@ -7,7 +7,7 @@ program test_adapter
   use salvo, only: SALVO_DOUBLE
   use salvo_dbcsr
   use salvo_dbcsr_request
-  use salvo_dbcsr_sharing
+  use salvo_dbcsr_insides
   use support, only: c_int64_t, dp, expect
   use test_products
   implicit none

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* This state is global, as dbcsr_multiply has no argument that could carry it. DBCSR is called by
- * one thread at a time. */
+/* This state is global, like the tally. */
 static struct group *groups, *latest;
-static const char *default_destination = "off";
+static bool reports_by_default;
+static int (*hosts_device)(void);
 
 static int on_finalize(MPI_Comm comm, int key, void *value, void *state) {
   (void)comm, (void)key, (void)value, (void)state;
@@ -37,9 +37,13 @@ static struct group *open_group(MPI_Comm comm) {
   MPI_Comm_dup(comm, &group->comm);
   MPI_Comm_rank(comm, &group->rank);
   MPI_Comm_size(comm, &group->ranks);
-  const salvo_context_options options = {.size = sizeof options, .report = default_destination};
-  if (group_check(group, salvo_context_create_mpi(MPI_Comm_c2f(comm), &options, &group->context)))
+  const int device = hosts_device ? hosts_device() : -1;
+  const salvo_context_options options = {.size = sizeof options,
+                                         .device = device >= 0 ? &device : NULL};
+  if (salvo_context_create_mpi(MPI_Comm_c2f(comm), &options, &group->context) != SALVO_SUCCESS) {
+    tally_failure(salvo_error_message());
     warn(group, "DBCSR does every multiplication", salvo_error_message());
+  }
 
   /* The list is sorted by size and then age, so all ranks close their groups in one order, and the
    * largest reports last. */
@@ -51,12 +55,21 @@ static struct group *open_group(MPI_Comm comm) {
   return group;
 }
 
+/* The ranks may do this at different times, so it keeps the distributions, which they share. */
+static void release_buffers(struct group *group) {
+  for (int i = 0; i < LISTS; i++) {
+    free(group->lists[i].blocks);
+    group->lists[i] = (struct block_list){0};
+  }
+  if (group->context) salvo_context_trim(group->context);
+}
+
 struct group *group_find(MPI_Fint communicator) {
   struct group *group = groups;
   while (group && !group_matches(group, communicator)) group = group->next;
   if (!group) group = open_group(MPI_Comm_f2c(communicator));
   /* The previous group's context is now idle, so its memory goes back to the system. */
-  if (latest && latest != group) group_release_memory(latest);
+  if (latest && latest != group) release_buffers(latest);
   latest = group;
   return group;
 }
@@ -67,61 +80,41 @@ bool group_matches(const struct group *group, MPI_Fint communicator) {
   return relation == MPI_CONGRUENT;
 }
 
-static int largest(const struct group *group, int value) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, group->comm);
+int group_largest(const struct group *group, int value) {
+  if (group->ranks > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, group->comm);
   return value;
 }
 
-enum outcome group_agree(const struct group *group, enum outcome outcome) {
-  return (enum outcome)largest(group, (int)outcome);
-}
-
-bool group_any(const struct group *group, bool holds) {
-  return largest(group, holds);
-}
-
-unsigned group_common_bits(const struct group *group, unsigned bits) {
-  MPI_Allreduce(MPI_IN_PLACE, &bits, 1, MPI_UNSIGNED, MPI_BAND, group->comm);
-  return bits;
-}
-
-void group_clear_cache(struct group *group) {
-  for (int i = 0; i < CACHED_MATRICES; i++) {
-    salvo_matrix_destroy(group->cache[i]);
-    group->cache[i] = NULL;
-  }
-}
-
 void group_release_memory(struct group *group) {
-  group_clear_cache(group);
-  if (group->context) salvo_context_trim(group->context);
+  distributions_clear(&group->distributions);
+  release_buffers(group);
 }
 
-enum outcome group_fail(struct group *group, const char *cause) {
-  char *kept = group->tally.first_failure;
-  if (!*kept) snprintf(kept, sizeof group->tally.first_failure, "%s", cause);
-  return OUTCOME_FAILURE;
+void salvo_dbcsr_release_memory(void) {
+#pragma omp critical(salvo_dbcsr_release)
+  if (latest) release_buffers(latest);
 }
 
-enum outcome group_check(struct group *group, salvo_status status) {
-  return status == SALVO_SUCCESS ? OUTCOME_DONE : group_fail(group, salvo_error_message());
+void groups_serve_unaware_host(int (*chosen_device)(void)) {
+  reports_by_default = true;
+  hosts_device = chosen_device;
 }
 
-enum outcome group_check_memory(struct group *group, bool allocated) {
-  return allocated ? OUTCOME_DONE : group_fail(group, "the adapter has no memory for a list");
-}
-
-void salvo_dbcsr_report_by_default(void) {
-  default_destination = "stdout";
-}
-
+/* CP2K's tensors split the ranks into many groups, so by default only the last one reports. */
 static void close_group(struct group *group) {
+  int is_last = !group->next;
+  MPI_Bcast(&is_last, 1, MPI_INT, 0, group->comm);
   const char *destination = getenv("SALVO_REPORT");
-  if (!destination || !*destination) destination = default_destination;
-  const bool follows_report = group->context != NULL;
+  const bool is_named = destination && *destination, has_context = group->context != NULL;
+  if (!is_named) destination = reports_by_default ? "stdout" : "off";
+  int asks = has_context && is_last && !is_named && reports_by_default;
+  MPI_Bcast(&asks, 1, MPI_INT, 0, group->comm);
+  group_release_memory(group);
+  if (asks && salvo_context_report(group->context, "stdout") != SALVO_SUCCESS)
+    warn(group, "no report", salvo_error_message());
   if (salvo_context_destroy(group->context) != SALVO_SUCCESS)
     warn(group, "no report", salvo_error_message());
-  tally_report(&group->tally, group->comm, destination, follows_report);
+  if (is_last) tally_report(group->comm, destination, has_context);
   MPI_Comm_free(&group->comm);
   free(group);
 }
@@ -133,4 +126,5 @@ void salvo_dbcsr_close_groups(void) {
     groups = group->next;
     close_group(group);
   }
+  tally = (struct tally){0};
 }

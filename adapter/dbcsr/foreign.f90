@@ -1,10 +1,10 @@
-! Implements foreign.h.
+! Implements foreign.h, but for what insides_open.f90 or insides_hidden.f90 does.
 module salvo_dbcsr_foreign
   use, intrinsic :: iso_c_binding
   use dbcsr_api
   implicit none
   private
-  public :: get_layout, list_blocks, block_owner, set_pattern
+  public :: listed_block, get_layout, values_of, set_pattern, make_general
 
   type, bind(C) :: c_layout
     integer(c_int) :: communicator, grid_rows, grid_cols
@@ -15,13 +15,9 @@ module salvo_dbcsr_foreign
     logical(c_bool) :: is_finalized
   end type
 
-  type, bind(C) :: foreign_block
-    integer(c_int32_t) :: row, col, offset
-  end type
-
-  type, bind(C) :: foreign_list
-    type(c_ptr) :: blocks, values
-    integer(c_int) :: count
+  type, bind(C) :: listed_block
+    integer(c_int32_t) :: row, col
+    integer(c_intptr_t) :: values
   end type
 
 contains
@@ -61,12 +57,15 @@ contains
     layout%is_finalized = logical(dbcsr_valid_index(matrix), c_bool)
   end subroutine
 
-  type(c_ptr) function values_of(matrix) result(address)
+  ! The address that the blocks' offsets count from.
+  integer(c_intptr_t) function values_of(matrix)
     type(dbcsr_type), intent(in) :: matrix
+    type(c_ptr) :: address
     real(c_float), pointer :: floats(:)
     real(c_double), pointer :: doubles(:)
     complex(c_float), pointer :: complex_floats(:)
     complex(c_double), pointer :: complex_doubles(:)
+    values_of = 0
     address = c_null_ptr
     if (dbcsr_get_data_size(matrix) == 0) return
     select case (dbcsr_get_data_type(matrix))
@@ -83,45 +82,32 @@ contains
       complex_doubles => dbcsr_get_data_p(matrix, (0.0_c_double, 0.0_c_double))
       address = c_loc(complex_doubles(1))
     end select
+    values_of = transfer(address, values_of)
   end function
 
-  subroutine list_blocks(address, list) bind(C, name='salvo_dbcsr_list_blocks')
+  subroutine set_pattern(address, count, blocks) bind(C, name='salvo_dbcsr_set_pattern')
     type(c_ptr), value :: address
-    type(foreign_list), intent(inout) :: list
-    type(foreign_block), pointer :: blocks(:)
+    integer(c_int), value :: count
+    type(listed_block), intent(in) :: blocks(count)
     type(dbcsr_type), pointer :: matrix
-    type(dbcsr_iterator_type) :: iterator
-    integer :: row, col, number, first
     call c_f_pointer(address, matrix)
-    call c_f_pointer(list%blocks, blocks, [dbcsr_get_num_blocks(matrix)])
-    call dbcsr_iterator_start(iterator, matrix, shared=.false., read_only=.true.)
-    list%count = 0
-    do while (dbcsr_iterator_blocks_left(iterator))
-      call dbcsr_iterator_next_block(iterator, row, col, number, blk_p=first)
-      list%count = list%count + 1
-      blocks(list%count) = foreign_block(row - 1, col - 1, first - 1)
-    end do
-    call dbcsr_iterator_stop(iterator)
-    list%values = values_of(matrix)
+    call dbcsr_clear(matrix)
+    if (dbcsr_has_symmetry(matrix)) then
+      call dbcsr_reserve_blocks(matrix, min(blocks%row, blocks%col) + 1, &
+                                max(blocks%row, blocks%col) + 1)
+    else
+      call dbcsr_reserve_blocks(matrix, blocks%row + 1, blocks%col + 1)
+    end if
+    call dbcsr_finalize(matrix)
   end subroutine
 
-  integer(c_int) function block_owner(address, row, col) bind(C, name='salvo_dbcsr_block_owner')
-    type(c_ptr), value :: address
-    integer(c_int32_t), value :: row, col
-    type(dbcsr_type), pointer :: matrix
+  subroutine make_general(address, model_address) bind(C, name='salvo_dbcsr_make_general')
+    type(c_ptr), value :: address, model_address
+    type(dbcsr_type), pointer :: matrix, model
     call c_f_pointer(address, matrix)
-    call dbcsr_get_stored_coordinates(matrix, row + 1, col + 1, block_owner)
-  end function
-
-  subroutine set_pattern(address, list) bind(C, name='salvo_dbcsr_set_pattern')
-    type(c_ptr), value :: address
-    type(foreign_list), intent(in) :: list
-    type(foreign_block), pointer :: blocks(:)
-    type(dbcsr_type), pointer :: matrix
-    call c_f_pointer(address, matrix)
-    call c_f_pointer(list%blocks, blocks, [list%count])
-    call dbcsr_clear(matrix)
-    call dbcsr_reserve_blocks(matrix, blocks%row + 1, blocks%col + 1)
+    call c_f_pointer(model_address, model)
+    call dbcsr_release(matrix)
+    call dbcsr_create(matrix, template=model, matrix_type=dbcsr_type_no_symmetry)
     call dbcsr_finalize(matrix)
   end subroutine
 end module

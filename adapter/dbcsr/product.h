@@ -1,4 +1,4 @@
-/* One call of dbcsr_multiply. request.f90 binds to this. */
+/* One call of dbcsr_multiply. request.f90 binds to this, and stand_ins/dbcsr.c calls it. */
 #ifndef SALVO_ADAPTER_PRODUCT_H
 #define SALVO_ADAPTER_PRODUCT_H
 

@@ -10,8 +10,8 @@ struct leftover {
   salvo_range rows, cols; /* the elements that it applies to */
 };
 
-/* Scales DBCSR's matrix where it lies. `list` has room for its blocks. */
+/* Scales DBCSR's matrix, whose blocks these are, where it lies. */
 void leftover_scale(const struct leftover *leftover, const struct operand *operand,
-                    struct foreign_list *list);
+                    const struct block_list *list);
 
 #endif

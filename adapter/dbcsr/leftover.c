@@ -21,18 +21,17 @@ static salvo_range within(salvo_range range, int64_t first, int64_t size) {
 }
 
 void leftover_scale(const struct leftover *leftover, const struct operand *operand,
-                    struct foreign_list *list) {
+                    const struct block_list *list) {
   if (leftover->factor.re == 1 && leftover->factor.im == 0) return;
-  salvo_dbcsr_list_blocks(operand->theirs, list);
 #pragma omp parallel for schedule(static) if (list->count >= THREADED_BLOCKS)
-  for (int i = 0; i < list->count; i++) {
-    const salvo_block block =
-        operand_block(operand, list->blocks[i].row, list->blocks[i].col, SALVO_READ);
+  for (int64_t i = 0; i < list->count; i++) {
+    salvo_block block = {0};
+    salvo_matrix_get_block(operand->ours, list->blocks[i].row, list->blocks[i].col, SALVO_READ,
+                           &block);
     const salvo_range rows = within(leftover->rows, block.first_row, block.rows),
                       cols = within(leftover->cols, block.first_col, block.cols);
-    void *values = operand_their_values(operand, list, i);
     for (int64_t col = cols.begin; col < cols.end; col++)
-      scale_run(operand->layout.type, values,
+      scale_run(operand->layout.type, list->blocks[i].values,
                 (salvo_range){rows.begin + col * block.rows, rows.end + col * block.rows},
                 leftover->factor);
   }
