@@ -593,10 +593,10 @@ SALVO_API salvo_status salvo_matrix_list_blocks(const salvo_matrix *matrix, int6
 /* Any rank may list any block, in any order, but each is listed once in all; with a symmetry, under
  * either name. NULL values are zeros. Diagonal blocks are checked like accumulated ones.
  *
- * It is fastest when each rank lists the blocks that it stores, in their order. If their values
- * also follow each other in memory, a nonzero `may_borrow` lets the matrix keep them there. That
- * memory is then the matrix's, to read and to change, until it is cleared, destroyed or given
- * another list. salvo_matrix_swap() hands it on. */
+ * It is fastest when each rank lists the blocks that it stores, in their order. A nonzero
+ * `may_borrow` lets the matrix keep their values where they lie, if it can. That memory is then the
+ * matrix's, to read and to change, until it is cleared, destroyed or given another list;
+ * salvo_matrix_swap() hands it on. Such blocks must not overlap. */
 SALVO_API salvo_status salvo_matrix_from_blocks(salvo_matrix *matrix, int64_t count,
                                                 const salvo_listed_block *blocks, int may_borrow);
 

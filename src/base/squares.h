@@ -18,12 +18,13 @@ enum { MODERATE_DOUBLE_EXPONENT = 256, MODERATE_FLOAT_EXPONENT = 32 };
 
 /* In these two, a larger exponent carries into the sign. Integers raise no floating-point
  * exception. */
-static inline bool doubles_are_moderate(const void *values, int64_t count) {
-  uint64_t carries = 0;
-  for (int64_t i = 0; i < count; i++)
-    carries |= magnitude_bits(((const double *)values)[i]) +
-               ((uint64_t)(DBL_MAX_EXP - MODERATE_DOUBLE_EXPONENT) << MANTISSA_BITS);
-  return carries <= INT64_MAX;
+static ALWAYS_INLINE bool doubles_are_moderate(const void *values, int64_t count) {
+  typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+  const uint64_t excess = (uint64_t)(DBL_MAX_EXP - MODERATE_DOUBLE_EXPONENT) << MANTISSA_BITS;
+  pair carries = {count % 2 ? magnitude_bits(((const double *)values)[count - 1]) + excess : 0, 0};
+  for (int64_t i = 0; i < count / 2; i++)
+    carries |= (((const pair *)values)[i] & INT64_MAX) + excess;
+  return (carries[0] | carries[1]) <= INT64_MAX;
 }
 
 static inline bool floats_are_moderate(const void *values, int64_t count) {
@@ -42,19 +43,29 @@ static ALWAYS_INLINE double square_at(const void *values, int64_t i, bool is_dou
   return x * x;
 }
 
+/* Returns a negative number if a double is not moderate. It looks at each just before it squares
+ * it, as a second pass would leave the memory idle. */
 static ALWAYS_INLINE double sum_squares(const void *values, int64_t count, bool is_double) {
+  enum { AHEAD = 2048 };
+  const double *doubles = values;
   double total = 0;
   if (count <= REDUCTION_CHAINS) {
+    if (is_double && !doubles_are_moderate(values, count)) return -1;
     for (int64_t i = 0; i < count; i++) total += square_at(values, i, is_double);
     return total;
   }
   typedef double pair __attribute__((vector_size(2 * sizeof(double))));
   pair sums[REDUCTION_CHAINS / 2] = {{0}};
   int64_t i = 0;
-  for (; i + REDUCTION_CHAINS <= count; i += REDUCTION_CHAINS)
+  for (; i + REDUCTION_CHAINS <= count; i += REDUCTION_CHAINS) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the array
+    if (is_double) __builtin_prefetch((const void *)((uintptr_t)(doubles + i) + AHEAD));
+    if (is_double && !doubles_are_moderate(doubles + i, REDUCTION_CHAINS)) return -1;
     for (int64_t chain = 0; chain < REDUCTION_CHAINS; chain += 2)
       sums[chain / 2] += (pair){square_at(values, i + chain, is_double),
                                 square_at(values, i + chain + 1, is_double)};
+  }
+  if (is_double && !doubles_are_moderate(doubles + i, count - i)) return -1;
   for (int chain = 0; chain < REDUCTION_CHAINS; chain++)
     total += sums[chain / 2][chain % 2] +
              (i + chain < count ? square_at(values, i + chain, is_double) : 0);
@@ -63,11 +74,15 @@ static ALWAYS_INLINE double sum_squares(const void *values, int64_t count, bool 
 
 /* The square of a block's norm, or 0 when only block_norm() can tell. */
 static inline double block_plain_squares(salvo_type type, const void *values, int64_t count) {
-  const int64_t reals = count * type_parts(type);
-  if (count > REDUCTION_SEGMENT || (type_is_double(type) && !doubles_are_moderate(values, reals)))
-    return 0;
-  const double squares =
-      type_is_double(type) ? sum_squares(values, reals, true) : sum_squares(values, reals, false);
+  double squares = 0;
+  for (int64_t first = 0; first < count; first += REDUCTION_SEGMENT) {
+    const void *segment = (const char *)values + first * type_bytes(type);
+    const int64_t reals = min64(count - first, REDUCTION_SEGMENT) * type_parts(type);
+    const double part = type_is_double(type) ? sum_squares(segment, reals, true)
+                                             : sum_squares(segment, reals, false);
+    if (isless(part, 0)) return 0;
+    squares += part;
+  }
   return isfinite(squares) && squares >= SMALLEST_PLAIN_SQUARES ? squares : 0;
 }
 

@@ -100,6 +100,10 @@
 /* Packed kernels do not cut a product to fit the cache, so typical blocks must be no larger. */
 #define LARGEST_PACKED_EDGE 160
 
+/* Deeper ones are multiplied as dot products if A is transposed, and C's blocks are up to this
+ * edge. */
+#define DOTS_EDGE 16
+
 /* Packing also takes memory, so it must gain this factor. */
 #define PACKING_CYCLES_PER_BLOCK 80.0
 #define PACKING_CYCLES_PER_ELEMENT 3.0

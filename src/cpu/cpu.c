@@ -86,11 +86,13 @@ void cpu_end(struct cpu *cpu) {
 
 static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands *operands,
                                const struct stack_block *block, const struct product *products) {
-  if (cpu->uses_blas && prefers_blas(cpu, block->m, block->n)) {
+  const bool suits_libraries = !operands->a_is_row_major;
+  if (suits_libraries && cpu->uses_blas && prefers_blas(cpu, block->m, block->n)) {
     blas_multiply(operands, block, products);
     return SALVO_KERNELS_BLAS;
   }
-  if (prefers_xsmm(cpu, operands->type, block->m) && xsmm_multiply(operands, block, products))
+  if (suits_libraries && prefers_xsmm(cpu, operands->type, block->m) &&
+      xsmm_multiply(operands, block, products))
     return SALVO_KERNELS_LIBXSMM;
   tiles_multiply(cpu, operands, block, products);
   return cpu->own;
@@ -115,6 +117,11 @@ bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k) {
 /* Vectors can then run along a single row of C. */
 bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n) {
   return m < 2 && n > cpu->sweep_edge;
+}
+
+/* Short columns fill vectors poorly, and blocks this deep are not packed in any case. */
+bool cpu_prefers_rows_of_a(double m, double n, double k) {
+  return m <= DOTS_EDGE && n <= DOTS_EDGE && k > LARGEST_PACKED_EDGE;
 }
 
 int32_t cpu_padded_rows(const struct cpu *cpu, salvo_type type, int32_t rows) {

@@ -24,6 +24,7 @@ struct cpu_operands {
   const void *panel[SIDES];
   void *c;
   bool b_is_column_major; /* unlike in a stack for a device */
+  bool a_is_row_major;    /* for real types and a column-major B; our own kernels take it */
 };
 
 /* Fails when the build or the processor lacks the chosen kernels. */
@@ -51,6 +52,10 @@ bool cpu_prefers_sweeps(const struct cpu *cpu, double m, double k);
 /* For blocks of C of about this shape. The hardware plays no part, as all ranks must choose
  * alike. */
 bool cpu_prefers_rows_of_b(const struct cpu *cpu, double m, double n);
+
+/* Whether a transposed real A with blocks of about m x k is best read as it lies, by rows. Likewise
+ * the same on all ranks. */
+bool cpu_prefers_rows_of_a(double m, double n, double k);
 
 /* The height at which a block's columns are whole vectors, if that takes few more rows. The kernels
  * then do the same arithmetic, with aligned loads. */

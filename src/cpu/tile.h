@@ -21,6 +21,7 @@ enum {
   SWEEP_VECTORS = 2,   /* at most, in a column */
   SWEEP_DEPTH = 13,    /* real columns of A, at most */
   PACKED_COLUMNS = 14, /* at most */
+  MOST_DOT_EDGE = 5,
   UNROLLED_SWEEP_DEPTH = 6,
   TILE_WIDTHS = 5, /* vectors of 4, 8, 16, 32 and 64 bytes */
   NARROWEST_VECTOR = 4
@@ -54,6 +55,20 @@ struct tile_job {
 #define PREFETCH_STRIDE(element) ((element) > 8 ? 4 : 8)
 
 typedef void (*tile_kernel)(const struct tile_job *job);
+
+/* A tile of a real C as dot products, of a row-major A's rows with a column-major B's columns. Each
+ * lane has a sum of its own, so these alone do not add in the order of k. */
+struct dots_job {
+  const void *a, *b; /* the panels */
+  int64_t first_row, first_column;
+  void *c;
+  int64_t c_rows;
+  const struct product *products;
+  int64_t count;
+  bool overwrite;
+};
+
+typedef void (*dots_kernel)(const struct dots_job *job);
 
 struct sweep_job {
   const struct sweep *sweep;
@@ -98,6 +113,8 @@ struct tile_set {
   int depths[SWEEP_VECTORS]; /* likewise */
   const struct tile_shapes *shapes[2][TILE_WIDTHS];
   tile_kernel dot[2]; /* for a real block of one element, with vectors along k */
+  int dot_edge;       /* the most rows and columns in the tiles of `dots` */
+  const dots_kernel (*dots[2])[MOST_DOT_EDGE];
 
   int lane_shift; /* the logarithm of the lanes in the widest vector */
   int packed_columns[TILE_VECTORS];

@@ -81,12 +81,18 @@ typedef int64_t integer_like_double;
 #define SIGNS_8 SIGNS_4, SIGNS_4
 #define SIGNS_16 SIGNS_8, SIGNS_8
 
+/* A vector that is read across the middle of this has all bits set in its last lanes. */
+enum { MOST_VECTOR_WORDS = 8 };
+static const int64_t lane_masks[2 * MOST_VECTOR_WORDS] = {0,  0,  0,  0,  0,  0,  0,  0,
+                                                          -1, -1, -1, -1, -1, -1, -1, -1};
+
 /* The shapes that fit the registers, as X(reals in an element or precision, vectors, columns or
  * depth). */
 // clang-format off
 #define UP_TO_3(X, p, v) X(p, v, 1) X(p, v, 2) X(p, v, 3)
 #define UP_TO_4(X, p, v) UP_TO_3(X, p, v) X(p, v, 4)
-#define UP_TO_6(X, p, v) UP_TO_4(X, p, v) X(p, v, 5) X(p, v, 6)
+#define UP_TO_5(X, p, v) UP_TO_4(X, p, v) X(p, v, 5)
+#define UP_TO_6(X, p, v) UP_TO_5(X, p, v) X(p, v, 6)
 #define UP_TO_8(X, p, v) UP_TO_6(X, p, v) X(p, v, 7) X(p, v, 8)
 #define UP_TO_13(X, p, v) UP_TO_8(X, p, v) X(p, v, 9) X(p, v, 10) X(p, v, 11) X(p, v, 12) X(p, v, 13)
 #define UP_TO_14(X, p, v) UP_TO_13(X, p, v) X(p, v, 14)
@@ -99,6 +105,8 @@ typedef int64_t integer_like_double;
 #define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_8(X, p, 3)
 #define TALLEST_TILES(X) UP_TO_6(X, 1, 4)
 #define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_13(X, 1, 2)
+#define DOT_EDGE 5
+#define DOTS(X) UP_TO_5(X, 1, 1) UP_TO_5(X, 1, 2) UP_TO_5(X, 1, 3) UP_TO_5(X, 1, 4) UP_TO_5(X, 1, 5)
 #else
 #define MOST_PACKED_COLUMNS {8, 6, 4, 0}
 #define PACKED_TILES(X, p) UP_TO_8(X, p, 1) UP_TO_6(X, p, 2) UP_TO_4(X, p, 3)
@@ -108,6 +116,8 @@ typedef int64_t integer_like_double;
 #define WIDEST_TILES(X, p) NARROWER_TILES(X, p) UP_TO_4(X, p, 3)
 #define TALLEST_TILES(X) UP_TO_3(X, 1, 4)
 #define SWEEPS(X) UP_TO_13(X, 1, 1) UP_TO_6(X, 1, 2)
+#define DOT_EDGE 3
+#define DOTS(X) UP_TO_3(X, 1, 1) UP_TO_3(X, 1, 2) UP_TO_3(X, 1, 3)
 #endif
 
 #define DEFINE_TILE(p, v, n) \
@@ -120,6 +130,9 @@ typedef int64_t integer_like_double;
   static const struct product *packed_##p##_##v##x##n(const struct packed_job *job) { \
     return packed_tile(job, p, v, n); \
   }
+#define DEFINE_DOTS(p, m, n) \
+  static void NAME(dots_##m##x##n)(const struct dots_job *job) { NAME(dots)(job, m, n); }
+#define LIST_DOTS(p, m, n) [(m) - 1][(n) - 1] = NAME(dots_##m##x##n),
 #define LIST_PACKED(p, v, n) [p][(v) - 1][(n) - 1] = packed_##p##_##v##x##n,
 #define LIST_TILE(p, v, n) .tile[(p) - 1][(v) - 1][(n) - 1] = NAME(tile_##p##_##v##x##n),
 #define LIST_SWEEP(p, v, k) .sweep[(v) - 1][(k) - 1] = NAME(sweep_##v##x##k),
@@ -187,6 +200,8 @@ const struct tile_set TILE_SET = {
     .depths = MOST_DEPTHS,
     .shapes = {{&shapes_float_4, FROM_8_BYTES(shapes_float)}, {NULL, FROM_8_BYTES(shapes_double)}},
     .dot = {dot_float, dot_double},
+    .dot_edge = DOT_EDGE,
+    .dots = {dots_float, dots_double},
     .lane_shift = WIDTHS - 2,
     .packed_columns = MOST_PACKED_COLUMNS,
     .packed = {PACKED_TILES(LIST_PACKED, IN_DOUBLE) PACKED_TILES(LIST_PACKED, IN_SINGLE)}};

@@ -202,9 +202,41 @@ static void run_single_row(const struct cpu *cpu, const struct cpu_operands *ope
   }
 }
 
+static void run_dots(const struct cpu *cpu, const struct cpu_operands *operands,
+                     const struct stack_block *block, const struct product *products) {
+  const int64_t element = type_bytes(operands->type);
+  const struct split down = split_evenly(block->m, cpu->tiles->dot_edge),
+                     across = split_evenly(block->n, cpu->tiles->dot_edge);
+  struct dots_job job = {.a = operands->panel[SIDE_A],
+                         .b = operands->panel[SIDE_B],
+                         .c_rows = block->m,
+                         .products = products,
+                         .overwrite = block->overwrite};
+  for (int64_t left = block->count; left > 0; left -= job.count) {
+    job.count =
+        down.parts + across.parts == 2
+            ? left
+            : chunk_length(cpu, job.products, left, ((int64_t)block->m + block->n) * element);
+    job.first_column = 0;
+    for (int j = 0; j < across.parts; job.first_column += part_size(across, j++)) {
+      job.first_row = 0;
+      for (int i = 0; i < down.parts; job.first_row += part_size(down, i++)) {
+        job.c = (char *)operands->c +
+                (block->offset + job.first_row + job.first_column * block->m) * element;
+        cpu->tiles->dots[type_is_double(operands->type)][part_size(down, i) - 1]
+                        [part_size(across, j) - 1](&job);
+      }
+    }
+    job.products += job.count;
+    job.overwrite = false;
+  }
+}
+
 void tiles_multiply(const struct cpu *cpu, const struct cpu_operands *operands,
                     const struct stack_block *block, const struct product *products) {
-  if (block->m == 1 && block->n > 1 && !operands->b_is_column_major)
+  if (operands->a_is_row_major)
+    run_dots(cpu, operands, block, products);
+  else if (block->m == 1 && block->n > 1 && !operands->b_is_column_major)
     run_single_row(cpu, operands, block, products);
   else
     run_block(cpu, operands, block, products);

@@ -71,6 +71,9 @@ static ALWAYS_INLINE HALF NAME(half_of)(VECTOR whole, int which) {
 
 #include "cpu/sweep_template.h"
 #include "cpu/tile_template.h"
+#if VECTOR_BYTES == WIDEST_VECTOR
+#include "cpu/dots_template.h"
+#endif
 
 EACH_TILE(DEFINE_TILE)
 EACH_SWEEP(DEFINE_SWEEP)

@@ -3,8 +3,13 @@
 #include "base/tuning.h"
 
 void host_log_norms(const struct storage *storage, salvo_type type, int16_t *log_norms) {
+  const int64_t element = type_bytes(type);
 #pragma omp parallel for schedule(static) if (storage->values.bytes >= PARALLEL_BYTES)
-  for (int64_t i = 0; i < storage->blocks; i++)
-    log_norms[i] = short_log_norm_of_block(type, storage_values(storage, i, type_bytes(type)),
-                                           storage_block_elements(storage, i));
+  for (int64_t n = 0; n < storage->blocks; n++) {
+    /* Memory is read twice as fast in its own order. */
+    const int64_t i = storage->scattered ? storage->scattered[n].by_address : n;
+    log_norms[i] = short_log_norm_of_block(
+        type, (const char *)storage->values.host + storage_place(storage, i, element),
+        storage_block_elements(storage, i));
+  }
 }

@@ -71,13 +71,14 @@ struct problem {
   struct storage *c;
   int c_mirror_form, c_tile_shift; /* see matrix/symmetry.h; the form is 0 for a general C */
   bool is_whole;                   /* this rank has all blocks */
-  bool is_partial;     /* C is one of several that will be summed, so none of its blocks is small */
-  bool b_is_row_major; /* in its panels, on all ranks alike */
+  bool is_partial; /* C is one of several that will be summed, so none of its blocks is small */
+  bool a_is_row_major, b_is_row_major; /* in their panels, on all ranks alike; never both */
 };
 
 /* The form that turns a block of op(A) or op(B) into its layout in a panel. */
 static inline salvo_op panel_form(const struct problem *problem, int side) {
-  return side == SIDE_B && problem->b_is_row_major ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE;
+  const bool is_row_major = side == SIDE_A ? problem->a_is_row_major : problem->b_is_row_major;
+  return is_row_major ? SALVO_OP_TRANSPOSE : SALVO_OP_NONE;
 }
 
 static inline struct sparse c_as_sparse(const struct problem *problem, struct storage *storage) {

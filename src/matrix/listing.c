@@ -24,7 +24,7 @@ static void list_row(const salvo_matrix *matrix, const struct listing *listing, 
   for (int64_t block = blocks.begin; block < blocks.end; block++) {
     struct block_ref ref = {.row = axis[ROWS].global[row],
                             .col = axis[COLS].global[storage->col[block]],
-                            .offset = storage->offset[block] * element};
+                            .offset = storage_place(storage, block, element)};
     if (listing->log_norms) ref.log_norm = listing->log_norms[block];
     stored[block] = ref_in_form(ref, listing->form);
     if (image && (ref.row != ref.col || listing->mirrors_diagonal))

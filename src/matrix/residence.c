@@ -52,8 +52,9 @@ void residence_end_loan(salvo_matrix *matrix) {
 salvo_status matrix_to_host(const salvo_matrix *matrix, salvo_access access) {
   salvo_context *context = matrix->context;
   struct dual_buffer *values = &matrix_storage(matrix)->values;
-  if (!__atomic_load_n(&values->device, __ATOMIC_ACQUIRE) ||
-      (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE)))
+  if (!__atomic_load_n(&matrix->storage.scattered, __ATOMIC_ACQUIRE) &&
+      (!__atomic_load_n(&values->device, __ATOMIC_ACQUIRE) ||
+       (access == SALVO_READ && __atomic_load_n(&values->host, __ATOMIC_ACQUIRE))))
     return SALVO_SUCCESS;
   pthread_mutex_lock(&context->host.lock);
   team_guard_begin(&context->team_guard, &context->settings);

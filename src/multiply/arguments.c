@@ -77,6 +77,10 @@ static salvo_status check(const struct arguments *arguments, struct problem *pro
   problem->b_is_row_major =
       c->context->any_rank_has_device ||
       cpu_prefers_rows_of_b(&c->context->cpu, outer[ROWS].typical, outer[COLS].typical);
+  problem->a_is_row_major =
+      problem->operand[SIDE_A].op == SALVO_OP_TRANSPOSE && !type_is_complex(problem->type) &&
+      !problem->b_is_row_major && c->context->settings.options.kernels <= SALVO_KERNELS_AVX512 &&
+      cpu_prefers_rows_of_a(outer[ROWS].typical, outer[COLS].typical, inner->typical);
   return SALVO_SUCCESS;
 }
 

@@ -37,6 +37,114 @@ static salvo_status check_list(const struct listed *listed, bool *is_in_order) {
   return SALVO_SUCCESS;
 }
 
+/* A list may point into the matrix's old values, which are about to be freed. */
+static bool may_borrow(const struct listed *listed, uintptr_t address) {
+  const struct dual_buffer *old = &listed->matrix->storage.values;
+  return listed->may_borrow &&
+         (old->is_borrowed || address - (uintptr_t)old->host >= (uintptr_t)old->bytes);
+}
+
+/* ---- Any list ---- */
+
+static salvo_status make_refs(struct listed *listed) {
+  const salvo_matrix *matrix = listed->matrix;
+  TRY(refs_create(&matrix->context->host, listed->count, NULL, &listed->merge.list));
+  for (int64_t i = 0; i < listed->count; i++) {
+    const salvo_listed_block block = listed->blocks[i];
+    struct block_ref ref = {.row = block.row,
+                            .col = block.col,
+                            .home = block.values ? HOME_STORED : HOME_NOWHERE,
+                            .offset = (int64_t)(intptr_t)block.values};
+    if (!matrix_stores(matrix, ref.row, ref.col))
+      ref = ref_in_form(ref, matrix_mirror_form(matrix));
+    ref.key = distribution_rank(matrix->distribution, ref.row, ref.col);
+    listed->merge.list.refs[i] = ref;
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status fail_as_repeated(const struct listed *listed) {
+  const struct block_ref *ref = listed->merge.list.refs;
+  while (ref[0].row != ref[1].row || ref[0].col != ref[1].col) ref++;
+  return FAIL(SALVO_ERROR_ARGUMENT, "block (%d, %d) of matrix \"%s\" is listed twice%s", ref->row,
+              ref->col, listed->matrix->name,
+              listed->matrix->symmetry != SALVO_GENERAL ? ", or beside its mirror image" : "");
+}
+
+/* Only the CPU engine reads a scattered storage, and it is faster to gather tiny blocks. */
+static bool may_scatter(const struct listed *listed) {
+  const salvo_matrix *matrix = listed->matrix;
+  return listed->may_borrow && matrix->symmetry == SALVO_GENERAL && !matrix->context->device.acc &&
+         listed->draft.elements > TINY_BLOCK_ELEMENTS * listed->draft.blocks;
+}
+
+/* The addresses that the listed blocks span, if they can stay where they are; else an empty range.
+ */
+static salvo_range span_to_scatter(const struct listed *listed) {
+  const struct ref_list *list = &listed->merge.list;
+  const int64_t element = type_bytes(listed->matrix->type);
+  const salvo_range none = {0, 0};
+  salvo_range span = {INT64_MAX, 0};
+  if (!may_scatter(listed) || list->count > INT32_MAX) return none;
+  for (int64_t i = 0; i < list->count; i++) {
+    const int64_t address = list->refs[i].offset,
+                  bytes = storage_block_elements(&listed->draft, i) * element;
+    if (bytes == 0) continue;
+    if (list->refs[i].home != HOME_STORED || !may_borrow(listed, (uintptr_t)address) ||
+        (span.begin < span.end && (address - span.begin) % element != 0))
+      return none;
+    span = (salvo_range){min64(span.begin, address), max64(span.end, address + bytes)};
+  }
+  /* A panel's offsets have 32 bits. */
+  return (span.end - span.begin) / element <= UINT32_MAX ? span : none;
+}
+
+static salvo_status scatter(struct listed *listed, int64_t origin) {
+  struct ref_list *list = &listed->merge.list;
+  struct storage *draft = &listed->draft;
+  const int64_t element = type_bytes(listed->matrix->type);
+  draft->scattered = host_alloc(draft->pool, LABEL_INDEX, list->count, SIZEOF(*draft->scattered));
+  if (!draft->scattered) return SALVO_ERROR_MEMORY;
+  for (int64_t i = 0; i < list->count; i++) {
+    const bool has_values = storage_block_elements(draft, i) > 0;
+    draft->scattered[i].place =
+        has_values ? (uint32_t)((list->refs[i].offset - origin) / element) : 0;
+    list->refs[i] = (struct block_ref){
+        .key = (int32_t)(draft->scattered[i].place / TINY_BLOCK_ELEMENTS), .offset = i};
+  }
+  TRY(refs_sort_groups(list, 1, (int64_t[]){0, list->count}));
+  for (int64_t n = 0; n < list->count; n++)
+    draft->scattered[n].by_address = (uint32_t)list->refs[n].offset;
+  dual_borrow(&draft->values, draft->pool, host_address(host_memory_at(NULL), origin),
+              draft->elements * element);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status take_refs(struct listed *listed) {
+  const salvo_matrix *matrix = listed->matrix;
+  const struct axis *axis = matrix->distribution->axis;
+  const struct ref_list *list = &listed->merge.list;
+  struct storage *draft = &listed->draft;
+  TRY(merge_sort(&listed->merge, matrix->distribution));
+  TRY(merge_pattern(&listed->merge, matrix, PATTERN_OF_REFS, false, draft));
+  if (draft->blocks < list->count) return fail_as_repeated(listed);
+  const salvo_range span = span_to_scatter(listed);
+  if (span.begin < span.end) return scatter(listed, span.begin);
+  TRY(storage_allocate_values(draft, matrix->type, NULL));
+#pragma omp parallel for schedule(guided) if (draft->values.bytes >= PARALLEL_BYTES)
+  for (int64_t i = 0; i < list->count; i++) {
+    const struct block_ref *ref = &list->refs[i];
+    const bool is_zero = ref->home == HOME_NOWHERE;
+    const struct axpy axpy = {.rows = axis[ROWS].size[ref->row],
+                              .cols = axis[COLS].size[ref->col],
+                              .form = is_zero ? 0 : ref->tag,
+                              .action = is_zero ? AXPY_FILL : AXPY_SET};
+    block_axpy(matrix->type, storage_values(draft, i, type_bytes(matrix->type)),
+               is_zero ? NULL : ref_values(list, ref), &axpy, salvo_real(!is_zero));
+  }
+  return SALVO_SUCCESS;
+}
+
 /* ---- A list in order ---- */
 
 /* The end of the blocks from `first` on whose values follow each other, as they will in salvo. */
@@ -67,15 +175,6 @@ static void copy_runs(const struct listed *listed, salvo_range blocks) {
   }
 }
 
-/* A list may point into the matrix's old values, which are about to be freed. */
-static bool can_borrow(const struct listed *listed) {
-  const struct dual_buffer *old = &listed->matrix->storage.values;
-  const void *first = listed->blocks[0].values;
-  return listed->may_borrow && first &&
-         (old->is_borrowed || (uintptr_t)first - (uintptr_t)old->host > (uintptr_t)old->bytes) &&
-         end_of_run(listed, 0, listed->count) == listed->count;
-}
-
 static salvo_status take_in_order(struct listed *listed) {
   const salvo_matrix *matrix = listed->matrix;
   const struct axis *axis = matrix->distribution->axis;
@@ -91,66 +190,22 @@ static salvo_status take_in_order(struct listed *listed) {
   TRY(storage_allocate_index(draft));
   for (int64_t i = 0; i < listed->count; i++) draft->col[i] = axis[COLS].local[blocks[i].col];
   matrix_set_offsets(matrix, draft);
-  if (can_borrow(listed)) {
+  if (blocks[0].values && may_borrow(listed, (uintptr_t)blocks[0].values) &&
+      end_of_run(listed, 0, listed->count) == listed->count) {
     dual_borrow(&draft->values, draft->pool, blocks[0].values,
                 draft->elements * type_bytes(matrix->type));
     return SALVO_SUCCESS;
+  }
+  if (may_scatter(listed)) {
+    storage_release(draft);
+    TRY(make_refs(listed));
+    return take_refs(listed);
   }
   TRY(storage_allocate_values(draft, matrix->type, NULL));
   const int64_t parts = min64(draft->values.bytes / PARALLEL_BYTES + 1, listed->count);
 #pragma omp parallel for schedule(dynamic) if (parts > 1)
   for (int64_t part = 0; part < parts; part++)
     copy_runs(listed, even_share(listed->count, parts, part));
-  return SALVO_SUCCESS;
-}
-
-/* ---- Any other list ---- */
-
-static salvo_status make_refs(struct listed *listed) {
-  const salvo_matrix *matrix = listed->matrix;
-  TRY(refs_create(&matrix->context->host, listed->count, NULL, &listed->merge.list));
-  for (int64_t i = 0; i < listed->count; i++) {
-    const salvo_listed_block block = listed->blocks[i];
-    struct block_ref ref = {.row = block.row,
-                            .col = block.col,
-                            .home = block.values ? HOME_STORED : HOME_NOWHERE,
-                            .offset = (int64_t)(intptr_t)block.values};
-    if (!matrix_stores(matrix, ref.row, ref.col))
-      ref = ref_in_form(ref, matrix_mirror_form(matrix));
-    ref.key = distribution_rank(matrix->distribution, ref.row, ref.col);
-    listed->merge.list.refs[i] = ref;
-  }
-  return SALVO_SUCCESS;
-}
-
-static salvo_status fail_as_repeated(const struct listed *listed) {
-  const struct block_ref *ref = listed->merge.list.refs;
-  while (ref[0].row != ref[1].row || ref[0].col != ref[1].col) ref++;
-  return FAIL(SALVO_ERROR_ARGUMENT, "block (%d, %d) of matrix \"%s\" is listed twice%s", ref->row,
-              ref->col, listed->matrix->name,
-              listed->matrix->symmetry != SALVO_GENERAL ? ", or beside its mirror image" : "");
-}
-
-static salvo_status take_refs(struct listed *listed) {
-  const salvo_matrix *matrix = listed->matrix;
-  const struct axis *axis = matrix->distribution->axis;
-  const struct ref_list *list = &listed->merge.list;
-  struct storage *draft = &listed->draft;
-  TRY(merge_sort(&listed->merge, matrix->distribution));
-  TRY(merge_pattern(&listed->merge, matrix, PATTERN_OF_REFS, false, draft));
-  if (draft->blocks < list->count) return fail_as_repeated(listed);
-  TRY(storage_allocate_values(draft, matrix->type, NULL));
-#pragma omp parallel for schedule(guided) if (draft->values.bytes >= PARALLEL_BYTES)
-  for (int64_t i = 0; i < list->count; i++) {
-    const struct block_ref *ref = &list->refs[i];
-    const bool is_zero = ref->home == HOME_NOWHERE;
-    const struct axpy axpy = {.rows = axis[ROWS].size[ref->row],
-                              .cols = axis[COLS].size[ref->col],
-                              .form = is_zero ? 0 : ref->tag,
-                              .action = is_zero ? AXPY_FILL : AXPY_SET};
-    block_axpy(matrix->type, storage_values(draft, i, type_bytes(matrix->type)),
-               is_zero ? NULL : ref_values(list, ref), &axpy, salvo_real(!is_zero));
-  }
   return SALVO_SUCCESS;
 }
 

@@ -78,6 +78,7 @@ static void release_device_index(struct storage *storage) {
 void storage_release(struct storage *storage) {
   release_device_index(storage);
   dual_release(&storage->values);
+  host_free(storage->pool, storage->scattered);
   release_host_index(storage);
   *storage = (struct storage){0};
 }
@@ -154,7 +155,26 @@ salvo_status storage_bring_index(struct storage *storage) {
   return status;
 }
 
+static salvo_status gather(struct storage *storage) {
+  const int64_t element = storage->values.bytes / storage->elements;
+  char *values = host_alloc(storage->pool, LABEL_VALUES, storage->values.bytes, 1);
+  if (!values) return SALVO_ERROR_MEMORY;
+  struct scattered_block *scattered = storage->scattered;
+#pragma omp parallel for schedule(guided) if (storage->values.bytes >= PARALLEL_BYTES)
+  for (int64_t i = 0; i < storage->blocks; i++)
+    copy_bytes(values + storage->offset[i] * element,
+               (const char *)storage->values.host + scattered[i].place * element,
+               storage_block_elements(storage, i) * element);
+  storage->values.host = values;
+  storage->values.is_borrowed = false;
+  /* Threads that look up blocks read this pointer without the lock. */
+  __atomic_store_n(&storage->scattered, NULL, __ATOMIC_RELEASE);
+  host_free(storage->pool, scattered);
+  return SALVO_SUCCESS;
+}
+
 salvo_status storage_bring(struct storage *storage, struct device *place) {
+  if (storage->scattered) TRY(gather(storage));
   if (!place) TRY(storage_bring_index(storage));
   TRY(dual_bring(&storage->values, place));
   if (!place || storage->device_index || storage->blocks == 0) return SALVO_SUCCESS;

@@ -2,7 +2,10 @@
  * values are one array without gaps, in the order of the index. All zeros is an empty storage.
  *
  * Like the values, the index lies on the host, on the device or on both. Values on the host always
- * have their index there. The device has an index only beside the values. */
+ * have their index there. The device has an index only beside the values.
+ *
+ * The one exception to "without gaps" is a storage that is scattered over the caller's memory. The
+ * CPU engine multiplies that as it lies. For any other use, storage_bring() gathers it. */
 #ifndef SALVO_STORAGE_STORAGE_H
 #define SALVO_STORAGE_STORAGE_H
 
@@ -20,7 +23,11 @@ struct storage {
   int64_t *offset;             /* per block, in elements, and then `elements` */
   struct region *device_index; /* the offsets, the row starts and the columns */
   struct dual_buffer values;
-  struct pool *pool; /* of the index, and of the values on the host */
+  struct scattered_block {
+    uint32_t place;      /* where this block truly lies, in elements */
+    uint32_t by_address; /* entry n has the number of the block that lies n-th */
+  } * scattered;         /* or NULL */
+  struct pool *pool;     /* of the index, and of the values on the host */
   /* The caller holds a pointer through which it may write the host's values between any two calls,
    * so a device's copy is good only in the call that made it. */
   bool is_lent;
@@ -123,6 +130,11 @@ static inline int64_t storage_find(const struct storage *storage, int64_t row, i
 /* On the host. */
 static inline void *storage_values(const struct storage *storage, int64_t block, int64_t element) {
   return (char *)storage->values.host + storage->offset[block] * element;
+}
+
+/* In bytes from the host's first value, also in a scattered storage. */
+static inline int64_t storage_place(const struct storage *storage, int64_t block, int64_t element) {
+  return (storage->scattered ? storage->scattered[block].place : storage->offset[block]) * element;
 }
 
 static inline int64_t storage_block_elements(const struct storage *storage, int64_t block) {

@@ -31,7 +31,7 @@ static void pack_from(enum home home, const struct problem *problem, int side,
   const struct extent *inner = &problem->extent[INNER];
   const int64_t element = type_bytes(problem->type), count = block_count(list);
   const int form = (int)panel_form(problem, side);
-  const bool inner_is_rows = side == SIDE_B && form == SALVO_OP_NONE;
+  const bool inner_is_rows = (side == SIDE_B) == (form == SALVO_OP_NONE);
   const struct axpy_queue queue =
       axpy_queue_open(place, problem->type, to, refs_memory(sources, home, place),
                       side == SIDE_A ? salvo_real(1) : problem->alpha);

@@ -47,9 +47,11 @@ static salvo_status open_multiplication(struct resources resources, const struct
       .job = {.resources = &m->resources, .problem = problem, .threads = threads_wanted()},
       .buffers = {.job = &m->job}};
   *base = &m->base;
-  /* A device that was given up may still hold values. */
-  for (int side = 0; side < SIDES; side++) TRY(storage_bring(problem->operand[side].storage, NULL));
   m->base.may_plan_alone = stored_panels_are_worth_trying(&m->job);
+  /* A device that was given up may still hold values. Only refs lead to scattered ones. */
+  for (int side = 0; side < SIDES; side++)
+    if (!problem->operand[side].storage->scattered || m->base.may_plan_alone)
+      TRY(storage_bring(problem->operand[side].storage, NULL));
   return storage_bring(problem->c, NULL);
 }
 

@@ -51,8 +51,8 @@ static bool can_pack(const struct job *job) {
   for (int which = 0; which < DIMENSIONS; which++)
     if (job->load->dimension[which].typical > LARGEST_PACKED_EDGE && cpu->packs != SALVO_ON)
       return false;
-  return type_is_double(job->problem->type) && cpu_may_use_own_kernels(cpu) &&
-         cpu->packs != SALVO_OFF &&
+  return type_is_double(job->problem->type) && !job->problem->a_is_row_major &&
+         cpu_may_use_own_kernels(cpu) && cpu->packs != SALVO_OFF &&
          growth * max64(sets[SIDE_A].most_elements, sets[SIDE_B].most_elements) < UINT32_MAX;
 }
 
@@ -135,7 +135,7 @@ static struct route_costs estimate(const struct job *job, struct mixing mixing) 
 void route_without_packing(struct job *job) {
   const struct dimension *dimension = job->load->dimension;
   const bool sweeps =
-      !job->problem->b_is_row_major &&
+      !job->problem->a_is_row_major && !job->problem->b_is_row_major &&
       cpu_prefers_sweeps(job->resources->cpu, dimension[ROWS].typical, dimension[INNER].typical);
   job->route = sweeps ? ROUTE_SWEEPS : ROUTE_STACKS;
   job->mixing = (struct mixing){0};

@@ -127,7 +127,8 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
                                              .panel = {values[SIDE_A], values[SIDE_B]},
                                              .c = team->scatters ? worker->coarse_row.values
                                                                  : job->result->values.host,
-                                             .b_is_column_major = !job->problem->b_is_row_major};
+                                             .b_is_column_major = !job->problem->b_is_row_major,
+                                             .a_is_row_major = job->problem->a_is_row_major};
     if (job->route == ROUTE_PACKED)
       worker->packed = packed_panels_operands(&team->packed, worker->operands.c);
     work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
