@@ -2,7 +2,7 @@
 # puts in the host's way, and for a shared DBCSR a library to preload.
 
 add_library(salvo_dbcsr_c OBJECT core/call.c core/distributions.c core/groups.c core/tally.c
-            cp2k/host.c cp2k/iterations.c cp2k/tensors.c cp2k/vector.c
+            cp2k/dot.c cp2k/host.c cp2k/iterations.c cp2k/tensors.c cp2k/vector.c
             dbcsr/export.c dbcsr/import.c dbcsr/leftover.c dbcsr/product.c)
 target_include_directories(salvo_dbcsr_c PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(salvo_dbcsr_c PUBLIC MPI::MPI_C salvo_openmp)
@@ -39,7 +39,8 @@ set(of_cp2k "")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
   list(APPEND stand_ins stand_ins/cp2k.c)
   set(of_cp2k __dm_ls_scf_methods_MOD_density_matrix_trs4 __iterate_matrix_MOD_matrix_sqrt_newton_schulz
-      __arnoldi_api_MOD_arnoldi_extremal __arnoldi_vector_MOD_dbcsr_matrix_colvec_multiply dbm_multiply)
+      __arnoldi_api_MOD_arnoldi_extremal __arnoldi_vector_MOD_dbcsr_matrix_colvec_multiply
+      __cp_dbcsr_contrib_MOD_dbcsr_dot dbm_multiply)
 endif()
 
 add_library(salvo_wrap STATIC ${stand_ins})

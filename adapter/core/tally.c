@@ -11,6 +11,7 @@ static const char *const routines[ROUTINES] = {[ROUTINE_MULTIPLY] = "dbcsr_multi
                                                [ROUTINE_SQRT] = "matrix_sqrt_newton_schulz",
                                                [ROUTINE_EXTREMAL] = "arnoldi_extremal",
                                                [ROUTINE_VECTOR] = "dbcsr_matrix_colvec_multiply",
+                                               [ROUTINE_DOT] = "dbcsr_dot",
                                                [ROUTINE_DBM] = "dbm_multiply"};
 
 static const char *const reasons[OUTCOMES] = {

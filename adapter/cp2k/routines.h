@@ -54,6 +54,7 @@ bool salvo_cp2k_trs4(struct trs4_arguments arguments);
 bool salvo_cp2k_sqrt(struct sqrt_arguments arguments);
 bool salvo_cp2k_extremal(struct extremal_arguments arguments);
 bool salvo_cp2k_vector(struct vector_arguments arguments);
+bool salvo_cp2k_dot(struct dbcsr *a, struct dbcsr *b, double *dot);
 bool salvo_cp2k_dbm(struct dbm_arguments arguments);
 
 #endif

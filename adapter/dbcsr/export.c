@@ -3,6 +3,7 @@
 #include "leftover.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 static salvo_listed_block renamed(salvo_listed_block block) {
   return (salvo_listed_block){block.col, block.row, block.values};
@@ -50,26 +51,44 @@ static bool needs_reflecting(const struct layout *layout, salvo_listed_block blo
   return layout->symmetry != SALVO_GENERAL && block.row > block.col;
 }
 
-static int64_t order_of(salvo_listed_block block) {
-  return (int64_t)block.row << 32 | block.col;
+/* DBCSR's blocks, with the start of each block row among them. */
+struct their_index {
+  struct block_list *list;
+  int *row_start;
+};
+
+static void index_theirs(const struct operand *operand, struct their_index theirs) {
+  const salvo_listed_block *blocks = theirs.list->blocks;
+  const int count = salvo_dbcsr_list_blocks(operand->theirs, element_bytes(operand->layout.type),
+                                            theirs.list->blocks);
+  theirs.list->count = count;
+  for (int row = 0, i = 0; row <= operand->layout.block_rows; row++) {
+    while (i < count && blocks[i].row < row) i++;
+    theirs.row_start[row] = i;
+  }
 }
 
-/* The number of DBCSR's block that is to hold this one, or -1. The lists mostly have one order. */
-static int64_t find(const struct layout *layout, const struct block_list *theirs,
-                    salvo_listed_block block, int64_t guess) {
-  const int64_t wanted = order_of(needs_reflecting(layout, block) ? renamed(block) : block);
-  if (order_of(theirs->blocks[guess]) == wanted) return guess;
-  int64_t first = 0;
-  for (int64_t count = theirs->count; count > 1; count -= count / 2)
-    if (order_of(theirs->blocks[first + count / 2]) <= wanted) first += count / 2;
-  return order_of(theirs->blocks[first]) == wanted ? first : -1;
+/* The block of DBCSR's that is to hold this one, or NULL. */
+static inline const salvo_listed_block *find(const struct layout *layout, struct their_index theirs,
+                                             salvo_listed_block block, int64_t guess) {
+  const salvo_listed_block *blocks = theirs.list->blocks;
+  if (needs_reflecting(layout, block)) block = renamed(block);
+  if (blocks[guess].row == block.row && blocks[guess].col == block.col) return &blocks[guess];
+  int first = theirs.row_start[block.row], count = theirs.row_start[block.row + 1] - first;
+  if (count == 0) return NULL;
+  /* A row without gaps needs no search. */
+  const int skipped = block.col - blocks[first].col;
+  if (skipped >= 0 && skipped < count && blocks[first + skipped].col == block.col)
+    return &blocks[first + skipped];
+  for (; count > 1; count -= count / 2)
+    first += blocks[first + count / 2].col <= block.col ? count / 2 : 0;
+  return blocks[first].col == block.col ? &blocks[first] : NULL;
 }
 
 static bool have_one_pattern(const struct layout *layout, const struct block_list *ours,
-                             const struct block_list *theirs) {
-  bool fits = ours->count == theirs->count;
-  for (int64_t i = 0; fits && i < ours->count; i++)
-    fits = find(layout, theirs, ours->blocks[i], i) >= 0;
+                             struct their_index theirs) {
+  bool fits = ours->count == theirs.list->count;
+  for (int64_t i = 0; fits && i < ours->count; i++) fits = find(layout, theirs, ours->blocks[i], i);
   return fits;
 }
 
@@ -86,14 +105,14 @@ static void copy_run(struct run run) {
 }
 
 static void fill(const struct layout *layout, const struct block_list *ours,
-                 const struct block_list *theirs) {
+                 struct their_index theirs) {
 #pragma omp parallel if (ours->count >= THREADED_BLOCKS)
   {
     struct run run = {0};
 #pragma omp for schedule(static) nowait
     for (int64_t i = 0; i < ours->count; i++) {
       const salvo_listed_block block = ours->blocks[i];
-      char *to = theirs->blocks[find(layout, theirs, block, i)].values;
+      char *to = find(layout, theirs, block, i)->values;
       if (needs_reflecting(layout, block)) {
         reflect_block(layout, block, to);
         continue;
@@ -108,22 +127,17 @@ static void fill(const struct layout *layout, const struct block_list *ours,
   }
 }
 
-static void list_theirs(const struct operand *operand, struct block_list *theirs) {
-  theirs->count =
-      salvo_dbcsr_list_blocks(operand->theirs, element_bytes(operand->layout.type), theirs->blocks);
-}
-
 /* This step cannot fail, so DBCSR's matrix is never left half written. */
-static void write_back(struct group *group, struct operand *operand,
+static void write_back(struct group *group, struct operand *operand, struct their_index theirs,
                        const struct leftover *leftover) {
-  struct block_list *ours = &group->lists[OUR_BLOCKS], *theirs = &group->lists[THEIR_BLOCKS];
-  list_theirs(operand, theirs);
-  if (leftover) leftover_scale(leftover, operand, theirs);
+  const struct block_list *ours = &group->lists[OUR_BLOCKS];
+  index_theirs(operand, theirs);
+  if (leftover) leftover_scale(leftover, operand, theirs.list);
   /* Iterations soon settle on a pattern, and then DBCSR need not build an index. */
   if (leftover || group_any(group, !have_one_pattern(&operand->layout, ours, theirs))) {
     salvo_dbcsr_set_pattern(operand->theirs, (int)ours->count, ours->blocks);
     salvo_dbcsr_get_layout(operand->theirs, &operand->layout);
-    list_theirs(operand, theirs);
+    index_theirs(operand, theirs);
   }
   fill(&operand->layout, ours, theirs);
 }
@@ -135,8 +149,13 @@ void operand_export(struct call *call, struct operand *operand, const struct lef
   CALL_AGREE(call, list_append(ours, operand->ours));
   if (operand->layout.symmetry != SALVO_GENERAL && !operand->is_checkered && group->ranks > 1)
     exchange_strays(call, operand);
-  CALL_AGREE(call, make_room(operand, ours, &group->lists[THEIR_BLOCKS]));
-  if (!call_goes_on(call)) return;
-  count_returned(operand->ours);
-  write_back(group, operand, leftover);
+  const struct their_index theirs = {
+      &group->lists[THEIR_BLOCKS], malloc(sizeof(int) * ((size_t)operand->layout.block_rows + 1))};
+  CALL_AGREE(call, theirs.row_start ? make_room(operand, ours, theirs.list)
+                                    : outcome_of_allocation(NULL));
+  if (call_goes_on(call) && theirs.row_start) {
+    count_returned(operand->ours);
+    write_back(group, operand, theirs, leftover);
+  }
+  free(theirs.row_start);
 }

@@ -85,6 +85,10 @@ static bool vector(const struct arguments *arguments) {
       (struct vector_arguments){w[0], w[1], w[2], *(double *)w[3], *(double *)w[4]});
 }
 
+static bool dot(const struct arguments *arguments) {
+  return salvo_cp2k_dot(arguments->words[0], arguments->words[1], arguments->words[2]);
+}
+
 /* Only the lowest byte of a C bool's word is defined. */
 static bool flag_in(const void *word) {
   return (uintptr_t)word & UINT8_MAX;
@@ -101,4 +105,5 @@ STAND_IN(ROUTINE_TRS4, trs4, "__dm_ls_scf_methods_MOD_density_matrix_trs4")
 STAND_IN(ROUTINE_SQRT, roots, "__iterate_matrix_MOD_matrix_sqrt_newton_schulz")
 STAND_IN(ROUTINE_EXTREMAL, extremal, "__arnoldi_api_MOD_arnoldi_extremal")
 STAND_IN(ROUTINE_VECTOR, vector, "__arnoldi_vector_MOD_dbcsr_matrix_colvec_multiply")
+STAND_IN(ROUTINE_DOT, dot, "__cp_dbcsr_contrib_MOD_dbcsr_dot")
 STAND_IN(ROUTINE_DBM, dbm, "dbm_multiply")

@@ -115,6 +115,10 @@
 /* Neighbouring rows or columns are compared in at least this many of their blocks, on average. */
 #define LIKENESS_SAMPLES 64
 
+/* They are all joined unseen if the product, taken as dense, costs no more cycles than this for
+ * each block. Comparing them could then save little more than it takes. */
+#define UNSEEN_CYCLES_PER_BLOCK 120
+
 /* Joining two blocks along the summed index saves the work of this many k, as a further k is cheap
  * beside listing a product. Solvers judge their blocks by it too. */
 #define DEPTH_OVERHEAD 8.0
@@ -150,6 +154,7 @@
  * perf/kernel_bench.c. */
 #define XSMM_FEWEST_ROWS 192
 #define XSMM_MOST_ROWS 512
+#define XSMM_LEAST_DEPTH 32
 #define BLAS_EDGE 192
 #define BLAS_EDGE_WITH_AVX512 320
 

@@ -60,13 +60,15 @@ salvo_status cpu_init(struct cpu *cpu, salvo_kernels choice) {
   return SALVO_SUCCESS;
 }
 
-/* For an m x n block of C. The rules are fixed, not timed, so that results are reproducible. */
-static bool prefers_xsmm(const struct cpu *cpu, salvo_type type, int64_t m) {
+/* The rules are fixed, not timed, so that results are reproducible. */
+static bool prefers_xsmm(const struct cpu *cpu, salvo_type type, const struct stack_block *block) {
   if (!SALVO_WITH_LIBXSMM || !cpu->may_use_xsmm || type_is_complex(type)) return false;
   if (cpu->choice != SALVO_KERNELS_AUTO) return cpu->choice == SALVO_KERNELS_LIBXSMM;
-  return cpu->own == SALVO_KERNELS_AVX512 && m >= XSMM_FEWEST_ROWS && m <= XSMM_MOST_ROWS;
+  return cpu->own == SALVO_KERNELS_AVX512 && block->m >= XSMM_FEWEST_ROWS &&
+         block->m <= XSMM_MOST_ROWS && block->depth >= (uint64_t)XSMM_LEAST_DEPTH * block->count;
 }
 
+/* For an m x n block of C. */
 static bool prefers_blas(const struct cpu *cpu, int64_t m, int64_t n) {
   if (cpu->choice != SALVO_KERNELS_AUTO) return cpu->choice == SALVO_KERNELS_BLAS;
   const int64_t edge = cpu->own == SALVO_KERNELS_AVX512 ? BLAS_EDGE_WITH_AVX512 : BLAS_EDGE;
@@ -91,7 +93,7 @@ static salvo_kernels run_block(const struct cpu *cpu, const struct cpu_operands 
     blas_multiply(operands, block, products);
     return SALVO_KERNELS_BLAS;
   }
-  if (suits_libraries && prefers_xsmm(cpu, operands->type, block->m) &&
+  if (suits_libraries && prefers_xsmm(cpu, operands->type, block) &&
       xsmm_multiply(operands, block, products))
     return SALVO_KERNELS_LIBXSMM;
   tiles_multiply(cpu, operands, block, products);

@@ -6,7 +6,7 @@
 
 /* This stride shares no factor with the usual periods of block sizes. */
 static int64_t sample_stride(const struct workload *load) {
-  return (load->side[SIDE_A].blocks / COST_SAMPLES + 3) / 6 * 6 + 1;
+  return (load->side[SIDE_A].blocks / COST_SAMPLES + 5) / 6 * 6 + 1;
 }
 
 /* The mean over a sample of the blocks of A that have a product, and are not zero or infinite. */

@@ -186,17 +186,18 @@ salvo_status groups_choose(struct groups groups[DIMENSIONS], const struct job *j
     groups[which].of_block = SCOPE_NEW(scope, struct membership, job->load->dimension[which].count);
   }
   TRY(scope->status);
+  const struct panel_set *sets = job->load->side;
+  const double dense = dense_cost(job);
+  const bool compares =
+      dense > UNSEEN_CYCLES_PER_BLOCK * (double)(sets[SIDE_A].blocks + sets[SIDE_B].blocks);
   struct scope scratch = scope_open(scope->pool, LABEL_WORK);
-  likenesses lines;
-  const salvo_status status = compare_all_lines(job, &scratch, lines);
-  if (status == SALVO_SUCCESS) {
-    *promise = cut_all(groups, job, lines, false);
-    /* Joining all blocks can pay where no single join does, so the greedy cut would miss it. */
-    const double dense = dense_cost(job);
-    if (dense < *promise * cost) {
-      cut_all(groups, job, lines, true);
-      *promise = dense / cost;
-    }
+  likenesses lines = {{NULL}};
+  const salvo_status status = compares ? compare_all_lines(job, &scratch, lines) : SALVO_SUCCESS;
+  if (status == SALVO_SUCCESS && compares) *promise = cut_all(groups, job, lines, false);
+  /* Joining all blocks can pay where no single join does, so the greedy cut would miss it. */
+  if (status == SALVO_SUCCESS && (!compares || dense < *promise * cost)) {
+    cut_all(groups, job, lines, true);
+    *promise = dense / cost;
   }
   scope_close(&scratch);
   return status;

@@ -5,6 +5,11 @@ static ALWAYS_INLINE void NAME(copy_columns)(REAL *restrict to, int64_t to_step,
                                              const REAL *restrict from, int64_t from_row_step,
                                              int64_t from_step, int64_t height, int64_t columns,
                                              REAL scale, bool adds) {
+  enum { AT_ONCE = 4 };
+  /* A long row of single elements would spend its time on the loop. */
+  for (; height == 1 && columns >= AT_ONCE; columns -= AT_ONCE)
+    for (int j = 0; j < AT_ONCE; j++, to += to_step, from += from_step)
+      *to = adds ? *to + *from : scale * *from;
   for (; columns > 0; columns--, to += to_step, from += from_step) {
     for (int64_t i = 0; i < height; i++)
       to[i] = adds ? to[i] + from[i] : scale * from[i * from_row_step];
