@@ -32,8 +32,7 @@ enum outcome call_check_layout(const struct call *call, const struct layout *lay
                                salvo_type type) {
   if (layout->type != type) return OUTCOME_TYPES;
   if (!group_matches(call->group, layout->communicator)) return OUTCOME_COMMUNICATORS;
-  if (!layout->is_finalized) return OUTCOME_UNFINISHED;
-  return call->group->context ? OUTCOME_DONE : OUTCOME_FAILURE;
+  return layout->is_finalized ? OUTCOME_DONE : OUTCOME_UNFINISHED;
 }
 
 static salvo_distribution *distribution_for(struct call *call, const struct layout *layout) {
@@ -54,6 +53,7 @@ salvo_matrix *call_matrix(struct call *call, const char *name, const struct layo
                           salvo_symmetry symmetry) {
   assert(call->matrix_count < MOST_CALL_MATRICES);
   salvo_matrix **matrix = &call->matrices[call->matrix_count++];
+  if (call_goes_on(call) && !group_start(call->group)) call->outcome = OUTCOME_FAILURE;
   salvo_distribution *distribution = call_goes_on(call) ? distribution_for(call, layout) : NULL;
   CALL_STEP(call, salvo_matrix_create(distribution, name, layout->type, symmetry, matrix));
   /* DBCSR uses diagonal blocks as they are, and its own products leave them unsymmetric. */

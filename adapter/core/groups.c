@@ -37,13 +37,6 @@ static struct group *open_group(MPI_Comm comm) {
   MPI_Comm_dup(comm, &group->comm);
   MPI_Comm_rank(comm, &group->rank);
   MPI_Comm_size(comm, &group->ranks);
-  const int device = hosts_device ? hosts_device() : -1;
-  const salvo_context_options options = {.size = sizeof options,
-                                         .device = device >= 0 ? &device : NULL};
-  if (salvo_context_create_mpi(MPI_Comm_c2f(comm), &options, &group->context) != SALVO_SUCCESS) {
-    tally_failure(salvo_error_message());
-    warn(group, "DBCSR does every multiplication", salvo_error_message());
-  }
 
   /* The list is sorted by size and then age, so all ranks close their groups in one order, and the
    * largest reports last. */
@@ -72,6 +65,20 @@ struct group *group_find(MPI_Fint communicator) {
   if (latest && latest != group) release_buffers(latest);
   latest = group;
   return group;
+}
+
+bool group_start(struct group *group) {
+  if (group->has_started) return group->context != NULL;
+  group->has_started = true;
+  const int device = hosts_device ? hosts_device() : -1;
+  const salvo_context_options options = {.size = sizeof options,
+                                         .device = device >= 0 ? &device : NULL};
+  if (salvo_context_create_mpi(MPI_Comm_c2f(group->comm), &options, &group->context) !=
+      SALVO_SUCCESS) {
+    tally_failure(salvo_error_message());
+    warn(group, "DBCSR does every multiplication", salvo_error_message());
+  }
+  return group->context != NULL;
 }
 
 bool group_matches(const struct group *group, MPI_Fint communicator) {

@@ -12,7 +12,8 @@ enum { OUR_BLOCKS, THEIR_BLOCKS, LISTS };
 struct group {
   MPI_Comm comm; /* a duplicate, as the host may free its own and reuse the handle */
   int rank, ranks;
-  salvo_context *context; /* NULL if salvo could not start */
+  salvo_context *context; /* NULL until a call needs it, and if salvo could not start */
+  bool has_started;
   struct distribution_cache distributions;
   struct block_list lists[LISTS];
   struct rest {
@@ -24,6 +25,9 @@ struct group {
 /* The group of that communicator's ranks, in its order; NULL without memory. Collective. */
 struct group *group_find(MPI_Fint communicator);
 bool group_matches(const struct group *group, MPI_Fint communicator);
+
+/* Collective. Returns whether the group has a context. It tries only once to create one. */
+bool group_start(struct group *group);
 
 /* Collective. */
 int group_largest(const struct group *group, int value);

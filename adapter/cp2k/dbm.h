@@ -36,6 +36,7 @@ DBM_FUNCTION void dbm_distribution_col_dist(const struct dbm_distribution *distr
 DBM_FUNCTION void dbm_get_row_sizes(const struct dbm *matrix, int *count, const int **sizes);
 DBM_FUNCTION void dbm_get_col_sizes(const struct dbm *matrix, int *count, const int **sizes);
 DBM_FUNCTION int dbm_get_num_blocks(const struct dbm *matrix);
+DBM_FUNCTION int dbm_get_nze(const struct dbm *matrix);
 DBM_FUNCTION void dbm_get_block_p(struct dbm *matrix, int row, int col, double **values, int *rows,
                                   int *cols);
 DBM_FUNCTION void dbm_clear(struct dbm *matrix);

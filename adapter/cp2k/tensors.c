@@ -11,6 +11,9 @@
 
 enum { A, B, C, MATRICES };
 
+/* If no rank has more of A and B than this, DBM is done before salvo has planned. */
+enum { FEW_BLOCKS = 512, FEW_ELEMENTS = 8192 };
+
 struct contraction {
   struct call call;
   struct dbm_arguments arguments;
@@ -50,6 +53,11 @@ static enum outcome check_support(struct contraction *contraction) {
       for (int row = 0; row < layout->grid_rows; row++) *next++ = row * layout->grid_cols + col;
   }
   return OUTCOME_DONE;
+}
+
+static bool has_much(const struct dbm *a, const struct dbm *b) {
+  return (int64_t)dbm_get_num_blocks(a) + dbm_get_num_blocks(b) > FEW_BLOCKS ||
+         (int64_t)dbm_get_nze(a) + dbm_get_nze(b) > FEW_ELEMENTS;
 }
 
 static enum outcome list_blocks(const struct dbm *matrix, bool with_values,
@@ -136,6 +144,8 @@ bool salvo_cp2k_dbm(struct dbm_arguments arguments) {
   }
   if (!host_open_call(call, ROUTINE_DBM, contraction.layouts[C].communicator)) return false;
   CALL_AGREE(call, check_support(&contraction));
+  if (call_goes_on(call) && !group_any(call->group, has_much(arguments.a, arguments.b)))
+    call->outcome = OUTCOME_NO_GAIN;
 
   call_begin_phase(call, PHASE_IMPORT);
   static const char *const names[MATRICES] = {"A", "B", "C"};

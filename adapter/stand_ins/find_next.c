@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A library that the program has opened for itself, as Python does, is not among the next ones. */
+/* A library that the program has opened for itself, as Python does, is not among the next ones. It
+ * stays open, so that the address lasts. */
 static void *find_beside(const char *symbol, const void *caller) {
   Dl_info info;
   void *library = dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  if (!library) return NULL;
-  void *address = dlsym(library, symbol);
-  dlclose(library);
-  return address;
+  return library ? dlsym(library, symbol) : NULL;
 }
 
-any_function *find_next(const char *symbol, const void *caller) {
+any_function *find_next(any_function **found, const char *symbol, const void *caller) {
+  any_function *function = __atomic_load_n(found, __ATOMIC_RELAXED);
+  if (function) return function;
   void *address = dlsym(RTLD_NEXT, symbol);
   if (!address) address = find_beside(symbol, caller);
   if (!address) {
@@ -22,7 +22,7 @@ any_function *find_next(const char *symbol, const void *caller) {
     fprintf(stderr, "salvo: no shared library with %s is loaded\n", symbol);
     abort();
   }
-  any_function *function = NULL;
   memcpy((void *)&function, (void *)&address, sizeof function);
+  __atomic_store_n(found, function, __ATOMIC_RELAXED);
   return function;
 }

@@ -18,11 +18,14 @@ typedef void any_function(void);
 #else
 
 #define DECLARE_STAND_IN(type, function, symbol)                                                   \
+  static any_function *function##_of_host;                                                         \
   __attribute__((visibility("default"))) type function __asm__(symbol)
-#define HOSTS_OWN(function, symbol) find_next(symbol, __builtin_return_address(0))
+#define HOSTS_OWN(function, symbol)                                                                \
+  find_next(&function##_of_host, symbol, __builtin_return_address(0))
 
-/* `caller` is an address in the code that made the call. */
-any_function *find_next(const char *symbol, const void *caller);
+/* `found` keeps the answer, as a search takes longer than a small product. `caller` is an address
+ * in the code that made the call. */
+any_function *find_next(any_function **found, const char *symbol, const void *caller);
 
 #endif
 

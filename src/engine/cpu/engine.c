@@ -107,8 +107,9 @@ static void plan_packing(struct cpu_multiplication *m, int side) {
   if (is_coarse && coarse_pack_reads_sources(problem))
     *local = may_have_fine_steps(m) ? PACKED_ON_DEMAND : LEFT_IN_SOURCES;
   if (m->job.route == ROUTE_PACKED && packs_from_sources(problem)) *local = LEFT_IN_SOURCES;
-  /* Packing B by log-norm brings together the blocks that a filtered sweep reads. */
-  if (side == SIDE_A || problem->eps == 0 || m->job.route != ROUTE_SWEEPS || is_coarse)
+  /* Packing B by log-norm brings together the small blocks that a filtered sweep reads. */
+  if (side == SIDE_A || problem->eps == 0 || m->job.route != ROUTE_SWEEPS || is_coarse ||
+      problem->extent[COLS].typical > COARSE_EDGE)
     host_buffers_try_in_place(&m->buffers, side);
 }
 
