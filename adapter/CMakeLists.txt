@@ -45,9 +45,6 @@ endif()
 
 add_library(salvo_wrap STATIC ${stand_ins})
 target_compile_definitions(salvo_wrap PRIVATE SALVO_WRAPS)
-target_include_directories(salvo_wrap PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(salvo_wrap PRIVATE MPI::MPI_C)
-add_dependencies(salvo_wrap salvo_dbcsr salvo_static)
 
 # The flags go last in the host's link. Once a routine is wrapped, nothing before them asks for the
 # host's own, so -u has the linker take it from an archive that it will not see again.
@@ -55,6 +52,7 @@ list(TRANSFORM of_dbcsr PREPEND -Wl,--wrap= OUTPUT_VARIABLE dbcsr_flags)
 list(TRANSFORM of_cp2k REPLACE "(.+)" "-Wl,--wrap=\\1,-u,\\1" OUTPUT_VARIABLE cp2k_flags)
 set_target_properties(salvo_wrap PROPERTIES SALVO_DBCSR_FLAGS "${dbcsr_flags}"
                       SALVO_CP2K_FLAGS "${cp2k_flags};-Wl,-u,cp2k_get_version")
+target_link_libraries(salvo_wrap PRIVATE MPI::MPI_C PUBLIC salvo_dbcsr INTERFACE ${dbcsr_flags})
 
 # The preloaded library holds all of salvo and exports none of it, so no name clashes with the host.
 if(DBCSR_IS_SHARED)

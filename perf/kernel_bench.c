@@ -58,7 +58,7 @@ static void measure(salvo_type type, int64_t m, int64_t n, int64_t k) {
       products[i].k = (uint32_t)k;
     }
   void *a = filled(type, panel + m * k), *b = filled(type, panel + k * n);
-  const struct cpu_operands operands = {type, {a, b}, filled(type, count * m * n), true};
+  const struct cpu_operands operands = {type, {a, b}, filled(type, count * m * n), true, false};
   const struct stack stack = {blocks, count, products};
 
   double best[KERNEL_CHOICES] = {0};

@@ -48,12 +48,16 @@ static struct group *open_group(MPI_Comm comm) {
   return group;
 }
 
-/* The ranks may do this at different times, so it keeps the distributions, which they share. */
-static void release_buffers(struct group *group) {
+static void release_lists(struct group *group) {
   for (int i = 0; i < LISTS; i++) {
     free(group->lists[i].blocks);
     group->lists[i] = (struct block_list){0};
   }
+}
+
+/* The ranks may do this at different times, so it keeps the distributions, which they share. */
+static void release_buffers(struct group *group) {
+  release_lists(group);
   if (group->context) salvo_context_trim(group->context);
 }
 
@@ -116,7 +120,8 @@ static void close_group(struct group *group) {
   if (!is_named) destination = reports_by_default ? "stdout" : "off";
   int asks = has_context && is_last && !is_named && reports_by_default;
   MPI_Bcast(&asks, 1, MPI_INT, 0, group->comm);
-  group_release_memory(group);
+  distributions_clear(&group->distributions);
+  release_lists(group);
   if (asks && salvo_context_report(group->context, "stdout") != SALVO_SUCCESS)
     warn(group, "no report", salvo_error_message());
   if (salvo_context_destroy(group->context) != SALVO_SUCCESS)

@@ -41,7 +41,7 @@ static salvo_status check_list(const struct listed *listed, bool *is_in_order) {
 static bool may_borrow(const struct listed *listed, uintptr_t address) {
   const struct dual_buffer *old = &listed->matrix->storage.values;
   return listed->may_borrow &&
-         (old->is_borrowed || address - (uintptr_t)old->host >= (uintptr_t)old->bytes);
+         (old->is_borrowed || address - (uintptr_t)old->host > (uintptr_t)old->bytes);
 }
 
 /* ---- Any list ---- */

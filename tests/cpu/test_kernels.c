@@ -29,12 +29,15 @@ static void *random_values(salvo_type type, int64_t count) {
   return values;
 }
 
-static void add_expected(const struct sample *sample, struct product product, bool b_row_major) {
+enum row_major { NEITHER, A_BY_ROWS, B_BY_ROWS };
+
+static void add_expected(const struct sample *sample, struct product product,
+                         enum row_major layout) {
   for (int64_t i = 0; i < (int64_t)sample->m * sample->n; i++)
     for (int64_t p = 0, row = i % sample->m, col = i / sample->m; p < product.k; p++) {
-      const int64_t in_b = b_row_major ? p * sample->n + col : p + col * product.k;
-      const salvo_scalar x =
-          element_get(sample->type, sample->a, product.offset[SIDE_A] + row + p * sample->m);
+      const int64_t in_a = layout == A_BY_ROWS ? row * product.k + p : row + p * sample->m;
+      const int64_t in_b = layout == B_BY_ROWS ? p * sample->n + col : p + col * product.k;
+      const salvo_scalar x = element_get(sample->type, sample->a, product.offset[SIDE_A] + in_a);
       const salvo_scalar y = element_get(sample->type, sample->b, product.offset[SIDE_B] + in_b);
       sample->expected[i].re += x.re * y.re - x.im * y.im;
       sample->expected[i].im += x.re * y.im + x.im * y.re;
@@ -42,7 +45,7 @@ static void add_expected(const struct sample *sample, struct product product, bo
 }
 
 static struct sample make_sample(salvo_type type, int32_t m, int32_t n, const uint32_t *depths,
-                                 bool b_row_major, bool overwrite) {
+                                 enum row_major layout, bool overwrite) {
   struct sample sample = {.type = type, .m = m, .n = n};
   uint32_t depth = 0;
   for (int i = 0; i < PRODUCTS; depth += depths[i++])
@@ -62,7 +65,7 @@ static struct sample make_sample(salvo_type type, int32_t m, int32_t n, const ui
     else
       sample.expected[i] = element_get(type, sample.c, GUARD + i);
   }
-  for (int i = 0; i < PRODUCTS; i++) add_expected(&sample, sample.products[i], b_row_major);
+  for (int i = 0; i < PRODUCTS; i++) add_expected(&sample, sample.products[i], layout);
   return sample;
 }
 
@@ -86,9 +89,13 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
                                     .count = PRODUCTS,
                                     .depth = 2 * k + depths[1],
                                     .overwrite = one_in(2)};
-  const bool b_row_major = one_in(3);
-  struct sample sample = make_sample(type, m, n, depths, b_row_major, block.overwrite);
-  const struct cpu_operands operands = {type, {sample.a, sample.b}, sample.c, !b_row_major};
+  const bool may_use_dots = !type_is_complex(type) && cpu_may_use_own_kernels(cpu);
+  const enum row_major layout = one_in(3)                   ? B_BY_ROWS
+                                : may_use_dots && one_in(4) ? A_BY_ROWS
+                                                            : NEITHER;
+  struct sample sample = make_sample(type, m, n, depths, layout, block.overwrite);
+  const struct cpu_operands operands = {
+      type, {sample.a, sample.b}, sample.c, layout != B_BY_ROWS, layout == A_BY_ROWS};
   int64_t flop[KERNEL_CHOICES] = {0};
   cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products}, flop);
   const bool falls_back = cpu->choice == SALVO_KERNELS_LIBXSMM && type_is_complex(type);
@@ -98,7 +105,7 @@ static void check_stack(const struct cpu *cpu, salvo_type type, int32_t m, int32
 }
 
 static void check_sweep(const struct cpu *cpu, salvo_type type, int32_t m, int32_t n, int32_t k) {
-  struct sample sample = make_sample(type, m, n, (uint32_t[PRODUCTS]){(uint32_t)k}, false, false);
+  struct sample sample = make_sample(type, m, n, (uint32_t[PRODUCTS]){(uint32_t)k}, NEITHER, false);
   /* The second block is below the cutoff. */
   const struct panel_block blocks[2 + SWEEP_LOOKAHEAD] = {{1, 6, 0}, {1, 5, 0}};
   char *const targets[2] = {NULL, (char *)sample.c + GUARD * type_bytes(type)};
@@ -117,6 +124,25 @@ static void check_sweep(const struct cpu *cpu, salvo_type type, int32_t m, int32
   check_and_free(&sample);
 }
 
+/* The lanes that the last vector shares with the one before it must not count, even as 0 times an
+ * infinity. */
+static void check_dots(const struct cpu *cpu, salvo_type type, int32_t m, int32_t n, uint32_t k) {
+  struct sample sample = make_sample(type, m, n, (uint32_t[PRODUCTS]){k}, A_BY_ROWS, true);
+  const struct stack_block block = {GUARD, m, n, .count = 1, .depth = k, .overwrite = true};
+  const struct cpu_operands operands = {type, {sample.a, sample.b}, sample.c, true, true};
+  const int64_t place = random_below(k);
+  element_set(type, sample.a, place, salvo_real(INFINITY));
+  for (int64_t col = 0; col < n; col++) {
+    element_set(type, sample.b, place + col * k, salvo_real(1));
+    for (int64_t row = 0; row < m; row++) sample.expected[row + col * m] = salvo_real(0);
+  }
+  add_expected(&sample, sample.products[0], A_BY_ROWS);
+  for (int64_t i = 0; i < (int64_t)m * n; i++) sample.expected[i].im = 0;
+  cpu_run_stack(cpu, &operands, &(struct stack){&block, 1, sample.products},
+                (int64_t[KERNEL_CHOICES]){0});
+  check_and_free(&sample);
+}
+
 static void check_all_shapes(const struct cpu *cpu) {
   for (salvo_type type = SALVO_FLOAT; type <= SALVO_COMPLEX_DOUBLE; type++) {
     for (int32_t m = 1; m <= 66; m++) {
@@ -127,6 +153,9 @@ static void check_all_shapes(const struct cpu *cpu) {
       check_stack(cpu, type, 1, m, 3);
       check_stack(cpu, type, 1, 1, (uint32_t)m);
     }
+    for (int shape = 0; !type_is_complex(type) && shape < MOST_DOT_EDGE * MOST_DOT_EDGE; shape++)
+      for (uint32_t k = 1; k <= 35; k++)
+        check_dots(cpu, type, 1 + shape % MOST_DOT_EDGE, 1 + shape / MOST_DOT_EDGE, k);
     for (int i = 0; i < 4; i++) check_stack(cpu, type, 131, 70, 40 + 50 * (uint32_t)i);
     /* Either side of where two products stop sharing a chunk, and where one is cut into strips. */
     const int64_t limits[] = {cpu->chunk_bytes / 2, cpu->large_product_bytes};

@@ -352,6 +352,21 @@ static salvo_status convert_csr(struct scene *s, int way) {
                                ascending, some_numbers());
 }
 
+static salvo_status list_blocks(struct scene *s, int role) {
+  salvo_listed_block blocks[16];
+  return salvo_matrix_list_blocks(the_matrix(s, role), COUNT_OF(blocks), blocks);
+}
+
+enum { LIST_IN_ORDER, LIST_SHUFFLED, LIST_SCATTERED };
+
+static salvo_status take_list(struct scene *s, int way) {
+  static double values[2][200] = {{1, 2}, {3}};
+  const salvo_listed_block blocks[] = {{0, way == LIST_IN_ORDER ? 0 : 3, values[1]},
+                                       {0, 2, values[0]}};
+  return salvo_matrix_from_blocks(the_matrix(s, A), salvo_context_rank(s->context) == 0 ? 2 : 0,
+                                  blocks, way == LIST_SCATTERED);
+}
+
 /* ---- Solvers ---- */
 
 static salvo_solver_options solver_options(struct scene *s, int method, bool uses_guess) {
@@ -365,11 +380,12 @@ static salvo_solver_options solver_options(struct scene *s, int method, bool use
                                 .any_gap = is_twisted(s, "whether any gap will do")};
 }
 
-static salvo_status spectral_bounds(struct scene *s, int role) {
+static salvo_status spectral_ends(struct scene *s, int estimates) {
   const salvo_solver_options options = solver_options(s, 0, false);
   salvo_solver_result result = {.size = sizeof result};
-  TRY(salvo_spectral_bounds(use_matrix(s, "which matrix A is", (enum role)role), &options,
-                            &result));
+  const salvo_matrix *a = use_matrix(s, "which matrix A is", H);
+  TRY(estimates ? salvo_spectral_estimate(a, &options, &result)
+                : salvo_spectral_bounds(a, &options, &result));
   s->numbers[0] = result.lowest, s->numbers[1] = result.highest;
   return SALVO_SUCCESS;
 }
@@ -544,7 +560,12 @@ const struct public_call public_calls[] = {
   {"salvo_matrix_to_csr", "", convert_csr, EXPORT, 0, NULL},
   {"salvo_matrix_from_csr", "", convert_csr, IMPORT, 0, NULL},
   {"salvo_matrix_from_csr", "a triangle", convert_csr, IMPORT_TRIANGLE, 0, NULL},
-  {"salvo_spectral_bounds", "", spectral_bounds, H, LONG, NULL},
+  {"salvo_matrix_list_blocks", "", list_blocks, A, LOCAL, NULL},
+  {"salvo_matrix_from_blocks", "in order", take_list, LIST_IN_ORDER, 0, NULL},
+  {"salvo_matrix_from_blocks", "shuffled", take_list, LIST_SHUFFLED, 0, NULL},
+  {"salvo_matrix_from_blocks", "scattered", take_list, LIST_SCATTERED, 0, NULL},
+  {"salvo_spectral_bounds", "", spectral_ends, false, LONG, NULL},
+  {"salvo_spectral_estimate", "", spectral_ends, true, LONG, NULL},
   {"salvo_sqrt", "", roots, S, LONG, NULL},
   {"salvo_inverse", "positive definite", inverse, S, LONG, NULL},
   {"salvo_inverse", "general", inverse, H, LONG, NULL},

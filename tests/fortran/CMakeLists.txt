@@ -57,12 +57,19 @@ set(linked COMMAND ${here}/adapter.sh linked LAUNCH $<TARGET_FILE:test_adapter>)
 salvo_add_test(adapter.linked RANKS 1 2 ${linked})
 salvo_add_test(adapter.linked LARGE_RANKS 6 ENV OMP_NUM_THREADS=1 ${linked})
 
+if(TARGET salvo_wrap)
+  add_executable(unmodified_wrapped unmodified.f90)
+  target_link_libraries(unmodified_wrapped PRIVATE dbcsr_cases salvo_wrap)
+  salvo_add_test(adapter.wrapped RANKS 1 2 COMMAND ${here}/adapter.sh unmodified
+    LAUNCH $<TARGET_FILE:unmodified_wrapped>)
+endif()
+
 # A sanitizer's runtime would have to be loaded before the preloaded library.
 if(TARGET salvo_preload AND NOT SALVO_SANITIZE)
   add_executable(unmodified unmodified.f90)
   target_link_libraries(unmodified PRIVATE dbcsr_cases)
   add_dependencies(unmodified salvo_preload)
-  salvo_add_test(adapter.preloaded RANKS 1 2 COMMAND ${here}/adapter.sh preloaded
+  salvo_add_test(adapter.preloaded RANKS 1 2 COMMAND ${here}/adapter.sh unmodified
     LAUNCH env LD_PRELOAD=$<TARGET_FILE:salvo_preload> $<TARGET_FILE:unmodified>)
 else()
   salvo_skip_test(adapter.preloaded "it needs a shared DBCSR, and no sanitizer")

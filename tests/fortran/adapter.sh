@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# adapter.sh linked|preloaded COMMAND...: runs test_adapter or `unmodified`, and checks the report.
+# adapter.sh linked|unmodified COMMAND...: runs test_adapter or `unmodified`, and checks the report.
 # shellcheck source=tests/support/script.sh
 source "$(dirname "$0")/../support/script.sh"
 salvo=("${@:2}")
@@ -14,7 +14,7 @@ counts() {
   [[ $(row "$1" "$report") == "$2" ]] || { cat "$report" >&2 && fail "the report's \"$1\" is not $2"; }
 }
 
-if [[ $1 == preloaded ]]; then
+if [[ $1 == unmodified ]]; then
   run 0
   report=$scratch/out
   counts 'calls done by salvo' 1
@@ -24,15 +24,16 @@ fi
 
 SALVO_REPORT=$report run 0
 calls=$(row 'calls for salvo' "$scratch/out")
+all_calls=$((calls + $(row 'calls in a half' "$scratch/out")))
 # On one rank, the half is the whole, and the ranks have no other order.
 if (($(row '# ranks' "$report") == 1)); then
-  calls=$((calls + $(row 'calls in a half' "$scratch/out")))
+  calls=$all_calls
   counts 'calls passed on to DBCSR' 5
 else
   counts 'communicators differ' 1
   counts 'calls passed on to DBCSR' 6
 fi
-counts 'calls done by salvo' "$calls"
+counts 'calls done by salvo' "$all_calls"
 counts '# multiplications' "$calls"
 counts 'types differ' 1
 counts 'a matrix is not finalized' 1

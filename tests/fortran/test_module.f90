@@ -274,6 +274,8 @@ contains
     call test_locality(s)
     call salvo_spectral_bounds(s, result, tolerance=1e-6_dp)
     call expect(abs(result%highest/result%lowest - 111.8_dp) < 0.1_dp, 'the condition of S')
+    call salvo_spectral_estimate(s, result, tolerance=1e-6_dp)
+    call expect(abs(result%highest/result%lowest - 111.8_dp) < 0.1_dp, 'its estimate')
     call salvo_sqrt(s, x, z, result=result)
     call expect(residual(x, z) < 1e-10_dp .and. result%iterations > 1, 'roots')
     call salvo_density_matrix(h, 16, x, s, z, SALVO_METHOD_TC2, eps=1e-10_dp, &

@@ -1,5 +1,5 @@
-! A program that knows nothing of salvo, for the preloaded library. Of its two calls, the adapter
-! passes on the second.
+! A program that knows nothing of salvo, for the preloaded library and the linker's --wrap. Of its
+! two calls, the adapter passes on the second.
 program unmodified
   use dbcsr_api
   use dbcsr_cases

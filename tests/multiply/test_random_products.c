@@ -239,7 +239,8 @@ static salvo_context *random_context(void) {
   return context;
 }
 
-/* The same seed gives the same distributions. */
+/* The same seed gives the same distributions. With several threads, some matrices borrow their
+ * memory. */
 static struct dense *multiply(const struct product_case *problem, salvo_context *context,
                               int threads, int64_t *flop) {
   seed_random(~problem->seed);
@@ -258,8 +259,14 @@ static struct dense *multiply(const struct product_case *problem, salvo_context 
                                           .cols = &problem->cols,
                                           .inner = &problem->inner,
                                           .retain_sparsity = problem->retain};
-  for (int i = 0; i < 3; i++)
-    if (one_in(2)) leave_on_device(i == 0 ? a : i == 1 ? b : c);
+  void *lent[3] = {NULL};
+  for (int i = 0; i < 3; i++) {
+    salvo_matrix *matrix = i == 0 ? a : i == 1 ? b : c;
+    if (one_in(2))
+      leave_on_device(matrix);
+    else if (threads > 1)
+      lent[i] = lend_copy(matrix, (threads + i) % 3);
+  }
   use_threads(threads);
   OK(salvo_multiply(problem->op[0], problem->op[1], problem->alpha, a, b, problem->beta, c,
                     &options, flop));
@@ -269,6 +276,7 @@ static struct dense *multiply(const struct product_case *problem, salvo_context 
   if (c != a && c != b) salvo_matrix_destroy(c);
   if (b != a) salvo_matrix_destroy(b);
   salvo_matrix_destroy(a);
+  for (int i = 0; i < 3; i++) free(lent[i]);
   return result;
 }
 
@@ -358,12 +366,39 @@ static void products_of_many_blocks_match_the_dense_one(void **state) {
   }
 }
 
+/* Tensors have such blocks. On the CPU, a transposed A then runs as dot products. */
+static void products_of_deep_blocks_match_the_dense_one(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 12; seed++) {
+    seed_random(seed);
+    const struct blocking m = blocking_random(4, 0, DOTS_EDGE),
+                          n = blocking_random(3, 1, DOTS_EDGE),
+                          k = blocking_of(5, (int32_t[]){LARGEST_PACKED_EDGE + 41, 3, 0, 190}, 4);
+    struct product_case problem = {
+        .seed = seed,
+        .type = seed % 3 ? SALVO_DOUBLE : SALVO_FLOAT,
+        .op = {SALVO_OP_TRANSPOSE, seed % 4 ? SALVO_OP_NONE : SALVO_OP_TRANSPOSE},
+        .alpha = salvo_real(one_in(2) ? 1 : -0.5),
+        .beta = salvo_real(one_in(2) ? 0 : 0.5),
+        .eps = one_in(2) ? 1e-3 : 0,
+        .rows = random_range(&m, seed % 5 == 0),
+        .cols = random_range(&n, false),
+        .inner = random_range(&k, seed % 2)};
+    problem.a = dense_random(&k, &m, problem.type, 80, problem.eps > 0 ? 12 : 0);
+    problem.b = random_operand(&problem, &k, &n, problem.op[1]);
+    problem.c = random_operand(&problem, &m, &n, SALVO_OP_NONE);
+    check_problem(&problem);
+    free_problem(&problem);
+  }
+}
+
 /* The argument is the number of small problems. */
 int main(int argc, char **argv) {
   if (argc > 1) problems = strtoull(argv[1], NULL, 10);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(small_products_match_the_dense_one),
       cmocka_unit_test(products_of_many_blocks_match_the_dense_one),
+      cmocka_unit_test(products_of_deep_blocks_match_the_dense_one),
   };
   return RUN_TESTS(tests);
 }

@@ -273,6 +273,14 @@ static void check_sign_and_bounds(struct trial *p, const salvo_matrix *u) {
           "the lower bound is off", p->result.lowest, lowest);
   require(p, p->result.highest >= highest - rounding && p->result.highest <= highest + slack,
           "the upper bound is off", p->result.highest, highest);
+  const salvo_solver_options rough = {.tolerance = fmin(1e-4 * p->width, 0.05)};
+  require_success(p, salvo_spectral_estimate(a, &rough, &p->result));
+  require(p, p->result.residual <= rough.tolerance, "the estimate has stopped early",
+          p->result.residual, rough.tolerance);
+  require(p, p->result.lowest >= lowest - rounding && p->result.lowest <= lowest + 10 * slack,
+          "the lowest estimate is off", p->result.lowest, lowest);
+  require(p, p->result.highest <= highest + rounding && p->result.highest >= highest - 10 * slack,
+          "the highest estimate is off", p->result.highest, highest);
   salvo_matrix *sign = new_matrix(p, SALVO_GENERAL), *square = new_matrix(p, SALVO_GENERAL);
   require_success(p, salvo_sign(a, sign, &p->options, &p->result));
   multiply(SALVO_OP_NONE, sign, SALVO_OP_NONE, sign, square);

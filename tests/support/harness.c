@@ -105,6 +105,27 @@ void leave_on_device(salvo_matrix *matrix) {
     storage_will_change(&matrix->storage, &matrix->context->device);
 }
 
+void *lend_copy(salvo_matrix *matrix, bool scatters) {
+  const struct axis *axis = matrix->distribution->axis;
+  const int64_t count = matrix->storage.blocks, element = type_bytes(matrix->type);
+  const int64_t bytes = (matrix->storage.elements + (scatters ? count : 0)) * element;
+  salvo_listed_block *stored = allocate(count, sizeof *stored),
+                     *lent = allocate(count, sizeof *lent);
+  char *memory = allocate(bytes, 1), *next = memset(memory, -1, (size_t)bytes);
+  OK(salvo_matrix_list_blocks(matrix, count, stored));
+  for (int64_t i = 0; i < count; i++) {
+    lent[i] = stored[scatters ? count - 1 - i : i];
+    const int64_t size = element * axis[ROWS].size[lent[i].row] * axis[COLS].size[lent[i].col];
+    next += scatters ? element : 0;
+    copy_bytes(next, lent[i].values, size);
+    lent[i].values = next;
+    next += size;
+  }
+  OK(salvo_matrix_from_blocks(matrix, count, lent, true));
+  free(stored), free(lent);
+  return memory;
+}
+
 void use_threads(int count) {
 #ifdef _OPENMP
   omp_set_num_threads(count);

@@ -53,6 +53,10 @@ void close_clean(salvo_context *context);
 /* As if the matrix were a result: if it fits on a device, its host copy goes. */
 void leave_on_device(salvo_matrix *matrix);
 
+/* Collective. Has the matrix borrow a copy of its values, which the caller frees afterwards.
+ * Scattered blocks are listed backwards, and lie apart with NaNs between them. */
+void *lend_copy(salvo_matrix *matrix, bool scatters);
+
 void use_threads(int count);
 
 /* Zeroed, and never NULL. */
