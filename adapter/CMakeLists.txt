@@ -19,7 +19,7 @@ add_library(salvo_dbcsr STATIC cp2k/messages.f90 dbcsr/foreign.f90 dbcsr/request
             dbcsr/salvo_dbcsr.f90 ${insides} ${typed} ${CMAKE_CURRENT_BINARY_DIR}/adapter.o)
 add_library(salvo::dbcsr ALIAS salvo_dbcsr)
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
-set(external ${DBCSR_LIBRARIES} ${MPI_C_LIBRARIES} ${OpenMP_C_LIBRARIES} m)
+set(external ${DBCSR_LIBRARIES} ${MPI_C_LIBRARIES} ${OpenMP_C_LIBRARIES} -lm)
 set_target_properties(salvo_dbcsr PROPERTIES EXPORT_NAME dbcsr Fortran_MODULE_DIRECTORY ${modules}
                       SALVO_EXTERNAL_LIBRARIES "${external}")
 target_include_directories(salvo_dbcsr INTERFACE $<BUILD_INTERFACE:${modules}>)

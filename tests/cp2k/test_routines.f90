@@ -3,13 +3,13 @@
 program test_routines
   use arnoldi_api
   use arnoldi_vector
+  use basics, only: expect, starts, uniform
   use cp_dbcsr_contrib, only: cp2k_dot => dbcsr_dot
   use dbcsr_api
   use dbcsr_cases
   use dm_ls_scf_methods
   use iterate_matrix
   use mpi
-  use support, only: expect, starts, uniform
   implicit none
 
   interface

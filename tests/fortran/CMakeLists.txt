@@ -12,7 +12,7 @@ if(SALVO_WITH_MPI AND MPI_Fortran_HAVE_F90_MODULE)
   set(world mpi)
 endif()
 
-add_library(fortran_support STATIC support.f90 world_${world}.f90)
+add_library(fortran_support STATIC basics.f90 support.f90 world_${world}.f90)
 set_target_properties(fortran_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(fortran_support PUBLIC ${CMAKE_Fortran_MODULE_DIRECTORY})
 target_link_libraries(fortran_support PUBLIC salvo::fortran $<TARGET_NAME_IF_EXISTS:MPI::MPI_Fortran>

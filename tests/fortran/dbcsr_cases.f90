@@ -1,8 +1,8 @@
 ! Random shapes, distributions and options for DBCSR matrices.
 module dbcsr_cases
+  use basics, only: dp, pick
   use dbcsr_api
   use mpi
-  use support, only: dp, pick
   implicit none
   private
   public :: axis, case_options, data_types, rank, calls, fewest_blocks, has_empty_blocks

@@ -1,10 +1,10 @@
 ! A program that knows nothing of salvo, for the preloaded library and the linker's --wrap. Of its
 ! two calls, the adapter passes on the second.
 program unmodified
+  use basics, only: dp, expect
   use dbcsr_api
   use dbcsr_cases
   use mpi
-  use support, only: dp, expect
   implicit none
   type(axis) :: m
   type(dbcsr_type) :: a, c

@@ -17,7 +17,7 @@ for name in $(tests/linking/declared.sh); do
   grep -q "^$name " <<<"$rows" || complain "docs/api.md lacks $name"
 done
 
-variables=$(grep -ohE '\{"SALVO_[A-Z_]+", read_' src/base/settings.c | cut -d '"' -f 2)
+variables=$(grep -ohE '\{"SALVO_[A-Z_]+", (read|check)_' src/base/settings.c | cut -d '"' -f 2)
 options=$(grep -E '^(option\(|set\(.* CACHE )' CMakeLists.txt | grep -oE 'SALVO_[A-Z_]+')
 for name in $variables $options; do
   grep -q "\`$name\`" docs/settings.md || complain "docs/settings.md lacks $name"
