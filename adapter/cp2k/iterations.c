@@ -89,7 +89,8 @@ static void require_symmetry(struct call *call, const struct operand *operand, d
   if (operand->layout.symmetry == SALVO_SYMMETRIC) return;
   salvo_matrix *rest = call_matrix(call, "asymmetry", &operand->layout, SALVO_ANTISYMMETRIC);
   double size = 0, asymmetry = 0;
-  CALL_STEP(call, salvo_matrix_place(operand->ours, SALVO_MEMORY_DEVICE));
+  /* This is local, and a matrix that does not fit the device stays on the host. */
+  if (call_goes_on(call)) salvo_matrix_place(operand->ours, SALVO_MEMORY_DEVICE);
   CALL_STEP(call, salvo_matrix_symmetrize(SALVO_ANTISYMMETRIC, operand->ours, rest));
   CALL_STEP(call, salvo_matrix_norm(rest, SALVO_NORM_FROBENIUS, &asymmetry));
   CALL_STEP(call, salvo_matrix_norm(operand->ours, SALVO_NORM_FROBENIUS, &size));
@@ -188,11 +189,8 @@ bool salvo_cp2k_sqrt(struct sqrt_arguments arguments) {
 bool salvo_cp2k_extremal(struct extremal_arguments arguments) {
   struct operand a = operand_of(arguments.matrix);
   const double tolerance = fmin(arguments.threshold, LOOSEST_TOLERANCE);
-  /* The matrix may come from filtered products. An asymmetry this far below the tolerance does not
-   * show in the estimates. */
   struct iteration it = {
-      .options = {.eps = tolerance / 10,
-                  .tolerance = tolerance,
+      .options = {.tolerance = tolerance,
                   .max_iterations = (int64_t)ARNOLDI_RUNS * arguments.max_iterations}};
   struct call *call = &it.call;
   if (!open_iteration(&it, ROUTINE_EXTREMAL, "arnoldi_extremal", &a, 1,
@@ -200,6 +198,11 @@ bool salvo_cp2k_extremal(struct extremal_arguments arguments) {
     return false;
   operand_import(call, &a, "A", IMPORT_TO_READ);
   call_begin_phase(call, PHASE_COMPUTE);
+  /* The matrix may come from filtered products. An asymmetry of a tenth of the tolerance does not
+   * show in the estimates. The solver's filter is relative to the size of the eigenvalues. */
+  double norm = 0;
+  CALL_STEP(call, salvo_matrix_norm(a.ours, SALVO_NORM_FROBENIUS, &norm));
+  it.options.eps = tolerance / 10 / fmax(1, norm / sqrt(fmax((double)a.layout.rows, 1)));
   CALL_STEP(call, salvo_spectral_estimate(a.ours, &it.options, &it.result));
   if (call_goes_on(call)) {
     *arguments.highest = it.result.highest;

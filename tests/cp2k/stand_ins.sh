@@ -53,6 +53,7 @@ device() {
   (($(device_frees) == 0)) || fail "the device's memory has not been kept"
   run 0 clear
   (($(device_frees) > 0)) || fail "clearing DBCSR's pools has not freed the device's memory"
+  SALVO_DEVICE_LIMIT=64K routines
   MOCK_DEVICE=99 run 1 purify
   grep -q 'there is no device 99' "$scratch/err" || fail "salvo has not taken CP2K's device"
 }

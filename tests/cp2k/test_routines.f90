@@ -257,6 +257,11 @@ contains
     converged = .false.
     call expect(.not. finds_roots(root, z, s, converged), 'unsymmetrized roots')
     call expect(.not. finds_roots(root, z, h), 'the roots of an indefinite matrix')
+    ! Its symmetric part's eigenvalues are 15 tolerances from its own.
+    values = 100*one
+    values(1, 2) = 0.03_dp
+    call dbcsr_release(skewed%dbcsr)
+    call make(skewed, values, 'N')
     call arnoldi_extremal(skewed, highest, lowest, converged, 1e-3_dp, 30)
     call expect(.not. converged, 'the spectrum of an unsymmetric matrix')
     call dbcsr_release(skewed%dbcsr)
