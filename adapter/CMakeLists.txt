@@ -57,7 +57,6 @@ target_link_libraries(salvo_wrap PRIVATE MPI::MPI_C PUBLIC salvo_dbcsr INTERFACE
 # The preloaded library holds all of salvo and exports none of it, so no name clashes with the host.
 if(DBCSR_IS_SHARED)
   add_library(salvo_preload MODULE ${stand_ins} stand_ins/find_next.c)
-  target_compile_definitions(salvo_preload PRIVATE _GNU_SOURCE)
   set_target_properties(salvo_preload PROPERTIES LINKER_LANGUAGE Fortran)
   add_dependencies(salvo_preload salvo_dbcsr)
   target_link_libraries(salvo_preload PRIVATE $<TARGET_FILE:salvo_dbcsr> salvo_static MPI::MPI_C

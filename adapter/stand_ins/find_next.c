@@ -1,3 +1,4 @@
+#define _GNU_SOURCE // NOLINT: for dladdr and RTLD_NEXT
 #include "stand_in.h"
 
 #include <dlfcn.h>

@@ -23,10 +23,10 @@ typedef void any_function(void);
 #define HOSTS_OWN(function, symbol)                                                                \
   find_next(&function##_of_host, symbol, __builtin_return_address(0))
 
-/* `found` keeps the answer, as a search takes longer than a small product. `caller` is an address
- * in the code that made the call. */
-any_function *find_next(any_function **found, const char *symbol, const void *caller);
-
 #endif
+
+/* For the preloaded library. `found` keeps the answer, as a search takes longer than a small
+ * product. `caller` is an address in the code that made the call. */
+any_function *find_next(any_function **found, const char *symbol, const void *caller);
 
 #endif
