@@ -17,7 +17,7 @@ static ALWAYS_INLINE void NAME(add_dots)(VECTOR sum[DOT_EDGE][DOT_EDGE], const R
   UNROLL for (int j = 0; j < columns; j++) {
     VECTOR column = *(const VECTOR *)(b + j * apart);
     if (mask) column = (VECTOR)((NAME(mask))column & *mask);
-    UNROLL for (int i = 0; i < rows; i++) ADD_PRODUCT(sum[i][j], row[i], column);
+    UNROLL for (int i = 0; i < rows; i++) ADD_LANEWISE(sum[i][j], row[i], column);
   }
 }
 

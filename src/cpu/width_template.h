@@ -56,16 +56,20 @@ static ALWAYS_INLINE HALF NAME(half_of)(VECTOR whole, int which) {
 #define SPREAD(real) ((real) - (VECTOR){0})
 
 /* Left to choose the order and the form of each instruction, GCC copies the sums between registers
- * with every k. In AVX2's tiles, which use every register, it spills one and halves their speed. */
+ * with every k. In AVX2's tiles, which use every register, it spills one and halves their speed.
+ * ADD_PRODUCT needs a y whose lanes are all equal, and ADD_LANEWISE takes any. */
 #if VECTOR_BYTES >= 16 && defined(__FMA__) && (REGISTERS == 16 || defined(__AVX512VL__))
 #define ADD_PRODUCT(sum, x, y)                                                                     \
   __asm__ volatile(JOIN(FMA, REAL) " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y))
+#define ADD_LANEWISE ADD_PRODUCT
 #define STILL_NEEDED(x) __asm__ volatile("" : : "v"(x))
 #elif VECTOR_BYTES == 16 && defined(__aarch64__)
 #define ADD_PRODUCT(sum, x, y) __asm__ volatile(JOIN(FMLA, REAL) : "+w"(sum) : "w"(x), "w"((y)[0]))
+#define ADD_LANEWISE(sum, x, y) ((sum) += (x) * (y))
 #define STILL_NEEDED(x) ((void)0)
 #else
 #define ADD_PRODUCT(sum, x, y) ((sum) += (x) * (y))
+#define ADD_LANEWISE ADD_PRODUCT
 #define STILL_NEEDED(x) ((void)0)
 #endif
 
@@ -80,6 +84,7 @@ EACH_SWEEP(DEFINE_SWEEP)
 static const struct tile_shapes NAME(shapes) = {EACH_TILE(LIST_TILE) EACH_SWEEP(LIST_SWEEP)};
 
 #undef ADD_PRODUCT
+#undef ADD_LANEWISE
 #undef STILL_NEEDED
 #undef SPREAD
 #undef EACH_SWEEP
