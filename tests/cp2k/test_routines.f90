@@ -109,7 +109,7 @@ contains
 
   function dense(matrix) result(values)
     type(cp2k_matrix), intent(inout) :: matrix
-    real(dp), allocatable :: values(:, :)
+    real(dp), allocatable :: values(:, :), own(:, :)
     real(dp), pointer :: part(:, :)
     type(dbcsr_iterator_type) :: iterator
     integer :: i, j, top, left
@@ -123,8 +123,9 @@ contains
       end associate
     end do
     call dbcsr_iterator_stop(iterator)
-    call MPI_Allreduce(MPI_IN_PLACE, values, size(values), MPI_DOUBLE_PRECISION, MPI_SUM, &
-                       MPI_COMM_WORLD, error)
+    ! .ci/package links this program so that it cannot use MPI_IN_PLACE.
+    own = values
+    call MPI_Allreduce(own, values, size(values), MPI_DOUBLE_PRECISION, MPI_SUM, MPI_COMM_WORLD, error)
   end function
 
   subroutine solve(a, b, values, vectors)
