@@ -36,6 +36,11 @@ static inline bool group_any(const struct group *group, bool holds) {
   return group_largest(group, holds);
 }
 
+/* DBCSR and DBM both give each rank the mean of the flops, rounded up. */
+static inline int64_t group_mean_flop(const struct group *group, int64_t flop) {
+  return (flop + group->ranks - 1) / group->ranks;
+}
+
 /* Frees the maps and buffers, and returns the context's idle memory to the system. All ranks must
  * call it. */
 void group_release_memory(struct group *group);

@@ -40,9 +40,12 @@ static inline size_t element_bytes(salvo_type type) {
   return part_bytes(type) * (size_t)element_parts(type);
 }
 
+static inline int64_t block_elements(const struct layout *layout, salvo_listed_block block) {
+  return (int64_t)layout->row_sizes[block.row] * layout->col_sizes[block.col];
+}
+
 static inline size_t block_bytes(const struct layout *layout, salvo_listed_block block) {
-  return element_bytes(layout->type) * (size_t)layout->row_sizes[block.row] *
-         (size_t)layout->col_sizes[block.col];
+  return element_bytes(layout->type) * (size_t)block_elements(layout, block);
 }
 
 static inline int layout_rank(const struct layout *layout, int32_t row, int32_t col) {

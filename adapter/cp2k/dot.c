@@ -25,10 +25,10 @@ static enum outcome list_blocks(const struct call *call, const struct operand op
   return are_alike(&operands[0].layout, &operands[1].layout) ? OUTCOME_DONE : OUTCOME_OPTION;
 }
 
-static double sum_products(const double *x, const double *y, size_t count) {
+static double sum_products(const double *x, const double *y, int64_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
-  for (size_t i = 0; i < count; i++) sum += x[i] * y[i];
+  for (int64_t i = 0; i < count; i++) sum += x[i] * y[i];
   return sum;
 }
 
@@ -39,8 +39,7 @@ static double local_dot(const struct layout *layout, const struct block_list lis
     while (b < end && (b->row < a->row || (b->row == a->row && b->col < a->col))) b++;
     if (b == end || b->row != a->row || b->col != a->col) continue;
     const bool has_image = layout->symmetry == SALVO_SYMMETRIC && a->row != a->col;
-    sum += (has_image ? 2 : 1) *
-           sum_products(a->values, b->values, block_bytes(layout, *a) / sizeof(double));
+    sum += (has_image ? 2 : 1) * sum_products(a->values, b->values, block_elements(layout, *a));
   }
   return sum;
 }

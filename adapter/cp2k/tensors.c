@@ -170,7 +170,7 @@ bool salvo_cp2k_dbm(struct dbm_arguments arguments) {
 
   call_begin_phase(call, PHASE_EXPORT);
   export(&contraction, ours[C]);
-  if (arguments.flop) *arguments.flop = (flop + call->group->ranks - 1) / call->group->ranks;
+  if (arguments.flop) *arguments.flop = group_mean_flop(call->group, flop);
   free(contraction.ranks);
   return call_close(call);
 }

@@ -60,8 +60,7 @@ static enum outcome prepare(struct vector_product *product, bool *is_worthwhile)
   if (outcome != OUTCOME_DONE) return outcome;
 
   int64_t elements = 0;
-  for (int64_t i = 0; i < blocks->count; i++)
-    elements += (int64_t)(block_bytes(layout, blocks->blocks[i]) / sizeof(double));
+  for (int64_t i = 0; i < blocks->count; i++) elements += block_elements(layout, blocks->blocks[i]);
   const int64_t repaid = elements / (ELEMENTS_PER_VECTOR_ELEMENT * length + ELEMENTS_PER_THREAD);
   *is_worthwhile = group->ranks == 1 || length <= SHORT_VECTOR || repaid > 0;
   product->parts = repaid > most_threads() ? most_threads() : repaid + (repaid == 0);

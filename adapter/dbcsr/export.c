@@ -39,10 +39,10 @@ static void exchange_strays(struct call *call, const struct operand *operand) {
 static enum outcome make_room(const struct operand *operand, const struct block_list *ours,
                               struct block_list *theirs) {
   const struct layout *layout = &operand->layout;
-  size_t bytes = 0;
+  int64_t elements = 0;
   for (int64_t i = 0; (int64_t)layout->rows * layout->cols > INT_MAX && i < ours->count; i++)
-    bytes += block_bytes(layout, ours->blocks[i]);
-  if (ours->count > INT_MAX || bytes / element_bytes(layout->type) > INT_MAX)
+    elements += block_elements(layout, ours->blocks[i]);
+  if (ours->count > INT_MAX || elements > INT_MAX)
     return tally_failure("the result is too large for DBCSR's 32-bit offsets");
   return list_reserve(theirs, ours->count > layout->blocks ? ours->count : layout->blocks);
 }

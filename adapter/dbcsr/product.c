@@ -155,7 +155,6 @@ bool salvo_dbcsr_try(const struct request *request, int64_t *flop) {
   multiply(&product);
   call_begin_phase(call, PHASE_EXPORT);
   export(&product);
-  /* DBCSR gives each rank the mean, rounded up. */
-  if (flop) *flop = (product.flop + call->group->ranks - 1) / call->group->ranks;
+  if (flop) *flop = group_mean_flop(call->group, product.flop);
   return call_close(call);
 }
