@@ -1,6 +1,8 @@
-add_executable(example-density density.c)
-target_link_libraries(example-density PRIVATE salvo::salvo m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
-target_compile_definitions(example-density PRIVATE USE_MPI=${SALVO_WITH_MPI})
+foreach(name density dynamics)
+  add_executable(example-${name} ${name}.c)
+  target_link_libraries(example-${name} PRIVATE salvo::salvo m $<${SALVO_WITH_MPI}:MPI::MPI_C>)
+  target_compile_definitions(example-${name} PRIVATE USE_MPI=${SALVO_WITH_MPI})
+endforeach()
 
 if(SALVO_WITH_FORTRAN)
   add_executable(example-scf scf.F90)

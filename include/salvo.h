@@ -61,8 +61,10 @@ typedef enum salvo_status {
   SALVO_ERROR_NOT_CONVERGED = 10, /* a solver ran out of iterations, or diverged */
   SALVO_ERROR_NOT_POSITIVE_DEFINITE = 11,
   SALVO_ERROR_SINGULAR = 12,
-  SALVO_ERROR_NO_GAP = 13,    /* eigenvalues lie where the spectrum is to be split */
-  SALVO_ERROR_OCCUPATION = 14 /* fewer than no states, or more than there are */
+  SALVO_ERROR_NO_GAP = 13,     /* eigenvalues lie where the spectrum is to be split */
+  SALVO_ERROR_OCCUPATION = 14, /* a number of states that cannot be occupied */
+  SALVO_ERROR_CANCELLED = 15,  /* by a solver's progress callback */
+  SALVO_ERROR_FILL_IN = 16     /* a solver's matrix has passed max_occupancy */
 } salvo_status;
 
 /* The cause of this thread's latest failed call, valid until its next call. Concurrent. */
@@ -512,6 +514,12 @@ SALVO_API salvo_status salvo_matrix_trace(const salvo_matrix *matrix, salvo_scal
 SALVO_API salvo_status salvo_matrix_dot(const salvo_matrix *a, const salvo_matrix *b,
                                         salvo_scalar *dot);
 
+/* Mulliken's populations: for each block row, the real part of the trace of that diagonal block of
+ * P S, without forming the product. They are doubles, whole on every rank. S may be NULL, for I.
+ * The matrices need the same block sizes along both axes, and no symmetry. Device. */
+SALVO_API salvo_status salvo_matrix_populations(const salvo_matrix *p, const salvo_matrix *s,
+                                                double *populations);
+
 typedef enum salvo_norm {
   SALVO_NORM_FROBENIUS = 0, /* Device */
   SALVO_NORM_MAX = 1,       /* the largest |element| */
@@ -613,10 +621,12 @@ SALVO_API salvo_status salvo_matrix_from_blocks(salvo_matrix *matrix, int64_t co
 
 typedef struct salvo_progress {
   size_t size;
-  const char *stage; /* "lanczos", "sqrt", "inverse", "sign", "trs4" or "tc2"; never freed */
+  /* "lanczos", "sqrt", "inverse", "sign", "trs4", "tc2" or "fermi"; never freed */
+  const char *stage;
   int64_t iteration; /* from 1, within each attempt at the stage */
   double residual, occupancy;
   double seconds; /* since the previous report, or the start */
+  int *cancel; /* set to nonzero on any rank, it ends the call with SALVO_ERROR_CANCELLED on all */
 } salvo_progress;
 
 typedef enum salvo_method {
@@ -624,6 +634,21 @@ typedef enum salvo_method {
   SALVO_METHOD_TC2 = 1,
   SALVO_METHOD_SIGN = 2
 } salvo_method;
+
+/* What one density matrix teaches the next, as in a step of dynamics. Zero it, set `size`, and give
+ * it to each call. A success updates it, and a failure leaves it alone. The numbers must be equal
+ * on all ranks, and are only guesses: wrong ones cost time. */
+typedef struct salvo_warm_start {
+  size_t size;
+  /* NULL, or a general matrix like S, at first empty. It keeps a Z with Z^H S Z = I, which begins
+   * as S^(-1/2) and is then refined for each new S. */
+  salvo_matrix *inverse_factor;
+  int64_t calls;                  /* the successes; while it is 0, no number below is read */
+  double chemical_potential, gap; /* the gap's middle and its width, which is 0 if unknown */
+  double lowest, highest;         /* bounds on the spectrum; unknown if they are equal */
+  double tightening;              /* the filter that was needed, over eps; 0 stands for 1 */
+  double fresh_occupancy;         /* Z's, when it last was S^(-1/2) */
+} salvo_warm_start;
 
 typedef struct salvo_solver_options {
   size_t size;
@@ -639,6 +664,10 @@ typedef struct salvo_solver_options {
   /* Nonzero: a piece of metal gets its density matrix if its finite size leaves any gap, though the
    * matrix fills in. */
   int64_t any_gap;
+  /* The call ends with SALVO_ERROR_FILL_IN after any product that has a larger occupancy. The
+   * default is 1. */
+  double max_occupancy;
+  salvo_warm_start *warm_start; /* for the density matrix; may be NULL */
 } salvo_solver_options;
 
 /* Filled in also after a failure. Residuals are Frobenius norms, of the matrix that is returned. */
@@ -647,13 +676,16 @@ typedef struct salvo_solver_result {
   int64_t iterations; /* of the last stage */
   double residual;
   double lowest, highest;    /* the ends of the spectrum, as the last stage estimated them */
-  double chemical_potential; /* of a density matrix: an energy in the gap */
+  double chemical_potential; /* of a density matrix; without a temperature, an energy in the gap */
   double basis_error;        /* of an inverse root Z of S: an estimate of the 2-norm of Z S Z - I */
   double error_bound;        /* in the 2-norm; of the residual, unless the call says otherwise */
   double eps; /* the filter of the last attempt, which may be finer than the option */
+  /* Of a density matrix: Tr(P S), Tr(P H), and the sum of -f ln f - (1 - f) ln(1 - f) over the
+   * states' occupations. The free energy is band_energy - kT entropy. */
+  double occupied, band_energy, entropy;
 } salvo_solver_result;
 
-/* In all six, `options` and `result` may be NULL. */
+/* In all seven, `options` and `result` may be NULL. */
 
 /* Bounds that enclose a Hermitian matrix's spectrum, in `lowest` and `highest`. They lie within the
  * tolerance of its ends, or further out if max_iterations ends the work after the extreme Ritz
@@ -695,6 +727,19 @@ SALVO_API salvo_status salvo_density_matrix(const salvo_matrix *h, const salvo_m
                                             const salvo_matrix *s_inverse_root, int64_t occupied,
                                             salvo_matrix *p, const salvo_solver_options *options,
                                             salvo_solver_result *result);
+
+typedef enum salvo_given { SALVO_GIVEN_OCCUPIED = 0, SALVO_GIVEN_MU = 1 } salvo_given;
+
+/* P = sum of f c c^H over all solutions, with f = 1 / (1 + exp((e - mu) / kT)). The temperature is
+ * kT in H's units. `value` is Tr(P S), which may be a fraction, or else mu. W receives the
+ * energy-weighted density matrix, the sum of f e c c^H, and may be NULL. The error bound is on X,
+ * and includes what mu's error does to it. All else is as for salvo_density_matrix(), whose P this
+ * is at the temperature 0. */
+SALVO_API salvo_status salvo_fermi_dirac(const salvo_matrix *h, const salvo_matrix *s,
+                                         const salvo_matrix *s_inverse_root, double temperature,
+                                         salvo_given given, double value, salvo_matrix *p,
+                                         salvo_matrix *w, const salvo_solver_options *options,
+                                         salvo_solver_result *result);
 
 /* ---- Files. Only rank 0's path counts, and it may be a pipe. Each rank reads and writes its own
  * share of a binary file through MPI-IO, if all can open it; otherwise rank 0 does. ---- */

@@ -18,14 +18,18 @@ add_library(salvo_core OBJECT
   schedule/schedule.c schedule/survey.c schedule/thresholds.c
   multiply/arguments.c multiply/columns.c multiply/multiply.c multiply/operands.c multiply/reduction.c
   ops/block_list.c ops/combine.c ops/compressed_rows.c ops/dense.c ops/diagonal.c ops/fold.c
-  ops/joining.c ops/multiply_vector.c ops/norms.c ops/operation.c ops/reblock.c ops/rows.c ops/scale.c
-  ops/scratch.c ops/sums.c ops/update.c ops/vector.c
+  ops/joining.c ops/multiply_vector.c ops/norms.c ops/operation.c ops/populations.c ops/reblock.c
+  ops/rows.c ops/scale.c ops/scratch.c ops/sums.c ops/update.c ops/vector.c
   locality/bisection.c locality/clusters.c locality/derive.c locality/domains.c locality/forecast.c
   locality/inventory.c locality/search.c
-  solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/density.c solvers/hermitian.c
+  solvers/attempts.c solvers/bounds.c solvers/convergence.c solvers/hermitian.c
   solvers/inverse.c solvers/lanczos.c solvers/metal.c solvers/placement.c solvers/precise_residual.c
   solvers/projector.c solvers/proof.c solvers/purify.c solvers/residual.c solvers/sign.c
-  solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
+  solvers/series.c solvers/solver.c solvers/sqrt.c solvers/tridiagonal.c solvers/vectors.c
+  solvers/density/basis.c solvers/density/calls.c solvers/density/density.c solvers/density/fermi.c
+  solvers/density/gapped.c solvers/density/ladder.c solvers/density/polynomial.c
+  solvers/density/refine.c solvers/density/survey.c solvers/density/thermal.c
+  solvers/density/warm_start.c
   io/batch.c io/block_sizes.c io/csr.c io/csr_shape.c io/csr_write.c io/dbcsr_index.c io/dbcsr_layout.c
   io/dbcsr_read.c io/dbcsr_write.c io/diagonal_blocks.c io/entries.c io/fill.c io/mail.c io/market.c
   io/market_write.c io/ordered_writer.c io/read.c io/shared_file.c io/source.c io/write.c)

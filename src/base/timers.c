@@ -33,6 +33,7 @@ static const char *const names[TIMER_COUNT] = {
     [TIMER_INVERSE] = "salvo_inverse",
     [TIMER_SIGN] = "salvo_sign",
     [TIMER_PURIFY] = "salvo_purify",
+    [TIMER_FERMI] = "salvo_fermi_expansion",
     [TIMER_DENSITY] = "salvo_density_matrix",
     [TIMER_HOST_ALLOC] = "salvo_host_alloc",
     [TIMER_HOST_FREE] = "salvo_host_free",

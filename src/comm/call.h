@@ -59,7 +59,7 @@ static inline struct argument fingerprint_argument(const char *name, uint64_t fi
   return (struct argument){.name = name, .value = fingerprint, .shown = AS_FINGERPRINT};
 }
 
-enum { MOST_ARGUMENTS = 13 };
+enum { MOST_ARGUMENTS = 17 };
 
 struct call {
   const char *name;

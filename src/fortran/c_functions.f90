@@ -470,6 +470,23 @@ module salvo_c_functions
       type(c_solver_result), intent(inout) :: result
     end function
 
+    integer(c_int) function c_fermi_dirac(h, s, s_inverse_root, temperature, given, value, p, w, &
+                                          options, result) bind(C, name='salvo_fermi_dirac')
+      import
+      type(c_ptr), value :: h, s, s_inverse_root, p, w
+      real(c_double), value :: temperature, value
+      integer(c_int), value :: given
+      type(c_solver_options), intent(in) :: options
+      type(c_solver_result), intent(inout) :: result
+    end function
+
+    integer(c_int) function c_matrix_populations(p, s, populations) &
+        bind(C, name='salvo_matrix_populations')
+      import
+      type(c_ptr), value :: p, s
+      real(c_double), intent(out) :: populations(*)
+    end function
+
     integer(c_int) function c_matrix_read(grid, path, options, matrix) &
         bind(C, name='salvo_matrix_read')
       import

@@ -84,12 +84,20 @@ module salvo_c_types
     type(c_ptr) :: stage
     integer(c_int64_t) :: iteration
     real(c_double) :: residual, occupancy, seconds
+    type(c_ptr) :: cancel
   end type
 
   type, bind(C) :: c_forecast
     integer(c_size_t) :: size = 0
     real(c_double) :: flop, present_bytes, derived_bytes, present_imbalance, derived_imbalance
     real(c_double) :: break_even
+  end type
+
+  type, bind(C) :: c_warm_start
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: inverse_factor
+    integer(c_int64_t) :: calls
+    real(c_double) :: chemical_potential, gap, lowest, highest, tightening, fresh_occupancy
   end type
 
   type, bind(C) :: c_solver_options
@@ -100,13 +108,15 @@ module salvo_c_types
     type(c_ptr) :: user = c_null_ptr
     integer(c_int) :: method = 0, use_guess = 0
     integer(c_int64_t) :: any_gap = 0
+    real(c_double) :: max_occupancy = 0
+    type(c_ptr) :: warm_start = c_null_ptr
   end type
 
   type, bind(C) :: c_solver_result
     integer(c_size_t) :: size = 0
     integer(c_int64_t) :: iterations = 0
     real(c_double) :: residual = 0, lowest = 0, highest = 0, chemical_potential = 0, basis_error = 0
-    real(c_double) :: error_bound = 0, eps = 0
+    real(c_double) :: error_bound = 0, eps = 0, occupied = 0, band_energy = 0, entropy = 0
   end type
 
   type, bind(C) :: c_read_options

@@ -2,21 +2,24 @@
 
 #include <math.h>
 
-/* Rounding outweighs this filter, which still keeps a matrix sparse. */
-#define FINEST_FILTER 1e-18
-
 /* A second attempt aims this far below the allowed error, so that it is the last. */
 #define AIM 0.1
 
 /* An error near 1 says little about the filter that would do. */
 #define SMALLEST_FACTOR 1e-4
 
+/* Any other failure is not the attempt's own, and stands. */
+static bool is_numerical(salvo_status status) {
+  return status == SALVO_ERROR_NOT_CONVERGED || status == SALVO_ERROR_NOT_POSITIVE_DEFINITE ||
+         status == SALVO_ERROR_SINGULAR || status == SALVO_ERROR_NO_GAP;
+}
+
 salvo_status solver_persist(struct solver *solver, salvo_status (*attempt)(void *), void *state) {
   const int mark = solver->work_count;
   for (;;) {
     solver->may_retry = solver->wants_precision = false;
     const salvo_status status = attempt(state);
-    const bool retries = status != SALVO_SUCCESS && solver->may_retry;
+    const bool retries = is_numerical(status) && solver->may_retry;
     solver->may_retry = false;
     if (!retries) return status;
     solver_unwind(solver, mark);

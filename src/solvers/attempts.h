@@ -5,6 +5,9 @@
 
 #include "solvers/solver.h"
 
+/* Rounding outweighs this filter, which still keeps a matrix sparse. */
+#define FINEST_FILTER 1e-18
+
 /* Collective. Repeats an attempt that has failed after a change by one of the calls below, and
  * first destroys that attempt's work matrices. */
 salvo_status solver_persist(struct solver *solver, salvo_status (*attempt)(void *), void *state);

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { DEFAULT_MAX_ITERATIONS = 200, NOISE_FACTOR = 10, DIVERGENCE_FACTOR = 10 };
+enum { NOISE_FACTOR = 10, DIVERGENCE_FACTOR = 10 };
 
 /* Further steps no longer help the bulk of the states. */
 static bool has_stalled(const struct convergence *c) {
@@ -31,12 +31,8 @@ static salvo_status judge_each_state(struct solver *solver, struct convergence *
 
 salvo_status convergence_judge(struct solver *solver, struct convergence *c,
                                const salvo_matrix *error, const salvo_matrix *iterate) {
-  const int64_t most = solver->options.max_iterations;
   double residual = 0;
-  if (c->iteration == (most ? most : DEFAULT_MAX_ITERATIONS))
-    return FAIL(SALVO_ERROR_NOT_CONVERGED,
-                "%s has not converged in %" PRId64 " iterations; its residual is %g", c->stage,
-                c->iteration, c->now.frobenius);
+  TRY(solver_check_iterations(solver, c->stage, c->iteration, c->now.frobenius));
   TRY(salvo_matrix_norm(error, SALVO_NORM_FROBENIUS, &residual));
   TRY(solver_report(solver, c->stage, ++c->iteration, residual, iterate));
   c->before = c->now;

@@ -75,9 +75,9 @@ salvo_status check_asymmetry_effect(const struct solver *solver, const salvo_mat
   while (found->matrix && found->matrix != matrix) found++;
   if (!found->matrix) return SALVO_SUCCESS;
   const struct expression effect = {.terms = {{1 / size, {left, found->rest, right}}}},
-                          adjoint = {.terms = {{1 / size, {right, found->rest, left}}}};
+                          turned = {.terms = {{1 / size, {right, found->rest}}}};
   double change = 0;
-  TRY(expression_norm(&effect, &adjoint, &change));
+  TRY(expression_norm(&effect, left ? &effect : &turned, &change));
   if (change <= fmax(solver_error_allowed(solver), EFFECT_ALLOWED)) return SALVO_SUCCESS;
   return FAIL(SALVO_ERROR_ARGUMENT,
               "matrix \"%s\" is not %s: its elements differ from their mirror images by enough to "

@@ -11,7 +11,8 @@ salvo_status solver_hermitian(struct solver *solver, const salvo_matrix *input,
                               const salvo_matrix **matrix);
 
 /* Refuses the input that gave `matrix` if its anti-Hermitian part K matters to the result. The
- * result's relative change is |left K right| / size. The factors are as in an expression. */
+ * result's relative change is |left K right| / size. The factors are as in an expression. Either
+ * they are each other's adjoints, or `left` is NULL and `right` is Hermitian. */
 salvo_status check_asymmetry_effect(const struct solver *solver, const salvo_matrix *matrix,
                                     const salvo_matrix *left, const salvo_matrix *right,
                                     double size);

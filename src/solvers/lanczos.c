@@ -10,6 +10,13 @@
 enum { FEWEST_ENCLOSING_STEPS = 30, MOST_ENCLOSING_STEPS = 100 };
 #define ENCLOSING_TOLERANCE 1e-2
 
+/* These steps end about that far inside a dense spectrum, over its width. */
+enum { REVISING_STEPS = 10 };
+#define REVISING_SHORTFALL 0.02
+#define WIDEST_FIT 1.25
+
+enum { MOST_PROVING_STEPS = 200 };
+
 /* Relative to the size of the operator. */
 #define ROUNDING (64 * DBL_EPSILON)
 
@@ -97,7 +104,17 @@ salvo_status lanczos_estimate(struct lanczos l, enum seed seed, struct spectrum 
 }
 
 static salvo_status enclose(struct lanczos *l, struct spectrum *s) {
+  const double low = s->lower_bound, high = s->upper_bound;
   TRY(lanczos_open(l, SEED_BOUNDS));
+  if (low < high) {
+    TRY(lanczos_advance(l, REVISING_STEPS));
+    *s = lanczos_solve(l);
+    const double width = s->highest - s->lowest, shortfall = REVISING_SHORTFALL * width;
+    s->lower_bound = low, s->upper_bound = high;
+    if (low < s->lowest - shortfall && high > s->highest + shortfall &&
+        high - low < WIDEST_FIT * width)
+      return SALVO_SUCCESS;
+  }
   for (int steps = FEWEST_ENCLOSING_STEPS;; steps = lanczos_next_look(l)) {
     TRY(lanczos_advance(l, steps));
     *s = lanczos_solve(l);
@@ -108,8 +125,8 @@ static salvo_status enclose(struct lanczos *l, struct spectrum *s) {
   }
 }
 
-salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
-                             struct spectrum *spectrum) {
+salvo_status lanczos_revise(struct solver *solver, const salvo_matrix *matrix,
+                            struct spectrum *spectrum) {
   const int mark = solver->work_count;
   TRY(solver_expand(solver, SALVO_OP_NONE, matrix, &matrix));
   const struct expression expression = expression_of(matrix);
@@ -119,6 +136,32 @@ salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
     TRY(salvo_matrix_norm(matrix, SALVO_NORM_GERSHGORIN, &spectrum->upper_bound));
     spectrum->lower_bound = -spectrum->upper_bound;
   }
+  solver_unwind(solver, mark);
+  return SALVO_SUCCESS;
+}
+
+static salvo_status exclude_beyond(struct lanczos *l, double lowest, double highest, double overlap,
+                                   bool *is_proven) {
+  TRY(lanczos_open(l, SEED_PROOF));
+  for (int steps = REVISING_STEPS;; steps = lanczos_next_look(l)) {
+    TRY(lanczos_advance(l, steps));
+    const struct spectrum s = lanczos_solve(l);
+    const bool is_inside = lowest < s.lowest && s.highest < highest;
+    *is_proven =
+        is_inside && (l->is_exhausted || (tridiagonal_excludes(&l->projection, lowest, overlap) &&
+                                          tridiagonal_excludes(&l->projection, highest, overlap)));
+    if (*is_proven || !is_inside || lanczos_has_ended(l)) return SALVO_SUCCESS;
+  }
+}
+
+salvo_status lanczos_prove_bounds(struct solver *solver, const salvo_matrix *matrix, double lowest,
+                                  double highest, bool *is_proven) {
+  const int mark = solver->work_count;
+  TRY(solver_expand(solver, SALVO_OP_NONE, matrix, &matrix));
+  const struct expression expression = expression_of(matrix);
+  struct lanczos l = {.first = &expression, .most_steps = MOST_PROVING_STEPS};
+  TRY(lanczos_close(
+      &l, exclude_beyond(&l, lowest, highest, MISSED_SHARE / sqrt(solver->dimension), is_proven)));
   solver_unwind(solver, mark);
   return SALVO_SUCCESS;
 }

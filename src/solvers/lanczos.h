@@ -10,6 +10,9 @@
  * random vector. Probes take the seeds from the last on. */
 enum seed { SEED_BOUNDS, SEED_NORM, SEED_PROOF, SEED_SURVEY, SEED_PROBES };
 
+/* A proof overlooks a state if the start has less than this of its usual share of it. */
+#define MISSED_SHARE 1e-4
+
 struct lanczos {
   /* The caller sets these three. The Hermitian operator is `first`, and then `second` if given. */
   const struct expression *first, *second;
@@ -53,8 +56,19 @@ static inline int lanczos_next_look(const struct lanczos *lanczos) {
 salvo_status lanczos_estimate(struct lanczos lanczos, enum seed seed, struct spectrum *spectrum);
 
 /* For scaling a Hermitian matrix. The bounds are generous estimates, so check the result that rests
- * on them. After solver_widen() they are rigorous. */
-salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
-                             struct spectrum *spectrum);
+ * on them. After solver_widen() they are rigorous. Bounds that the spectrum already has stay, if a
+ * few steps show that they fit. */
+salvo_status lanczos_revise(struct solver *solver, const salvo_matrix *matrix,
+                            struct spectrum *spectrum);
+
+static inline salvo_status lanczos_enclose(struct solver *solver, const salvo_matrix *matrix,
+                                           struct spectrum *spectrum) {
+  *spectrum = (struct spectrum){0};
+  return lanczos_revise(solver, matrix, spectrum);
+}
+
+/* Whether a run of its own proves that no eigenvalue lies beyond these two. */
+salvo_status lanczos_prove_bounds(struct solver *solver, const salvo_matrix *matrix, double lowest,
+                                  double highest, bool *is_proven);
 
 #endif

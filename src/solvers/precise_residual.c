@@ -45,8 +45,7 @@ salvo_status precise_residual(struct solver *solver, const salvo_matrix *a, cons
   for (int order = 0; order < 2 * SLICES - 1; order++)
     for (int i = 0; i < SLICES; i++) {
       if (order - i < 0 || order - i >= SLICES) continue;
-      TRY(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(1), of_a[i], of_x[order - i],
-                         salvo_real(0), product, NULL, NULL));
+      TRY(solver_multiply_at(solver, 0, 1, of_a[i], of_x[order - i], 0, product));
       TRY(salvo_matrix_add(salvo_real(-1), product, salvo_real(1), residual));
     }
   solver_unwind(solver, mark);

@@ -16,7 +16,7 @@ salvo_status projection_prepare(struct solver *solver, struct projection *projec
                                 double relative_error, double absolute_error) {
   const struct spectrum *spectrum = &projection->spectrum;
   struct block_count count;
-  TRY(lanczos_enclose(solver, projection->h, &projection->spectrum));
+  TRY(lanczos_revise(solver, projection->h, &projection->spectrum));
   solver->result.lowest = energy_of(projection, spectrum->lower_bound);
   solver->result.highest = energy_of(projection, spectrum->upper_bound);
   const double width = width_of(projection);
@@ -42,23 +42,28 @@ salvo_status projection_excess(const struct projection *projection, double *exce
   return SALVO_SUCCESS;
 }
 
-salvo_status fail_without_gap(struct solver *solver, const struct projection *projection) {
+void seek_narrower_gap(struct solver *solver, const struct projection *projection) {
   const double narrowest = narrowest_gap(solver), resolution = projection->resolution;
   /* A filter that biases the trace by a good part of a state may only have confused the steps.
    * A short stride then saves work, if the matrix is still sparse. */
   const bool is_coarse = solver->tightenings == 0 && solver->filter * solver->dimension > 0.01 &&
                          solver->iterate.occupancy < 0.5;
   if (resolution > narrowest) solver_tighten(solver, is_coarse ? 0.03 : narrowest / resolution / 2);
+}
+
+salvo_status fail_without_gap(struct solver *solver, const struct projection *projection) {
+  const double resolution = projection->resolution, mu = energy_of(projection, projection->mu);
+  const double gap = resolution * width_of(projection) * projection->unit;
+  const char *why =
+      resolution > narrowest_gap(solver) ? ", by which rounding blurs the energies" : "";
+  seek_narrower_gap(solver, projection);
   if (projection->occupied == ANY_NUMBER)
-    return FAIL(SALVO_ERROR_NO_GAP,
-                "matrix \"%s\" has no sign: an eigenvalue is below about %g times its largest",
-                projection->h->name, resolution);
+    return FAIL(SALVO_ERROR_NO_GAP, "there is no gap at the energy %g, or none wider than %g%s", mu,
+                gap, why);
   return FAIL(SALVO_ERROR_NO_GAP,
               "there is no gap above the lowest %.0f states, near the energy %g, or none wider "
               "than %g%s",
-              projection->occupied, energy_of(projection, projection->mu),
-              resolution * width_of(projection) * projection->unit,
-              resolution > narrowest ? ", by which rounding blurs the energies" : "");
+              projection->occupied, mu, gap, why);
 }
 
 salvo_status fail_by_divergence(struct solver *solver, const char *stage) {

@@ -16,16 +16,14 @@
 
 enum { MOST_COUNTING_PROBES = 256, MOST_ORDERING_STEPS = 1000 };
 
-/* A misplaced state is overlooked if the start has less than this of its usual share of it. */
-#define MISSED_SHARE 1e-4
-
-/* In these, Z S stands for S^(1/2). */
+/* In these, Z^H S stands for S^(1/2). */
 static struct expression projector(const struct claim *c) {
-  return (struct expression){{c->z, c->s}, {{1, {c->p}}}, {c->s, c->z}};
+  return (struct expression){.left = {c->z_adjoint, c->s}, {{1, {c->p}}}, {c->s, c->z}};
 }
 
 static struct expression idempotency_error(const struct claim *c) {
-  return (struct expression){{c->z, c->s}, {{1, {NULL}}, {-1, {c->p, c->s}}}, {c->p, c->s, c->z}};
+  return (struct expression){
+      .left = {c->z_adjoint, c->s}, {{1, {NULL}}, {-1, {c->p, c->s}}}, {c->p, c->s, c->z}};
 }
 
 /* One sample of Tr((2 X - I) (E + 3 E E)), with E = X - X X. Added to the trace, it leaves each
@@ -95,9 +93,10 @@ static salvo_status bound_rotation(struct solver *solver, const struct claim *c,
   if (c->s) TRY(salvo_matrix_add(salvo_real(-mu), c->s, salvo_real(1), a));
   TRY(affine(1 / (radius * projection->unit), a, 0, a));
   const struct expression commutator = {
-      {c->z}, {{1, {a, c->p, c->s}}, {-1, {c->s, c->p, a}}}, {c->z}};
+      .left = {c->z_adjoint}, {{1, {a, c->p, c->s}}, {-1, {c->s, c->p, a}}}, {c->z}};
   /* The commutator is this operator's anti-Hermitian part, and moves its eigenvalues no further. */
-  const struct expression ordering = {{c->z}, {{1, {NULL}}, {-2, {c->s, c->p}}}, {a, c->z}};
+  const struct expression ordering = {
+      .left = {c->z_adjoint}, {{1, {NULL}}, {-2, {c->s, c->p}}}, {a, c->z}};
   struct lanczos l = {.first = &ordering, .most_steps = MOST_ORDERING_STEPS};
   double coupling = 0, clearance = 0;
   bool is_proven = false;
@@ -112,7 +111,8 @@ static salvo_status bound_rotation(struct solver *solver, const struct claim *c,
   if (clearance < -SETTLED) solver_widen(solver);
   *rotation = clearance > coupling ? coupling / clearance : 1;
   if (*rotation >= SETTLED) return SALVO_SUCCESS;
-  return check_asymmetry_effect(solver, c->h, c->z, c->z, clearance * radius * projection->unit);
+  return check_asymmetry_effect(solver, c->h, c->z_adjoint, c->z,
+                                clearance * radius * projection->unit);
 }
 
 salvo_status prove_projector(struct solver *solver, struct claim c) {
@@ -121,9 +121,6 @@ salvo_status prove_projector(struct solver *solver, struct claim c) {
   double rotation = 0;
   bool is_rank_right = true;
   TRY(solver_expand(solver, SALVO_OP_NONE, c.p, &c.p));
-  TRY(solver_expand(solver, SALVO_OP_NONE, c.z, &c.z));
-  if (c.s) TRY(check_asymmetry_effect(solver, c.s, c.z, c.z, 1));
-  TRY(solver_expand(solver, SALVO_OP_NONE, c.s, &c.s));
   const struct expression error = idempotency_error(&c);
   TRY(residual_measure(solver, &error, &error, c.projection->error, &residual));
   solver->result.residual = c.scale * c.scale * residual.frobenius;

@@ -3,10 +3,10 @@
 
 #include "solvers/projector.h"
 
-/* That P is the density matrix of H and S. S and its inverse root Z are NULL in an orthonormal
- * basis. */
+/* That P is the density matrix of H and S. Z^H S Z is I, and those three are NULL in an
+ * orthonormal basis. All are as solver_expand() gives them, but for H and P. */
 struct claim {
-  const salvo_matrix *h, *s, *z, *p;
+  const salvo_matrix *h, *s, *z, *z_adjoint, *p;
   const struct projection *projection; /* that gave P */
   double scale; /* of the caller's residual and error, over the projector's */
 };

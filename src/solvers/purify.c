@@ -17,7 +17,7 @@ struct purification {
   salvo_matrix *x, *square, *error; /* the error is X - X X */
   struct convergence convergence;
   bool is_settled; /* every eigenvalue is near 0 or 1, and the right number near 1 */
-  bool was_settled;
+  bool was_settled, is_tc2;
   int steps;
   double gammas[MOST_STEPS];
 };
@@ -112,14 +112,18 @@ static salvo_status take_step(struct purification *p, double gamma) {
   return solver_multiply(p->solver, 1, p->error, p->square, 1, p->x);
 }
 
+static salvo_status square_and_judge(struct purification *p) {
+  TRY(solver_multiply(p->solver, 1, p->x, p->x, 0, p->square));
+  TRY(salvo_matrix_copy(p->x, p->error));
+  TRY(salvo_matrix_add(salvo_real(-1), p->square, salvo_real(1), p->error));
+  return convergence_judge(p->solver, &p->convergence, p->error, p->x);
+}
+
+/* From an X that has been squared and judged. */
 static salvo_status iterate(struct purification *p) {
   struct solver *solver = p->solver;
   struct projection *projection = p->projection;
   for (;;) {
-    TRY(solver_multiply(solver, 1, p->x, p->x, 0, p->square));
-    TRY(salvo_matrix_copy(p->x, p->error));
-    TRY(salvo_matrix_add(salvo_real(-1), p->square, salvo_real(1), p->error));
-    TRY(convergence_judge(solver, &p->convergence, p->error, p->x));
     if (p->convergence.has_diverged) return fail_by_divergence(solver, p->convergence.stage);
     if (p->steps == MOST_STEPS)
       return FAIL(SALVO_ERROR_NOT_CONVERGED, "%s has not converged in %d iterations",
@@ -131,25 +135,68 @@ static salvo_status iterate(struct purification *p) {
       return fail_without_gap(solver, projection);
     if (!p->is_settled) TRY(check_for_metal(solver, projection, (struct occupations){1, 0}));
     double gamma = 0;
-    TRY(solver->options.method == SALVO_METHOD_TC2 ? choose_tc2(p, &gamma)
-                                                   : choose_trs4(p, &gamma));
+    TRY(p->is_tc2 ? choose_tc2(p, &gamma) : choose_trs4(p, &gamma));
     TRY(take_step(p, gamma));
     if (step_is_the_last(solver, &p->convergence)) return salvo_matrix_clear(p->error);
+    TRY(square_and_judge(p));
   }
+}
+
+/* Mu is only a guess, so noise may end this at any point. Until a wide gap is ruled out, the
+ * iterate is still far sparser than the result will be. */
+static salvo_status locate(struct purification *p, struct location how, bool *has_projector) {
+  struct projection *projection = p->projection;
+  const bool is_whole = projection->occupied == round(projection->occupied);
+  for (note_gap(p, SETTLED); projection->clearance > how.smearing && p->steps < MOST_STEPS;
+       note_gap(p, SETTLED)) {
+    const bool may_be_wide = is_whole && projection->clearance >= how.wide;
+    double excess = 1, gamma = 0;
+    if (!may_be_wide) p->solver->filter = how.filter;
+    TRY(square_and_judge(p));
+    if (p->convergence.has_diverged) break;
+    if (is_whole && is_settled(&p->convergence)) TRY(projection_excess(projection, &excess));
+    *has_projector = may_be_wide && fabs(excess) < 0.5;
+    if (fabs(excess) < 0.5) break;
+    TRY(choose_trs4(p, &gamma));
+    TRY(take_step(p, gamma));
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status begin(struct solver *solver, struct projection *projection, bool is_tc2,
+                          struct purification *p) {
+  const double width = width_of(projection);
+  *p = (struct purification){.solver = solver,
+                             .projection = projection,
+                             .x = projection->x,
+                             .error = projection->error,
+                             .convergence = {.stage = is_tc2 ? "tc2" : "trs4"},
+                             .is_tc2 = is_tc2};
+  TRY(solver_matrix(solver, SALVO_HERMITIAN, &p->square));
+  return affine(-1 / width, projection->h, projection->spectrum.upper_bound / width, p->x);
 }
 
 salvo_status project_by_purifying(struct solver *solver, struct projection *projection) {
   const int mark = solver->work_count;
-  const double width = width_of(projection);
-  struct purification p = {
-      .solver = solver,
-      .projection = projection,
-      .x = projection->x,
-      .error = projection->error,
-      .convergence = {.stage = solver->options.method == SALVO_METHOD_TC2 ? "tc2" : "trs4"}};
-  TRY(solver_matrix(solver, SALVO_HERMITIAN, &p.square));
-  TRY(affine(-1 / width, projection->h, projection->spectrum.upper_bound / width, p.x));
+  struct purification p;
+  TRY(begin(solver, projection, solver->options.method == SALVO_METHOD_TC2, &p));
+  TRY(square_and_judge(&p));
   TRY(iterate(&p));
+  solver_unwind(solver, mark);
+  return SALVO_SUCCESS;
+}
+
+salvo_status locate_by_purifying(struct solver *solver, struct projection *projection,
+                                 struct location how, bool *has_projector) {
+  const int mark = solver->work_count;
+  const double filter = solver->filter;
+  struct purification p;
+  *has_projector = false;
+  TRY(begin(solver, projection, false, &p));
+  const salvo_status status = locate(&p, how, has_projector);
+  solver->filter = filter;
+  TRY(status);
+  if (*has_projector) TRY(iterate(&p));
   solver_unwind(solver, mark);
   return SALVO_SUCCESS;
 }

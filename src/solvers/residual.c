@@ -7,6 +7,12 @@
 /* On R^H R. Among a million singular values, this finds one that is 1.5 times all others. */
 enum { NORM_STEPS = 5 };
 
+/* On a Hermitian R. Among a million eigenvalues, this finds one that is twice all others. */
+enum { DEVIATION_STEPS = 8 };
+
+/* Beyond these, a finer filter is the cheaper way to a precise trace. */
+enum { MOST_TRACE_PROBES = 8 };
+
 /* The scatter of fewer than TRUSTED_PROBES may be small by chance. */
 enum { FEWEST_PROBES = 4, TRUSTED_PROBES = 10, MOST_PROBES = 32 };
 #define STANDARD_ERROR_ALLOWED 0.1 /* of the sum of squares */
@@ -26,6 +32,53 @@ salvo_status matrix_spectral_norm(struct solver *solver, const salvo_matrix *mat
   TRY(solver_expand_both(solver, matrix, &plain, &adjoint));
   const struct expression first = expression_of(plain), second = expression_of(adjoint);
   TRY(expression_norm(&first, &second, norm));
+  solver_unwind(solver, mark);
+  return SALVO_SUCCESS;
+}
+
+/* A probe's variance is at most twice the square of the Frobenius norm. */
+static salvo_status probe_trace(struct vectors *v, const struct expression *expression, double n,
+                                double wanted, struct deviation *d) {
+  const double of_one = d->trace_error = 2 * M_SQRT2 * d->frobenius;
+  for (int probes = 2; probes <= MOST_TRACE_PROBES && d->trace_error > wanted; probes++) {
+    double along = 0;
+    TRY(vectors_draw(v, expression_model(expression), SEED_PROBES + probes));
+    TRY(vectors_apply(v, expression, 0, 1));
+    TRY(vectors_reduce(v, REDUCTION_DOT, 0, 1, &along));
+    d->trace += (n * along - d->trace) / probes;
+    d->trace_error = of_one / sqrt(probes);
+  }
+  return SALVO_SUCCESS;
+}
+
+static salvo_status find_deviation(struct lanczos *l, double n, struct deviation *deviation) {
+  TRY(lanczos_open(l, SEED_NORM));
+  TRY(lanczos_advance(l, l->most_steps));
+  const struct spectrum spectrum = lanczos_solve(l);
+  const double along = l->projection.diagonal[0], across = l->projection.beside[0];
+  *deviation = (struct deviation){.spectral = fmax(-spectrum.lowest, spectrum.highest),
+                                  .frobenius = sqrt(n) * hypot(along, across),
+                                  .trace = n * along};
+  return SALVO_SUCCESS;
+}
+
+salvo_status deviation_measure(const struct solver *solver, const struct expression *expression,
+                               double trace_error, struct deviation *deviation) {
+  struct vectors vectors = {0};
+  struct lanczos l = {.first = expression, .most_steps = DEVIATION_STEPS};
+  TRY(lanczos_close(&l, find_deviation(&l, solver->dimension, deviation)));
+  return vectors_close(
+      &vectors, probe_trace(&vectors, expression, solver->dimension, trace_error, deviation));
+}
+
+salvo_status series_deviation(struct solver *solver, const salvo_matrix *x,
+                              const struct series *series, const salvo_matrix *y,
+                              double trace_error, struct deviation *deviation) {
+  const int mark = solver->work_count;
+  TRY(solver_expand(solver, SALVO_OP_NONE, x, &x));
+  TRY(solver_expand(solver, SALVO_OP_NONE, y, &y));
+  const struct expression difference = {.terms = {{1, {x}}}, .series = series, .argument = y};
+  TRY(deviation_measure(solver, &difference, trace_error, deviation));
   solver_unwind(solver, mark);
   return SALVO_SUCCESS;
 }

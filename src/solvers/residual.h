@@ -6,6 +6,8 @@
 #include "solvers/solver.h"
 #include "solvers/vectors.h"
 
+#include <math.h>
+
 struct norms {
   double frobenius, spectral;
 };
@@ -14,6 +16,23 @@ struct norms {
 salvo_status expression_norm(const struct expression *expression, const struct expression *adjoint,
                              double *norm);
 salvo_status matrix_spectral_norm(struct solver *solver, const salvo_matrix *matrix, double *norm);
+
+/* Of a Hermitian expression. The 2-norm is from below, and the rest is from random probes. */
+struct deviation {
+  double spectral, frobenius;
+  double trace, trace_error; /* the latter is two standard deviations */
+};
+
+#define ANY_TRACE ((double)INFINITY)
+
+/* It takes more probes, up to a limit, if the trace is not known to within `trace_error`. */
+salvo_status deviation_measure(const struct solver *solver, const struct expression *expression,
+                               double trace_error, struct deviation *deviation);
+
+/* Of x from the series at y. Both are Hermitian. */
+salvo_status series_deviation(struct solver *solver, const salvo_matrix *x,
+                              const struct series *series, const salvo_matrix *y,
+                              double trace_error, struct deviation *deviation);
 
 /* `computed` is the same residual, up to its sign, as the iteration's filtered products gave it; or
  * it is empty. */

@@ -6,6 +6,9 @@
 #include "solvers/placement.h"
 #include "solvers/proof.h"
 
+/* A gap is sought down to this part of its guess. */
+#define SHRINKAGE 0.25
+
 enum outcome { UNDECIDED, CONVERGED, TOO_FEW_NEGATIVE, TOO_MANY_NEGATIVE, EIGENVALUE_AT_ZERO };
 
 /* Each eigenvalue x adds (1 - x) / 2 to the estimate, which is within (1 - x^2) / 2 of its due. The
@@ -44,8 +47,8 @@ static salvo_status guess_smallest(struct solver *solver, const salvo_matrix *er
 }
 
 /* The sign of h - mu. This gives up as soon as it is certain that the wrong number of eigenvalues
- * is below mu. */
-static salvo_status iterate(struct solver *solver, struct projection *projection,
+ * is below mu. `expected` is a guess at the clearance, or 0. */
+static salvo_status iterate(struct solver *solver, struct projection *projection, double expected,
                             enum outcome *outcome) {
   const struct spectrum *spectrum = &projection->spectrum;
   const double mu = projection->mu;
@@ -55,6 +58,8 @@ static salvo_status iterate(struct solver *solver, struct projection *projection
   salvo_matrix *x = projection->x, *t = projection->error;
   *outcome = isnormal(radius) ? UNDECIDED : EIGENVALUE_AT_ZERO;
   if (*outcome != UNDECIDED) return SALVO_SUCCESS;
+  const double resolution = fmax(projection->resolution, SHRINKAGE * expected / radius);
+  state.smallest = fmin(expected / radius, 1);
   projection->clearance = 0;
   TRY(affine(1 / radius, projection->h, -mu / radius, x));
   for (;;) {
@@ -66,13 +71,13 @@ static salvo_status iterate(struct solver *solver, struct projection *projection
       projection->clearance = fmax(projection->clearance, (1 - SETTLED) * radius / state.gain);
     if (convergence->is_done) return conclude(solver, projection, outcome);
     if (projection->occupied != ANY_NUMBER) TRY(count_negative(solver, projection, outcome));
-    if (*outcome == UNDECIDED && !is_settled(convergence) &&
-        state.gain * projection->resolution > 4)
+    if (*outcome == UNDECIDED && !is_settled(convergence) && state.gain * resolution > 4)
       *outcome = EIGENVALUE_AT_ZERO;
     if (*outcome != UNDECIDED) return SALVO_SUCCESS;
-    if (!is_settled(convergence))
+    if (!is_settled(convergence) && expected == 0)
       TRY(check_for_metal(solver, projection, (struct occupations){-0.5, 0.5}));
-    if (convergence->iteration == 1) TRY(guess_smallest(solver, t, &state.smallest));
+    if (convergence->iteration == 1 && expected == 0)
+      TRY(guess_smallest(solver, t, &state.smallest));
     TRY(newton_schulz_factor(&state, t));
     TRY(solver_multiply(solver, 1, x, t, 0, x));
   }
@@ -87,7 +92,7 @@ salvo_status project_by_sign(struct solver *solver, struct projection *projectio
   for (int undecided = 0; above - below > resolution && undecided < COUNT_OF(fractions);) {
     enum outcome outcome = UNDECIDED;
     projection->mu = below + fractions[undecided] * (above - below);
-    TRY(iterate(solver, projection, &outcome));
+    TRY(iterate(solver, projection, 0, &outcome));
     if (outcome == CONVERGED) return SALVO_SUCCESS;
     if (outcome == TOO_FEW_NEGATIVE) below = projection->mu;
     if (outcome == TOO_MANY_NEGATIVE) above = projection->mu;
@@ -95,6 +100,13 @@ salvo_status project_by_sign(struct solver *solver, struct projection *projectio
   }
   projection->mu = (below + above) / 2;
   return fail_without_gap(solver, projection);
+}
+
+salvo_status project_at_mu(struct solver *solver, struct projection *projection, bool *is_found) {
+  enum outcome outcome = UNDECIDED;
+  TRY(iterate(solver, projection, projection->clearance, &outcome));
+  *is_found = outcome == CONVERGED;
+  return SALVO_SUCCESS;
 }
 
 struct signing {
@@ -107,12 +119,18 @@ static salvo_status attempt(void *state) {
   struct signing *s = state;
   struct solver *solver = s->solver;
   struct projection projection = {.h = s->a, .unit = 1, .occupied = ANY_NUMBER};
-  enum outcome outcome = UNDECIDED;
+  bool is_found = false;
   TRY(projection_prepare(solver, &projection, 0, 0));
-  TRY(iterate(solver, &projection, &outcome));
-  if (outcome != CONVERGED) return fail_without_gap(solver, &projection);
+  TRY(project_at_mu(solver, &projection, &is_found));
+  if (!is_found) {
+    seek_narrower_gap(solver, &projection);
+    return FAIL(SALVO_ERROR_NO_GAP,
+                "matrix \"%s\" has no sign: an eigenvalue is below about %g times its largest",
+                s->a->name, projection.resolution);
+  }
   const int mark = solver->work_count;
-  TRY(prove_projector(solver, (struct claim){s->a, NULL, NULL, projection.x, &projection, 2}));
+  TRY(prove_projector(
+      solver, (struct claim){.h = s->a, .p = projection.x, .projection = &projection, .scale = 2}));
   solver_unwind(solver, mark);
   s->sign = projection.x;
   return affine(-2, s->sign, 1, s->sign);

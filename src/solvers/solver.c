@@ -8,6 +8,8 @@
 #include <assert.h>
 #include <math.h>
 
+enum { DEFAULT_MAX_ITERATIONS = 200 };
+
 static salvo_status take_options(struct solver *solver, const salvo_solver_options *theirs,
                                  const salvo_solver_result *result) {
   salvo_solver_options *options = &solver->options;
@@ -22,6 +24,11 @@ static salvo_status take_options(struct solver *solver, const salvo_solver_optio
                 options->max_iterations);
   if ((unsigned)options->method > SALVO_METHOD_SIGN)
     return FAIL(SALVO_ERROR_ARGUMENT, "%d is not a salvo_method", (int)options->method);
+  if (isnan(options->max_occupancy) || options->max_occupancy < 0 || options->max_occupancy > 1)
+    return FAIL(SALVO_ERROR_ARGUMENT, "max_occupancy is %g; it must be a fraction from 0 to 1",
+                options->max_occupancy);
+  TRY(sized_import(&solver->warm_start, sizeof solver->warm_start, options->warm_start,
+                   SIZE_THROUGH(salvo_warm_start, fresh_occupancy)));
   solver->filter = options->eps;
   solver->tolerance = options->tolerance;
   return result ? sized_check(result, SIZE_THROUGH(salvo_solver_result, basis_error))
@@ -50,7 +57,16 @@ static void bring_to_device(const salvo_matrix *const *inputs, int count) {
     if (inputs[i]) salvo_matrix_place((salvo_matrix *)inputs[i], SALVO_MEMORY_DEVICE);
 }
 
-static void list_options(const salvo_solver_options *options, struct call *call) {
+static uint64_t guesses_fingerprint(const struct solver *solver) {
+  const salvo_warm_start *w = &solver->warm_start;
+  const double numbers[] = {w->chemical_potential, w->gap, w->lowest, w->highest, w->tightening,
+                            w->fresh_occupancy};
+  return fingerprint_bytes(solver->options.warm_start != NULL, numbers,
+                           w->calls != 0 ? SIZEOF(numbers) : 0);
+}
+
+static void list_options(const struct solver *solver, struct call *call) {
+  const salvo_solver_options *options = &solver->options;
   struct argument *next = call->arguments;
   while (next->name) next++;
   *next++ = real_argument("the filter threshold", options->eps);
@@ -58,7 +74,10 @@ static void list_options(const salvo_solver_options *options, struct call *call)
   *next++ = integer_argument("the most iterations", options->max_iterations);
   *next++ = integer_argument("the method", options->method);
   *next++ = flag_argument("whether to use the guess", options->use_guess);
-  *next = flag_argument("whether any gap will do", options->any_gap != 0);
+  *next++ = flag_argument("whether any gap will do", options->any_gap != 0);
+  *next++ = real_argument("the largest occupancy", options->max_occupancy);
+  *next++ = fingerprint_argument("the warm start", guesses_fingerprint(solver));
+  *next = matrix_argument("the inverse factor", solver->warm_start.inverse_factor);
 }
 
 salvo_status solver_open(struct solver *solver, enum timer timer, struct call call,
@@ -73,7 +92,7 @@ salvo_status solver_open(struct solver *solver, enum timer timer, struct call ca
   salvo_status status = take_options(solver, options, result);
   if (status == SALVO_SUCCESS) status = check_matrices(matrices, inputs, results);
   if (status == SALVO_SUCCESS) status = vector_check_length(model);
-  list_options(&solver->options, &call);
+  list_options(solver, &call);
   TRY(begin_composite(&call, model, NULL, status));
   bring_to_device(matrices, inputs);
   solver->context->defers_waits =
@@ -146,12 +165,25 @@ salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo
   return salvo_matrix_filter(*draft, 0);
 }
 
-salvo_status solver_multiply(struct solver *solver, double alpha, const salvo_matrix *a,
-                             const salvo_matrix *b, double beta, salvo_matrix *c) {
-  const salvo_multiply_options options = {.size = sizeof options, .eps = solver->filter};
+static salvo_status check_fill_in(const struct solver *solver, const salvo_matrix *product) {
+  const double limit = solver->options.max_occupancy;
+  struct block_count count;
+  if (limit == 0) return SALVO_SUCCESS;
+  TRY(matrix_count_blocks(product, &count));
+  if (count.occupancy <= limit) return SALVO_SUCCESS;
+  return FAIL(SALVO_ERROR_FILL_IN,
+              "a product has filled in to the occupancy %.3g with the filter %g; the limit is %g",
+              count.occupancy, solver->filter, limit);
+}
+
+salvo_status solver_multiply_at(struct solver *solver, double filter, double alpha,
+                                const salvo_matrix *a, const salvo_matrix *b, double beta,
+                                salvo_matrix *c) {
+  const salvo_multiply_options options = {.size = sizeof options, .eps = filter};
   TRY(solver_review_placement(solver, a, b));
-  return salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(alpha), a, b, salvo_real(beta), c,
-                        &options, NULL);
+  TRY(salvo_multiply(SALVO_OP_NONE, SALVO_OP_NONE, salvo_real(alpha), a, b, salvo_real(beta), c,
+                     &options, NULL));
+  return check_fill_in(solver, c);
 }
 
 salvo_status affine(double factor, const salvo_matrix *from, double shift, salvo_matrix *to) {
@@ -168,21 +200,36 @@ salvo_status solver_typical_size(const struct solver *solver, const salvo_matrix
   return SALVO_SUCCESS;
 }
 
+salvo_status solver_check_iterations(const struct solver *solver, const char *stage,
+                                     int64_t iterations, double residual) {
+  const int64_t most = solver->options.max_iterations;
+  if (iterations < (most ? most : DEFAULT_MAX_ITERATIONS)) return SALVO_SUCCESS;
+  return FAIL(SALVO_ERROR_NOT_CONVERGED,
+              "%s has not converged in %" PRId64 " iterations; its residual is %g", stage,
+              iterations, residual);
+}
+
 salvo_status solver_report(struct solver *solver, const char *stage, int64_t iteration,
                            double residual, const salvo_matrix *iterate) {
   TRY(matrix_count_blocks(iterate, &solver->iterate));
   solver->result.iterations = iteration;
   solver->result.residual = residual;
+  int cancel = 0;
   const salvo_progress progress = {sizeof progress,
                                    stage,
                                    iteration,
                                    residual,
                                    solver->iterate.occupancy,
-                                   timer_now() - solver->last_report};
+                                   timer_now() - solver->last_report,
+                                   &cancel};
   const bool defers_waits = solver->context->defers_waits;
   solver->context->defers_waits = false; /* the caller's own calls must report their failures */
   if (solver->options.on_progress) solver->options.on_progress(&progress, solver->options.user);
   solver->context->defers_waits = defers_waits;
   solver->last_report = timer_now();
-  return SALVO_SUCCESS;
+  return comm_agree(&solver->context->comm,
+                    cancel ? FAIL(SALVO_ERROR_CANCELLED,
+                                  "the progress callback has cancelled %s in iteration %" PRId64,
+                                  stage, iteration)
+                           : SALVO_SUCCESS);
 }

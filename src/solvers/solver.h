@@ -5,7 +5,7 @@
 #include "ops/operation.h"
 #include "ops/sums.h"
 
-enum { MOST_WORK_MATRICES = 23, MOST_INPUTS = 3 };
+enum { MOST_WORK_MATRICES = 40, MOST_INPUTS = 3 };
 
 /* With an error below this in the 2-norm, every eigenvalue is on its way to the right limit. */
 #define SETTLED 0.1
@@ -17,6 +17,7 @@ struct solver {
   int64_t judged_bytes;      /* of the last matrix for which better owners were sought */
   double dimension;
   salvo_solver_options options; /* as the caller gave them */
+  salvo_warm_start warm_start;  /* likewise; zeros if there is none */
   salvo_solver_result result;
   /* Of the current attempt; see attempts.h. */
   double filter, tolerance;
@@ -66,9 +67,17 @@ salvo_status solver_expand_both(struct solver *solver, const salvo_matrix *matri
 salvo_status solver_draft(struct solver *solver, salvo_matrix *work, const salvo_matrix *result,
                           salvo_matrix **draft);
 
-/* c = alpha a b + beta c, filtered. The work matrices may get another distribution. */
-salvo_status solver_multiply(struct solver *solver, double alpha, const salvo_matrix *a,
-                             const salvo_matrix *b, double beta, salvo_matrix *c);
+/* c = alpha a b + beta c. The work matrices may get another distribution. */
+salvo_status solver_multiply_at(struct solver *solver, double filter, double alpha,
+                                const salvo_matrix *a, const salvo_matrix *b, double beta,
+                                salvo_matrix *c);
+
+/* With the attempt's filter. */
+static inline salvo_status solver_multiply(struct solver *solver, double alpha,
+                                           const salvo_matrix *a, const salvo_matrix *b,
+                                           double beta, salvo_matrix *c) {
+  return solver_multiply_at(solver, solver->filter, alpha, a, b, beta, c);
+}
 
 /* to = factor from + shift I; the two may be one. */
 salvo_status affine(double factor, const salvo_matrix *from, double shift, salvo_matrix *to);
@@ -102,7 +111,11 @@ static inline salvo_status fail_as_not_finite(const salvo_matrix *matrix) {
 salvo_status solver_typical_size(const struct solver *solver, const salvo_matrix *matrix,
                                  double *size);
 
-/* Records an iteration, and tells the caller. */
+/* Fails if a stage that has taken so many iterations may take no more. */
+salvo_status solver_check_iterations(const struct solver *solver, const char *stage,
+                                     int64_t iterations, double residual);
+
+/* Records an iteration, and tells the caller, who may cancel. */
 salvo_status solver_report(struct solver *solver, const char *stage, int64_t iteration,
                            double residual, const salvo_matrix *iterate);
 

@@ -90,7 +90,7 @@ static salvo_status verify(const struct roots *r) {
   TRY(solver_expand(solver, SALVO_OP_NONE, r->a, &a));
   TRY(solver_expand(solver, SALVO_OP_NONE, r->inverse_root, &z));
   TRY(solver_expand(solver, SALVO_OP_NONE, r->root, &y));
-  const struct expression error = root_error(a, z);
+  const struct expression error = root_error(z, a, z);
   const struct expression square = {
       .terms = {{1 / result->highest, {y, y}}, {-1 / result->highest, {a}}}};
   TRY(residual_measure(solver, &error, &error, r->error, &norms));

@@ -12,9 +12,10 @@ double root_error_allowed(const struct solver *solver);
 salvo_status find_roots(struct solver *solver, const salvo_matrix *a, salvo_matrix *root,
                         salvo_matrix *inverse_root);
 
-/* Z A Z - I */
-static inline struct expression root_error(const salvo_matrix *a, const salvo_matrix *z) {
-  return (struct expression){.terms = {{1, {z, a, z}}, {-1, {NULL}}}};
+/* Z^H A Z - I */
+static inline struct expression root_error(const salvo_matrix *z_adjoint, const salvo_matrix *a,
+                                           const salvo_matrix *z) {
+  return (struct expression){.terms = {{1, {z_adjoint, a, z}}, {-1, {NULL}}}};
 }
 
 #endif

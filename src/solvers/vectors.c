@@ -141,6 +141,26 @@ static salvo_status apply_product(struct vectors *v, const salvo_matrix *const *
   return SALVO_SUCCESS;
 }
 
+/* Chebyshev's recurrence, in which three of the scratch vectors take turns. */
+static salvo_status subtract_series(struct vectors *v, const struct expression *expression,
+                                    int from, int to) {
+  const struct series *series = expression->series;
+  TRY(applier_select(&v->applier, expression->argument, SALVO_SUCCESS));
+  vectors_axpy(v, AXPY_ADD, -series->coefficients[0], from, to);
+  for (int j = 1, before = from, now = from; j <= series->degree; j++) {
+    const int next = OUTER_PAIR + j % 3;
+    applier_run(&v->applier, &v->buffers[now], &v->buffers[next]);
+    if (j > 1) {
+      vectors_axpy(v, AXPY_SET, 2, next, next);
+      vectors_axpy(v, AXPY_ADD, -1, before, next);
+    }
+    vectors_axpy(v, AXPY_ADD, -series->coefficients[j], next, to);
+    before = now;
+    now = next;
+  }
+  return SALVO_SUCCESS;
+}
+
 salvo_status vectors_apply(struct vectors *v, const struct expression *expression, int from,
                            int to) {
   TRY(apply_product(v, expression->right, OUTER_PAIR, &from));
@@ -149,6 +169,7 @@ salvo_status vectors_apply(struct vectors *v, const struct expression *expressio
     TRY(apply_product(v, expression->terms[t].factors, INNER_PAIR, &x));
     vectors_axpy(v, t == 0 ? AXPY_SET : AXPY_ADD, expression->terms[t].coefficient, x, to);
   }
+  if (expression->series) TRY(subtract_series(v, expression, from, to));
   int result = to;
   TRY(apply_product(v, expression->left, OUTER_PAIR, &result));
   if (result != to) vectors_axpy(v, AXPY_SET, 1, result, to);

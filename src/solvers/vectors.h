@@ -4,6 +4,7 @@
 #define SALVO_SOLVERS_VECTORS_H
 
 #include "ops/vector.h"
+#include "solvers/series.h"
 
 enum { MOST_FACTORS = 3, MOST_TERMS = 2 };
 
@@ -16,6 +17,9 @@ struct expression {
     const salvo_matrix *factors[MOST_FACTORS];
   } terms[MOST_TERMS];
   const salvo_matrix *right[MOST_FACTORS];
+  /* If there is a series, its value at that matrix is subtracted. `right` is then empty. */
+  const struct series *series;
+  const salvo_matrix *argument;
 };
 
 static inline struct expression expression_of(const salvo_matrix *matrix) {

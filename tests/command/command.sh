@@ -109,7 +109,22 @@ near "$(value json frobenius)" 3.3360900642920965 1e-9
 [[ $(head -c 4 p.png | tail -c 3) == PNG ]] || fail "no image"
 run 0 multiply "$s" "$s" --symmetric --json json
 near "$(value json trace)" "$(awk 'BEGIN { printf "%.15g", 13.565536669410607 ^ 2 }')" 1e-12
+# These values are LAPACK's.
+for filling in '--occupied 16.5' '--mu 0.01626149009282'; do
+  # shellcheck disable=SC2086 # an option and its value
+  run 0 "${density[@]}" $filling --temperature 0.05 --eps 1e-10 --json json
+  near "$(value json trace_ps)" 16.5 1e-8
+  near "$(value json trace_ph)" -7.788207786937502 1e-8
+  near "$(value json entropy)" 1.9853212362182937 1e-8
+  near "$(value json free_energy)" -7.887473848748417 1e-8
+  near "$(value json chemical_potential)" 0.01626149009282 1e-7
+done
 refused 2 'density needs --occupied' "${density[@]}"
+refused 2 'but not both' "${density[@]}" --occupied 16 --mu 0 --temperature 0.05
+refused 2 '--temperature is "-0.05"' "${density[@]}" --occupied 16 --temperature -0.05
+refused 2 '92.5 states cannot be occupied' "${density[@]}" --occupied 92.5 --temperature 0.05
+refused 2 'or a --temperature above 0' "${density[@]}" --occupied 16.5
+refused 3 'the limit is 0.5' "${density[@]}" --occupied 16 --max-occupancy 0.5 -o never.mtx
 refused 2 '93 states cannot be occupied' "${density[@]}" --occupied 93
 refused 2 '--method is "tc3"' "${density[@]}" --occupied 16 --method tc3
 refused 2 'is not positive definite' density "$s" "$h" --occupied 16

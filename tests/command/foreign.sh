@@ -14,6 +14,7 @@ gives() {
 }
 
 gives trace_ph -0.653956002352 '' density kpoint-H.csr kpoint-S.csr --occupied 2
+gives entropy 0.5624135261710579 '' density kpoint-H.csr kpoint-S.csr --occupied 2.25 --temperature 0.02
 awk '$1 <= $2' kpoint-H.csr >upper-H.csr
 run 0 convert kpoint-S.csr upper-S.binary.csr --symmetry symmetric
 [[ $(wc -c <upper-S.binary.csr) == 320 ]] || fail "S is not ten records of 32 bytes"

@@ -287,6 +287,13 @@ static salvo_status get_diagonal(struct scene *s, int role) {
   return salvo_matrix_get_diagonal(the_matrix(s, role), pointer(s, "vector", s->numbers));
 }
 
+static salvo_status populations(struct scene *s, int role) {
+  return salvo_matrix_populations(use_matrix(s, "which matrix P is", A),
+                                  role == A ? NULL
+                                            : use_matrix(s, "which matrix S is", (enum role)role),
+                                  pointer(s, "populations", s->numbers));
+}
+
 static salvo_status trace(struct scene *s, int role) {
   return salvo_matrix_trace(the_matrix(s, role), pointer(s, "trace", s->numbers));
 }
@@ -377,7 +384,8 @@ static salvo_solver_options solver_options(struct scene *s, int method, bool use
                                 .method = (salvo_method)(integer(s, "the method", method) % 3),
                                 .use_guess =
                                     is_twisted(s, "whether to use the guess") != uses_guess,
-                                .any_gap = is_twisted(s, "whether any gap will do")};
+                                .any_gap = is_twisted(s, "whether any gap will do"),
+                                .max_occupancy = is_twisted(s, "the largest occupancy")};
 }
 
 static salvo_status spectral_ends(struct scene *s, int estimates) {
@@ -421,6 +429,22 @@ static salvo_status density(struct scene *s, int method) {
       method == SALVO_METHOD_TC2 ? use_matrix(s, "the inverse root", S_INVERSE_ROOT) : NULL,
       integer(s, "the number of occupied states", 1), use_matrix(s, "the result", SOLUTION),
       &options, NULL);
+}
+
+/* With the count given it refines a guess at Z, and with mu it returns W. */
+static salvo_status fermi_dirac(struct scene *s, int given) {
+  const bool has_mu = given == SALVO_GIVEN_MU;
+  salvo_warm_start warm_start = {.calls = is_twisted(s, "the warm start")};
+  salvo_solver_options options = solver_options(s, 0, false);
+  options.warm_start = &warm_start;
+  if (!has_mu) warm_start.inverse_factor = use_matrix(s, "the inverse factor", INVERSE_FACTOR);
+  return salvo_fermi_dirac(
+      use_matrix(s, "which matrix H is", H), has_mu ? NULL : use_matrix(s, "which matrix S is", S),
+      NULL, real(s, "the temperature", has_mu ? 0.03 : 1),
+      (salvo_given)(given ^ is_twisted(s, "what is given")),
+      real(s, has_mu ? "mu" : "the number of occupied states", 1),
+      use_matrix(s, "the result", SOLUTION),
+      has_mu ? use_matrix(s, "which matrix W is", INVERSE_FACTOR) : NULL, &options, NULL);
 }
 
 /* ---- Files ---- */
@@ -545,6 +569,8 @@ const struct public_call public_calls[] = {
   {"salvo_matrix_get_diagonal", "", get_diagonal, A, 0, NULL},
   {"salvo_matrix_trace", "", trace, A, 0, NULL},
   {"salvo_matrix_trace", "with a doubt", trace, SYMMETRIC, 0, write_noise},
+  {"salvo_matrix_populations", "", populations, SYMMETRIC, 0, NULL},
+  {"salvo_matrix_populations", "without S", populations, A, 0, NULL},
   {"salvo_matrix_dot", "", dot, SYMMETRIC, 0, NULL},
   {"salvo_matrix_norm", "Frobenius", norm, SALVO_NORM_FROBENIUS, 0, NULL},
   {"salvo_matrix_norm", "max", norm, SALVO_NORM_MAX, 0, NULL},
@@ -574,6 +600,8 @@ const struct public_call public_calls[] = {
   {"salvo_density_matrix", "TRS4", density, SALVO_METHOD_TRS4, LONG, NULL},
   {"salvo_density_matrix", "TC2", density, SALVO_METHOD_TC2, LONG, NULL},
   {"salvo_density_matrix", "sign", density, SALVO_METHOD_SIGN, LONG, NULL},
+  {"salvo_fermi_dirac", "for a count", fermi_dirac, SALVO_GIVEN_OCCUPIED, LONG, NULL},
+  {"salvo_fermi_dirac", "at a mu", fermi_dirac, SALVO_GIVEN_MU, LONG, NULL},
   {"salvo_matrix_read", "Matrix Market", read_file, SALVO_FORMAT_MATRIX_MARKET, 0, NULL},
   {"salvo_matrix_read", "DBCSR", read_file, SALVO_FORMAT_DBCSR, 0, NULL},
   {"salvo_matrix_read", "DBCSR, reblocked", read_with_sizes, SALVO_FORMAT_DBCSR, 0, NULL},

@@ -18,6 +18,7 @@ static struct dense *near_identity(double weight, salvo_symmetry symmetry) {
 
 static struct dense *model_of(enum role role) {
   if (role == S || role == S_INVERSE_ROOT) return near_identity(0.05, SALVO_SYMMETRIC);
+  if (role == INVERSE_FACTOR) return near_identity(0.01, SALVO_GENERAL);
   if (role == H || role == SOLUTION) return near_identity(-0.3, SALVO_GENERAL);
   const bool is_tiny = role == TINY || role == TINY_RESULT;
   const struct blocking blocking = is_tiny             ? blocking_of(24, (int32_t[]){1, 2}, 2)

@@ -18,10 +18,11 @@ enum role {
   S_INVERSE_ROOT,
   H,
   SOLUTION,
+  INVERSE_FACTOR,
   ROLES
 };
 
-enum { EDGE = 38, MOST_NAMES = 16 };
+enum { EDGE = 38, MOST_NAMES = 20 };
 
 struct scene {
   salvo_context_options options;

@@ -28,6 +28,11 @@ contains
     last_stage = progress%stage
     last_iteration = progress%iteration
   end subroutine
+
+  subroutine cancel(progress)
+    type(salvo_progress), intent(in) :: progress
+    if (progress%iteration == 2) progress%cancel = .true.
+  end subroutine
 end module
 
 program test_module
@@ -285,6 +290,7 @@ contains
     call expect(abs(result%chemical_potential + 0.058_dp) < 0.155_dp, 'a potential in the gap')
     call expect(result%error_bound > 0 .and. result%error_bound < 1e-3_dp, 'the error bound')
     call expect(last_stage == 'tc2' .and. last_iteration == result%iterations, 'progress')
+    call test_temperature(h, s, x)
     call salvo_sign(h, x)
     call expect(residual(x, x) < 1e-10_dp, 'sign')
     call salvo_inverse(s, x, tolerance=1e-6_dp, result=result)
@@ -301,6 +307,38 @@ contains
     call salvo_matrix_read(grid, scratch, z, type=SALVO_FLOAT)
     call salvo_matrix_get_info(z, info)
     call expect(info%type == SALVO_FLOAT, 'another type')
+  end subroutine
+
+  ! The values are LAPACK's.
+  subroutine test_temperature(h, s, p)
+    type(salvo_matrix), intent(in) :: h, s, p
+    type(salvo_matrix) :: w
+    type(salvo_matrix_info) :: info
+    type(salvo_warm_start) :: warm
+    type(salvo_solver_result) :: result
+    real(dp), allocatable :: populations(:)
+    real(dp) :: energy
+    call salvo_matrix_get_info(s, info)
+    call salvo_matrix_create(info%distribution, warm%inverse_factor)
+    call salvo_matrix_create_like(s, w)
+    call salvo_fermi_dirac(h, 0.05_dp, p, occupied=16.5_dp, s=s, w=w, warm_start=warm, &
+                           eps=1e-10_dp, result=result)
+    call expect(abs(result%entropy - 1.98532123622_dp) < 1e-7_dp, 'the entropy')
+    call expect(abs(result%band_energy + 7.78820778694_dp) < 1e-7_dp, 'the thermal energy')
+    call expect(warm%calls == 1 .and. abs(warm%chemical_potential - 0.01626149009_dp) < 1e-7_dp, 'mu')
+    call salvo_matrix_dot(w, s, energy)
+    call expect(abs(energy - result%band_energy) < 1e-7_dp, 'W')
+    call salvo_matrix_populations(p, populations, s)
+    call expect(size(populations) == 12 .and. abs(sum(populations) - 16.5_dp) < 1e-10_dp, 'charges')
+    call salvo_fermi_dirac(h, 0.05_dp, p, mu=0.01626149009_dp, s=s, warm_start=warm, &
+                           eps=1e-10_dp, result=result)
+    call expect(warm%calls == 2 .and. abs(result%occupied - 16.5_dp) < 1e-7_dp, 'a given mu')
+    call salvo_fermi_dirac(h, 0.05_dp, p, occupied=16.5_dp, mu=0.0_dp, stat=stat)
+    call expect(stat == SALVO_ERROR_ARGUMENT, 'both a count and mu')
+    call salvo_density_matrix(h, 16, p, s, warm_start=warm, on_progress=cancel, stat=stat)
+    call expect(stat == SALVO_ERROR_CANCELLED .and. warm%calls == 2, 'cancelling')
+    call salvo_sqrt(s, p, max_occupancy=0.5_dp, stat=stat)
+    call expect(stat == SALVO_ERROR_FILL_IN, 'the limit on fill-in')
   end subroutine
 
   subroutine test_locality(s)

@@ -264,6 +264,72 @@ static void check_density(struct trial *p, const salvo_matrix *w) {
   check_error(p, x, uncertainty(p));
 }
 
+static double fermi(double energy) {
+  return energy > 0 ? exp(-energy) / (1 + exp(-energy)) : 1 / (1 + exp(energy));
+}
+
+/* The holes are summed apart from the electrons, so that their tails do not drown. */
+static double exact_mu(const struct trial *p, double kt, double occupied) {
+  double below = p->energies[0] - 100 * kt, above = p->energies[p->n - 1] + 100 * kt;
+  for (int halving = 0; halving < 100; halving++) {
+    const double mu = (below + above) / 2;
+    double excess = round(occupied) - occupied;
+    for (int64_t i = 0; i < p->n; i++)
+      excess += (double)i < round(occupied) ? -fermi((mu - p->energies[i]) / kt)
+                                            : fermi((p->energies[i] - mu) / kt);
+    *(excess > 0 ? &above : &below) = mu;
+  }
+  return below;
+}
+
+/* The count may be whole, or nearly so, or anything. Half of the problems have no gap, and one in
+ * three has a warm start that is wrong. */
+static void check_thermal_state(struct trial *p, const salvo_matrix *w) {
+  const double unit = log_uniform(1e-6, 1e6), n = (double)p->n;
+  const double kt = p->width / log_uniform(0.1, 1e4), more = one_in(2) ? 0 : log_uniform(1e-4, 1);
+  const double occupied =
+      one_in(4) ? uniform(0, n) : (double)p->occupied + (one_in(2) ? more : -more);
+  const bool is_metal = one_in(2), has_mu = one_in(3);
+  for (int64_t i = 0; is_metal && i < p->n; i++)
+    p->energies[i] -= copysign(p->gap / 2, p->energies[i]);
+  const double mu = exact_mu(p, kt, occupied);
+  p->gap = kt;
+  p->offset = one_in(2) ? 0 : uniform(-2, 2);
+  for (int64_t i = 0; i < p->n; i++) p->values[i] = unit * (p->energies[i] + p->offset);
+  const salvo_matrix *h = compose(p, w, p->values);
+  salvo_matrix *s = NULL, *x = new_matrix(p, SALVO_GENERAL);
+  if (p->condition > 1)
+    multiply(SALVO_OP_NONE, w, SALVO_OP_CONJUGATE_TRANSPOSE, w, s = new_matrix(p, SALVO_HERMITIAN));
+  salvo_warm_start wrong = {
+      .calls = 1,
+      .chemical_potential = unit * (mu + p->offset + kt * random_signed() * log_uniform(1, 1e3)),
+      .gap = one_in(2) ? 0 : unit * p->width * log_uniform(1e-3, 1),
+      .lowest = p->values[0] * uniform(0.9, 1.1),
+      .highest = p->values[p->n - 1] * uniform(0.9, 1.1)};
+  p->options.warm_start = one_in(3) ? &wrong : NULL;
+  require_success(p, salvo_fermi_dirac(h, s, NULL, unit * kt,
+                                       has_mu ? SALVO_GIVEN_MU : SALVO_GIVEN_OCCUPIED,
+                                       has_mu ? unit * (mu + p->offset) : occupied, x, NULL,
+                                       &p->options, &p->result));
+  p->options.warm_start = NULL;
+  /* In a wide gap, even the tails underflow, and any mu in it is as good. */
+  double entropy = 0, count = 0;
+  for (int64_t i = 0; i < p->n; i++) {
+    const double distance = fabs(p->energies[i] - mu) / kt;
+    p->values[i] = fermi((p->energies[i] - mu) / kt);
+    entropy += log1p(exp(-distance)) + distance * fermi(distance);
+    count += fermi((p->energies[i] + p->offset - p->result.chemical_potential / unit) / kt);
+  }
+  const double slack = n * (p->result.error_bound + uncertainty(p));
+  require(p, fabs(p->result.entropy - entropy) <= 20 * slack, "the entropy is off",
+          p->result.entropy, entropy);
+  require(p, fabs(count - occupied) <= slack, "mu gives another count", count, occupied);
+  multiply(SALVO_OP_CONJUGATE_TRANSPOSE, w, SALVO_OP_NONE, x, x);
+  multiply(SALVO_OP_NONE, x, SALVO_OP_NONE, w, x);
+  OK(salvo_matrix_add(salvo_real(-1), diagonal(p, p->values), salvo_real(1), x));
+  check_error(p, x, uncertainty(p) + 1e-13 * n);
+}
+
 static void check_sign_and_bounds(struct trial *p, const salvo_matrix *u) {
   const salvo_matrix *a = compose(p, u, p->energies);
   const double lowest = p->energies[0], highest = p->energies[p->n - 1];
@@ -306,12 +372,13 @@ static void check_inverse_and_root(struct trial *p, const salvo_matrix *w) {
   }
 }
 
-/* Of every eight problems, six are density matrices, by each method in turn. */
-static void check_problem(salvo_context *context, int64_t seed) {
+/* Of every eight problems, six are density matrices, by each method in turn, or else all have a
+ * temperature. */
+static void check_problem(salvo_context *context, int64_t seed, bool is_thermal) {
   static const double filters[] = {1e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12, 0};
   enum { SIGN = 6, INVERSE = 7, KINDS };
   seed_random((uint64_t)seed);
-  const int64_t kind = seed % KINDS;
+  const int64_t kind = is_thermal ? 0 : seed % KINDS;
   const int64_t n =
       one_in(8) ? largest_dimension : (int64_t)log_uniform(2, (double)largest_dimension);
   struct trial p = {.seed = seed,
@@ -328,7 +395,8 @@ static void check_problem(salvo_context *context, int64_t seed) {
   draw_blocks(&p);
   draw_energies(&p);
   const salvo_matrix *w = draw_basis(&p);
-  (kind == SIGN      ? check_sign_and_bounds
+  (is_thermal        ? check_thermal_state
+   : kind == SIGN    ? check_sign_and_bounds
    : kind == INVERSE ? check_inverse_and_root
                      : check_density)(&p, w);
   while (p.count > 0) salvo_matrix_destroy(p.matrices[--p.count]);
@@ -340,7 +408,15 @@ static void each_success_is_right_and_no_clear_gap_is_refused(void **state) {
   (void)state;
   salvo_context *context = new_context(NULL);
   for (int64_t seed = first_problem; seed < first_problem + problems; seed++)
-    check_problem(context, seed);
+    check_problem(context, seed, false);
+  close_clean(context);
+}
+
+static void each_thermal_state_is_within_its_bound(void **state) {
+  (void)state;
+  salvo_context *context = new_context(NULL);
+  for (int64_t seed = first_problem; seed < first_problem + problems; seed++)
+    check_problem(context, seed, true);
   close_clean(context);
 }
 
@@ -421,6 +497,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(bounds_enclose_the_spectra_of_random_chains),
       cmocka_unit_test(a_rough_root_does_not_swap_two_levels),
+      cmocka_unit_test(each_thermal_state_is_within_its_bound),
       cmocka_unit_test(each_success_is_right_and_no_clear_gap_is_refused)};
   return RUN_TESTS(tests);
 }

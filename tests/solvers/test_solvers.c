@@ -1,116 +1,10 @@
 /* The solvers, on matrices that are built from known eigenvalues and random eigenvectors. */
-#include "support/dense.h"
+#include "support/bench.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { BLOCKS = 8, N = 24, OCCUPIED = 9, MOST_MODELS = 16 };
-
-struct bench {
-  salvo_context *context;
-  salvo_type type;
-  struct dense *vectors;
-  struct dense *models[MOST_MODELS];
-  int count;
-  salvo_solver_options options;
-  salvo_solver_result result;
-  int64_t reports;
-};
-
-static struct dense *new_model(struct bench *b) {
-  const struct blocking m = blocking_of(BLOCKS, (const int32_t[]){4, 1, 5, 2}, 4);
-  CHECK(b->count < MOST_MODELS);
-  struct dense *model = b->models[b->count++] = dense_empty(&m, &m);
-  FOR_BLOCKS(model, i, j) * presence(model, i, j) = true;
-  return model;
-}
-
-/* A unitary matrix, from rotations. */
-static struct dense *random_vectors(struct bench *b) {
-  struct dense *q = new_model(b);
-  for (int i = 0; i < N; i++) *value_at(q, i, i) = 1;
-  for (int turn = 0; turn < 4 * N; turn++) {
-    const int64_t i = random_below(N), j = (i + 1 + random_below(N - 1)) % N;
-    const double angle = 3 * random_signed();
-    const double complex sine =
-        sin(angle) * (b->type == SALVO_DOUBLE ? 1 : cexp(3 * I * random_signed()));
-    for (int r = 0; r < N; r++) {
-      const double complex x = *value_at(q, r, i), y = *value_at(q, r, j);
-      *value_at(q, r, i) = cos(angle) * x + sine * y;
-      *value_at(q, r, j) = cos(angle) * y - conj(sine) * x;
-    }
-  }
-  return q;
-}
-
-/* left diag(values^power) right^H. */
-static struct dense *compose(struct bench *b, const struct dense *left, const double *values,
-                             double power, const struct dense *right) {
-  struct dense *model = new_model(b);
-  FOR_ELEMENTS(model, i, j, r, c)
-  for (int k = 0; k < N; k++)
-    *value_at(model, r, c) +=
-        *value_at(left, r, k) * pow(values[k], power) * conj(*value_at(right, c, k));
-  return model;
-}
-
-static salvo_matrix *hermitian_input(struct bench *b, struct dense *model) {
-  dense_mirror(model, SALVO_HERMITIAN)->symmetry = one_in(3) ? SALVO_GENERAL : SALVO_HERMITIAN;
-  return dense_to_matrix(model, b->context, b->type, one_in(2));
-}
-
-static salvo_matrix *with_eigenvalues(struct bench *b, const double *values) {
-  return hermitian_input(b, compose(b, b->vectors, values, 1, b->vectors));
-}
-
-static salvo_matrix *new_result(struct bench *b) {
-  return hermitian_input(b, new_model(b));
-}
-
-static void expect(struct bench *b, salvo_matrix *matrix, const struct dense *wanted,
-                   double tolerance) {
-  struct dense *found = dense_from_matrix(matrix, b->context);
-  double error = 0, size = 0;
-  FOR_ELEMENTS(wanted, i, j, r, c) {
-    error = hypot(error, cabs(*value_at(found, r, c) - *value_at(wanted, r, c)));
-    size = hypot(size, cabs(*value_at(wanted, r, c)));
-  }
-  if (!(error <= tolerance * size))
-    FAIL_TEST("off by %g of %g, with the filter %g", error, size, b->options.eps);
-  dense_free(found);
-}
-
-static void count_reports(const salvo_progress *progress, void *user) {
-  CHECK(progress->iteration >= 1 && progress->occupancy >= 0 && progress->occupancy <= 1 &&
-        progress->seconds >= 0);
-  ((struct bench *)user)->reports++;
-}
-
-/* Each pair of a type and a filter. A brief run takes each type and each filter once. */
-static int stride = 1;
-
-static void run(void **state) {
-  for (int i = 0; i < 4; i += stride) {
-    seed_random((uint64_t)i + 50);
-    struct bench b = {.context = varied_context(),
-                      .type = i % 2 ? SALVO_COMPLEX_DOUBLE : SALVO_DOUBLE};
-    b.options =
-        (salvo_solver_options){.eps = i / 2 ? 1e-8 : 0, .on_progress = count_reports, .user = &b};
-    b.vectors = random_vectors(&b);
-    (*(void (**)(struct bench *)) * state)(&b);
-    while (b.count-- > 0) dense_free(b.models[b.count]);
-    OK(salvo_context_destroy(b.context));
-  }
-}
-
-/* What rounding and the filter allow, for a problem that magnifies errors this much. */
-static double accuracy(const struct bench *b, double condition) {
-  return condition * (1e-14 + 4 * b->options.eps);
-}
-
-static void spread(double *values, double first, double ratio) {
-  for (int i = 0; i < N; i++) values[i] = first * pow(ratio, i / (N - 1.0));
-}
+enum { OCCUPIED = 9 };
 
 static void bounds_enclose_the_spectrum_closely(struct bench *b) {
   double values[N];
@@ -217,21 +111,6 @@ static void the_sign_is_right(struct bench *b) {
   values[0] = signs[0] * (b->options.eps > 0 ? 3e-6 : 3e-9);
   OK(salvo_sign(with_eigenvalues(b, values), sign, &b->options, NULL));
   expect(b, sign, compose(b, b->vectors, signs, 1, b->vectors), accuracy(b, 1e3));
-}
-
-struct pencil {
-  salvo_matrix *h, *s;
-  struct dense *orbitals;
-};
-
-/* With orbitals C = U D^-1 V^H, S = U D^2 U^H and H = (S C) E (S C)^H. */
-static struct pencil make_pencil(struct bench *b, const double *energies) {
-  double scales[N];
-  spread(scales, 0.3, 6);
-  const struct dense *v = random_vectors(b), *duals = compose(b, b->vectors, scales, 1, v);
-  salvo_matrix *h = hermitian_input(b, compose(b, duals, energies, 1, duals));
-  salvo_matrix *s = hermitian_input(b, compose(b, b->vectors, scales, 2, b->vectors));
-  return (struct pencil){h, s, compose(b, b->vectors, scales, -1, v)};
 }
 
 static void each_method_gives_the_density_matrix(struct bench *b) {
@@ -367,15 +246,8 @@ static void what_has_no_answer_gets_a_status_and_no_result(struct bench *b) {
   expect(b, p, new_model(b), 0);
 }
 
-#define SOLVER_TEST(check)                                                                         \
-  {                                                                                                \
-#check, run, NULL, NULL, &(void (*)(struct bench *)) {                                         \
-      check                                                                                        \
-    }                                                                                              \
-  }
-
 int main(int argc, char **argv) {
-  if (argc == 2 && strcmp(argv[1], "brief") == 0) stride = 3;
+  bench_read_arguments(argc, argv);
   const struct CMUnitTest tests[] = {
       SOLVER_TEST(bounds_enclose_the_spectrum_closely),
       SOLVER_TEST(roots_are_right_at_any_scale),

@@ -6,7 +6,7 @@ if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
   return()
 endif()
 
-add_library(test_support OBJECT dense.c harness.c lattice.c variety.c)
+add_library(test_support OBJECT bench.c dense.c harness.c lattice.c variety.c)
 target_include_directories(test_support PUBLIC .. ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(test_support PUBLIC salvo_core ${CMOCKA_LIBRARY})
 

@@ -13,24 +13,35 @@ static bool read_word(const char *text, const char *const *words, int *index) {
   return false;
 }
 
+static bool read_size(const char *text, double *size) {
+  return parse_real(text, size) && isfinite(*size) && *size >= 0;
+}
+
 /* Returns NULL, or what the value should have been. */
 static const char *set_option(int option, const char *value, struct arguments *to) {
   static const char *const formats[] = {"mtx", "dbcsr", "csr", "csr-binary", NULL};
   static const char *const methods[] = {"trs4", "tc2", "sign", NULL};
   static const char *const symmetries[] = {"general", "symmetric", "hermitian", NULL};
+  to->given |= option;
   if (option == TAKES_JSON) to->json = value;
   if (option == TAKES_BLOCKS) to->blocks = value;
   if (option == TAKES_OUTPUT) to->output = value;
   if (option == TAKES_IMAGE) to->image = value;
   if (option == TAKES_SYMMETRIC) to->symmetric = true;
   if (option == TAKES_ANY_GAP) to->any_gap = true;
-  if (option == TAKES_EPS && !(parse_real(value, &to->eps) && isfinite(to->eps) && to->eps >= 0))
-    return "a number of 0 or more";
+  if (option == TAKES_EPS && !read_size(value, &to->eps)) return "a number of 0 or more";
   if (option == TAKES_REPEAT &&
       !(parse_integer(value, &to->repeats) && to->repeats >= 1 && to->repeats <= INT32_MAX))
     return "a whole number from 1 to 2147483647";
-  if (option == TAKES_OCCUPIED && !(parse_integer(value, &to->occupied) && to->occupied >= 0))
-    return "a whole number of occupied states, 0 or more";
+  if (option == TAKES_OCCUPIED && !read_size(value, &to->occupied))
+    return "a number of occupied states, 0 or more";
+  if (option == TAKES_TEMPERATURE && !read_size(value, &to->temperature))
+    return "kT in the units of H, 0 or more";
+  if (option == TAKES_MU && !(parse_real(value, &to->mu) && isfinite(to->mu)))
+    return "an energy in the units of H";
+  if (option == TAKES_MAX_OCCUPANCY &&
+      !(read_size(value, &to->max_occupancy) && to->max_occupancy > 0 && to->max_occupancy <= 1))
+    return "a fraction above 0, and up to 1";
   if (option == TAKES_FORMAT && !read_word(value, formats, &to->format))
     return "mtx, dbcsr, csr or csr-binary";
   if (option == TAKES_METHOD && !read_word(value, methods, &to->method)) return "trs4, tc2 or sign";
@@ -72,20 +83,24 @@ static enum outcome take_file(const struct syntax *syntax, const char *word, int
 
 enum outcome parse_arguments(const struct syntax *syntax, int argc, char **argv,
                              struct arguments *arguments) {
-  static const struct option options[] = {{"json", required_argument, NULL, TAKES_JSON},
-                                          {"eps", required_argument, NULL, TAKES_EPS},
-                                          {"repeat", required_argument, NULL, TAKES_REPEAT},
-                                          {"blocks", required_argument, NULL, TAKES_BLOCKS},
-                                          {"output", required_argument, NULL, TAKES_OUTPUT},
-                                          {"format", required_argument, NULL, TAKES_FORMAT},
-                                          {"symmetric", no_argument, NULL, TAKES_SYMMETRIC},
-                                          {"symmetry", required_argument, NULL, TAKES_SYMMETRY},
-                                          {"occupied", required_argument, NULL, TAKES_OCCUPIED},
-                                          {"method", required_argument, NULL, TAKES_METHOD},
-                                          {"any-gap", no_argument, NULL, TAKES_ANY_GAP},
-                                          {"image", required_argument, NULL, TAKES_IMAGE},
-                                          {0}};
-  *arguments = (struct arguments){.occupied = -1, .format = -1};
+  static const struct option options[] = {
+      {"json", required_argument, NULL, TAKES_JSON},
+      {"eps", required_argument, NULL, TAKES_EPS},
+      {"repeat", required_argument, NULL, TAKES_REPEAT},
+      {"blocks", required_argument, NULL, TAKES_BLOCKS},
+      {"output", required_argument, NULL, TAKES_OUTPUT},
+      {"format", required_argument, NULL, TAKES_FORMAT},
+      {"symmetric", no_argument, NULL, TAKES_SYMMETRIC},
+      {"symmetry", required_argument, NULL, TAKES_SYMMETRY},
+      {"occupied", required_argument, NULL, TAKES_OCCUPIED},
+      {"method", required_argument, NULL, TAKES_METHOD},
+      {"any-gap", no_argument, NULL, TAKES_ANY_GAP},
+      {"image", required_argument, NULL, TAKES_IMAGE},
+      {"temperature", required_argument, NULL, TAKES_TEMPERATURE},
+      {"mu", required_argument, NULL, TAKES_MU},
+      {"max-occupancy", required_argument, NULL, TAKES_MAX_OCCUPANCY},
+      {0}};
+  *arguments = (struct arguments){.format = -1};
   int files = 0;
   optind = 0; /* resets getopt_long() */
   /* With "-", a file comes back in its place as option 1, also under POSIXLY_CORRECT. With ":",

@@ -19,20 +19,24 @@ enum {
   TAKES_IMAGE = 1 << 17,
   TAKES_SYMMETRY = 1 << 18,
   TAKES_ANY_GAP = 1 << 19,
-  WRITES_LAST_FILE = 1 << 20,
-  LAST_FILE_IS_OPTIONAL = 1 << 21,
+  TAKES_TEMPERATURE = 1 << 20,
+  TAKES_MU = 1 << 21,
+  TAKES_MAX_OCCUPANCY = 1 << 22,
+  WRITES_LAST_FILE = 1 << 23,
+  LAST_FILE_IS_OPTIONAL = 1 << 24,
   READS_MATRICES = TAKES_BLOCKS | TAKES_SYMMETRY,
   TAKES_PRODUCT = TAKES_EPS | TAKES_REPEAT,
-  TAKES_DENSITY = TAKES_OCCUPIED | TAKES_METHOD | TAKES_ANY_GAP
+  TAKES_DENSITY = TAKES_OCCUPIED | TAKES_METHOD | TAKES_ANY_GAP | TAKES_TEMPERATURE | TAKES_MU |
+                  TAKES_MAX_OCCUPANCY
 };
 
 struct arguments {
   const char *files[MAX_FILES];
   const char *blocks, *output, *json, *image; /* NULL when not given */
-  double eps;
-  int64_t repeats;  /* 0 when not given */
-  int64_t occupied; /* these two are -1 when not given */
-  int format;
+  int given;                                  /* the options that were */
+  double eps, temperature, occupied, mu, max_occupancy;
+  int64_t repeats; /* 0 when not given */
+  int format;      /* -1 when not given */
   int method;
   salvo_csr_symmetry symmetry;
   bool symmetric, any_gap;

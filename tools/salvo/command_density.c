@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Purification takes at least about so many. */
 enum { PRODUCTS_PER_CYCLE = 20 };
@@ -23,11 +24,14 @@ static enum outcome forget_result(struct run *run, void *state) {
   return agree(salvo_matrix_clear(run->c));
 }
 
-static enum outcome purify(struct run *run, void *state) {
+static enum outcome solve(struct run *run, void *state) {
   struct cycle *cycle = state;
-  return outcome_of(salvo_density_matrix(run->a, run->b, cycle->inverse_root,
-                                         run->arguments.occupied, run->c, &cycle->options,
-                                         &cycle->result));
+  const struct arguments *arguments = &run->arguments;
+  const bool has_mu = arguments->given & TAKES_MU;
+  return outcome_of(salvo_fermi_dirac(run->a, run->b, cycle->inverse_root, arguments->temperature,
+                                      has_mu ? SALVO_GIVEN_MU : SALVO_GIVEN_OCCUPIED,
+                                      has_mu ? arguments->mu : arguments->occupied, run->c, NULL,
+                                      &cycle->options, &cycle->result));
 }
 
 static enum outcome prepare(struct run *run, struct cycle *cycle, int64_t repeats) {
@@ -37,8 +41,8 @@ static enum outcome prepare(struct run *run, struct cycle *cycle, int64_t repeat
   if (h.layout.rows != h.layout.cols || s.layout.rows != s.layout.cols)
     return COMPLAIN(BAD_INPUT, "%s is not square",
                     arguments->files[h.layout.rows == h.layout.cols]);
-  if (arguments->occupied > h.layout.rows)
-    return COMPLAIN(BAD_INPUT, "%" PRId64 " states cannot be occupied: %s has %" PRId64,
+  if (arguments->occupied > (double)h.layout.rows)
+    return COMPLAIN(BAD_INPUT, "%.15g states cannot be occupied: %s has %" PRId64,
                     arguments->occupied, arguments->files[0], h.layout.rows);
   STEP(localise(run->b ? &run->b : &run->a, run->b ? &run->a : &run->b, arguments->eps,
                 (double)repeats * PRODUCTS_PER_CYCLE));
@@ -52,37 +56,56 @@ static enum outcome prepare(struct run *run, struct cycle *cycle, int64_t repeat
   return outcome_of(salvo_sqrt(run->b, NULL, cycle->inverse_root, &cycle->options, NULL));
 }
 
+static enum outcome check_filling(const struct arguments *arguments) {
+  const bool has_count = arguments->given & TAKES_OCCUPIED, has_mu = arguments->given & TAKES_MU;
+  if (has_count && has_mu)
+    return COMPLAIN(BAD_INPUT,
+                    "density takes --occupied or --mu, but not both: each fixes the other");
+  if (!has_count && !has_mu)
+    return COMPLAIN(BAD_INPUT, "density needs --occupied N, or --mu MU; see salvo --help");
+  if (arguments->temperature == 0 && arguments->occupied != round(arguments->occupied))
+    return COMPLAIN(BAD_INPUT,
+                    "--occupied is %.15g; expected a whole number of occupied states, "
+                    "or a --temperature above 0",
+                    arguments->occupied);
+  return SUCCEEDED;
+}
+
 enum outcome command_density(struct run *run) {
   const struct arguments *arguments = &run->arguments;
-  if (arguments->occupied < 0)
-    return COMPLAIN(BAD_INPUT, "density needs --occupied N; see salvo --help");
+  STEP(check_filling(arguments));
   struct cycle cycle = {.options = {.size = sizeof cycle.options,
                                     .eps = arguments->eps,
                                     .on_progress = say_progress,
                                     .method = (salvo_method)arguments->method,
-                                    .any_gap = arguments->any_gap},
+                                    .any_gap = arguments->any_gap,
+                                    .max_occupancy = arguments->max_occupancy},
                         .result = {.size = sizeof cycle.result}};
   const int64_t repeats = arguments->repeats ? arguments->repeats : 1;
   STEP(prepare(run, &cycle, repeats));
-  STEP(time_repeats(run, &(struct timed_work){purify, forget_result, &cycle}, repeats));
+  STEP(time_repeats(run, &(struct timed_work){solve, forget_result, &cycle}, repeats));
 
-  salvo_scalar trace_ps, trace_ph;
+  const double energy = cycle.result.band_energy, entropy = cycle.result.entropy;
+  const double free_energy = energy - arguments->temperature * entropy;
   double frobenius = 0;
-  CALL(run->b ? salvo_matrix_dot(run->c, run->b, &trace_ps)
-              : salvo_matrix_trace(run->c, &trace_ps));
-  CALL(salvo_matrix_dot(run->c, run->a, &trace_ph));
   CALL(salvo_matrix_norm(run->c, SALVO_NORM_FROBENIUS, &frobenius));
   say_matrix("P", run->c);
   say("iterations    %" PRId64 " (residual %.3e; error of S^(-1/2) %.3e)", cycle.result.iterations,
       cycle.result.residual, cycle.result.basis_error);
   say("error bound   %.3e (with the filter %.3g)", cycle.result.error_bound, cycle.result.eps);
-  say("mu            %.6g", cycle.result.chemical_potential);
-  say("Tr(PS)        %.15g", trace_ps.re);
-  say("Tr(PH)        %.15g", trace_ph.re);
+  say("mu            %.*g", arguments->temperature > 0 ? 12 : 6, cycle.result.chemical_potential);
+  say("Tr(PS)        %.15g", cycle.result.occupied);
+  say("Tr(PH)        %.15g", energy);
+  if (arguments->temperature > 0) {
+    say("entropy       %.15g", entropy);
+    say("free energy   %.15g", free_energy);
+  }
   say("frobenius     %.15g", frobenius);
   if (arguments->output) STEP(write_matrix(run->c, arguments->output, arguments));
-  const struct result results[] = {{"trace_ps", trace_ps.re},
-                                   {"trace_ph", trace_ph.re},
+  const struct result results[] = {{"trace_ps", cycle.result.occupied},
+                                   {"trace_ph", energy},
+                                   {"entropy", entropy},
+                                   {"free_energy", free_energy},
                                    {"frobenius", frobenius},
                                    {"iterations", (double)cycle.result.iterations},
                                    {"residual", cycle.result.residual},

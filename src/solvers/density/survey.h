@@ -1,0 +1,14 @@
+/* A first look at a problem that has a temperature. */
+#ifndef SALVO_SOLVERS_DENSITY_SURVEY_H
+#define SALVO_SOLVERS_DENSITY_SURVEY_H
+
+#include "solvers/density/density.h"
+
+/* Collective. Makes the guess. Where the gap is so wide that the temperature does not matter, it
+ * finds P instead. Otherwise it may use a coarser filter. */
+salvo_status survey(struct density *density, bool may_coarsen, bool *has_found_p);
+
+/* Whether the guess has such a gap. */
+bool expects_wide_gap(const struct density *density);
+
+#endif
