@@ -516,7 +516,7 @@ SALVO_API salvo_status salvo_matrix_dot(const salvo_matrix *a, const salvo_matri
 
 /* Mulliken's populations: for each block row, the real part of the trace of that diagonal block of
  * P S, without forming the product. They are doubles, whole on every rank. S may be NULL, for I.
- * The matrices need the same block sizes along both axes, and no symmetry. Device. */
+ * The matrices need one type, and the same block sizes along both axes. Device. */
 SALVO_API salvo_status salvo_matrix_populations(const salvo_matrix *p, const salvo_matrix *s,
                                                 double *populations);
 
@@ -644,7 +644,7 @@ typedef struct salvo_warm_start {
    * as S^(-1/2) and is then refined for each new S. */
   salvo_matrix *inverse_factor;
   int64_t calls;                  /* the successes; while it is 0, no number below is read */
-  double chemical_potential, gap; /* the gap's middle and its width, which is 0 if unknown */
+  double chemical_potential, gap; /* about that width around mu is thought to have no level */
   double lowest, highest;         /* bounds on the spectrum; unknown if they are equal */
   double tightening;              /* the filter that was needed, over eps; 0 stands for 1 */
   double fresh_occupancy;         /* Z's, when it last was S^(-1/2) */
@@ -659,7 +659,7 @@ typedef struct salvo_solver_options {
    * else. */
   void (*on_progress)(const salvo_progress *progress, void *user);
   void *user;
-  salvo_method method; /* for the density matrix */
+  salvo_method method; /* for the density matrix of a count, without a temperature */
   int use_guess;       /* nonzero: salvo_inverse() starts from a multiple of its result */
   /* Nonzero: a piece of metal gets its density matrix if its finite size leaves any gap, though the
    * matrix fills in. */
@@ -733,8 +733,9 @@ typedef enum salvo_given { SALVO_GIVEN_OCCUPIED = 0, SALVO_GIVEN_MU = 1 } salvo_
 /* P = sum of f c c^H over all solutions, with f = 1 / (1 + exp((e - mu) / kT)). The temperature is
  * kT in H's units. `value` is Tr(P S), which may be a fraction, or else mu. W receives the
  * energy-weighted density matrix, the sum of f e c c^H, and may be NULL. The error bound is on X,
- * and includes what mu's error does to it. All else is as for salvo_density_matrix(), whose P this
- * is at the temperature 0. */
+ * and includes what mu's error does to it. Except in a wide gap, the residual is what the filter
+ * has changed in X's series. All else is as for salvo_density_matrix(), whose P this is at the
+ * temperature 0. */
 SALVO_API salvo_status salvo_fermi_dirac(const salvo_matrix *h, const salvo_matrix *s,
                                          const salvo_matrix *s_inverse_root, double temperature,
                                          salvo_given given, double value, salvo_matrix *p,

@@ -11,7 +11,8 @@
 /* Any other failure is not the attempt's own, and stands. */
 static bool is_numerical(salvo_status status) {
   return status == SALVO_ERROR_NOT_CONVERGED || status == SALVO_ERROR_NOT_POSITIVE_DEFINITE ||
-         status == SALVO_ERROR_SINGULAR || status == SALVO_ERROR_NO_GAP;
+         status == SALVO_ERROR_SINGULAR || status == SALVO_ERROR_NO_GAP ||
+         status == SALVO_ERROR_FILL_IN;
 }
 
 salvo_status solver_persist(struct solver *solver, salvo_status (*attempt)(void *), void *state) {

@@ -22,6 +22,9 @@ enum { ORDINARY_RANK = 16, STANDING_OUT = 2 };
 #define WIDEST_SPACING 1e-2
 enum { MANY_STATES = 3000 };
 
+/* In states, to each side of where the occupied ones end. */
+enum { LEAST_MARGIN = 10 };
+
 struct survey {
   const struct solver *solver;
   const struct projection *projection;
@@ -48,6 +51,14 @@ static salvo_range pairs_between(const struct survey *s, double low, double high
     if (below < low) range.begin = range.end;
   }
   return range;
+}
+
+static double count_below(const struct survey *s, double eigenvalue) {
+  const struct lanczos *l = &s->lanczos;
+  double count = 0;
+  for (int i = 0; i < l->projection.size && l->pairs[i].value < eigenvalue; i++)
+    count += s->solver->dimension * l->pairs[i].first * l->pairs[i].first;
+  return count;
 }
 
 static double span_of(const struct survey *s, salvo_range range) {
@@ -102,6 +113,7 @@ static salvo_status judge_levels(struct survey *s) {
   for (int steps = FIRST_STEPS;; steps *= 2) {
     TRY(lanczos_advance(l, steps));
     lanczos_solve(l);
+    if (projection->occupied == ANY_NUMBER) s->count = count_below(s, projection->mu);
     const salvo_range fermi = pairs_between(s, s->count - s->margin, s->count + s->margin);
     const struct gaps others =
         bound_gaps(s, pairs_between(s, s->count - around, s->count + around));
@@ -113,6 +125,11 @@ static salvo_status judge_levels(struct survey *s) {
     if (is_resolved && !is_dense) return SALVO_SUCCESS;
     if (!others.are_levels && !lanczos_has_ended(l)) continue;
     if (!is_dense && gap > UNRESOLVED_GAP * bulk_width(s)) return SALVO_SUCCESS;
+    if (projection->occupied == ANY_NUMBER)
+      return FAIL(SALVO_ERROR_NO_GAP,
+                  "there is no gap at the energy %g, where the levels are at most %g apart, as in "
+                  "a metal; give a temperature",
+                  energy_of(projection, projection->mu), gap * projection->unit);
     return FAIL(
         SALVO_ERROR_NO_GAP,
         "there is no gap above the lowest %.0f states: they end between the energies %g and "
@@ -144,7 +161,7 @@ static salvo_status calibrate(struct solver *solver, struct survey *s, struct oc
   solver_unwind(solver, mark);
   const double distance = 2 * undecided + fabs(form.shift * n + form.factor * trace - occupied);
   s->count = occupied + form.factor * (n * weight - trace);
-  s->margin = 6 * sqrt(2 * distance) + 10;
+  s->margin = 6 * sqrt(2 * distance) + LEAST_MARGIN;
   return SALVO_SUCCESS;
 }
 
@@ -155,7 +172,7 @@ salvo_status check_for_metal(struct solver *solver, struct projection *projectio
   const double next_occupancy = solver->iterate.occupancy * blocks / watch->last_blocks;
   double undecided = 0;
   watch->last_blocks = fmax(blocks, 1);
-  if (solver->options.any_gap || projection->occupied == ANY_NUMBER || n < FEWEST_STATES ||
+  if (solver->options.any_gap || watch->is_off || n < FEWEST_STATES ||
       blocks < GROWTH * watch->first_blocks ||
       next_occupancy < fmin(COSTLY_OCCUPANCY, COSTLY_ROW / n))
     return SALVO_SUCCESS;
@@ -168,8 +185,9 @@ salvo_status check_for_metal(struct solver *solver, struct projection *projectio
 
   const int mark = solver->work_count;
   const salvo_matrix *h = NULL;
-  struct survey survey = {solver, projection, .lanczos = {.most_steps = MOST_STEPS}};
-  TRY(calibrate(solver, &survey, form, undecided));
+  struct survey survey = {solver, projection, .margin = LEAST_MARGIN,
+                          .lanczos = {.most_steps = MOST_STEPS}};
+  if (projection->occupied != ANY_NUMBER) TRY(calibrate(solver, &survey, form, undecided));
   TRY(solver_expand(solver, SALVO_OP_NONE, projection->h, &h));
   const struct expression expression = expression_of(h);
   survey.lanczos.first = &expression;

@@ -16,6 +16,7 @@ struct projection {
   salvo_matrix *x, *error;
   double mu, clearance;
   struct metal_watch {
+    bool is_off;
     double first_blocks, last_blocks;
     double undecided; /* Tr(X - X X) at the latest survey; 0 before the first */
   } watch;

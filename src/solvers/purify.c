@@ -146,8 +146,9 @@ static salvo_status iterate(struct purification *p) {
  * iterate is still far sparser than the result will be. */
 static salvo_status locate(struct purification *p, struct location how, bool *has_projector) {
   struct projection *projection = p->projection;
+  const int64_t most_steps = min64(solver_most_iterations(p->solver), MOST_STEPS);
   const bool is_whole = projection->occupied == round(projection->occupied);
-  for (note_gap(p, SETTLED); projection->clearance > how.smearing && p->steps < MOST_STEPS;
+  for (note_gap(p, SETTLED); projection->clearance > how.smearing && p->steps < most_steps;
        note_gap(p, SETTLED)) {
     const bool may_be_wide = is_whole && projection->clearance >= how.wide;
     double excess = 1, gamma = 0;
@@ -156,7 +157,7 @@ static salvo_status locate(struct purification *p, struct location how, bool *ha
     if (p->convergence.has_diverged) break;
     if (is_whole && is_settled(&p->convergence)) TRY(projection_excess(projection, &excess));
     *has_projector = may_be_wide && fabs(excess) < 0.5;
-    if (fabs(excess) < 0.5) break;
+    if (fabs(excess) < 0.5 || p->convergence.now.frobenius <= p->solver->filter) break;
     TRY(choose_trs4(p, &gamma));
     TRY(take_step(p, gamma));
   }

@@ -118,7 +118,8 @@ struct signing {
 static salvo_status attempt(void *state) {
   struct signing *s = state;
   struct solver *solver = s->solver;
-  struct projection projection = {.h = s->a, .unit = 1, .occupied = ANY_NUMBER};
+  struct projection projection = {
+      .h = s->a, .unit = 1, .occupied = ANY_NUMBER, .watch.is_off = true};
   bool is_found = false;
   TRY(projection_prepare(solver, &projection, 0, 0));
   TRY(project_at_mu(solver, &projection, &is_found));

@@ -8,8 +8,6 @@
 #include <assert.h>
 #include <math.h>
 
-enum { DEFAULT_MAX_ITERATIONS = 200 };
-
 static salvo_status take_options(struct solver *solver, const salvo_solver_options *theirs,
                                  const salvo_solver_result *result) {
   salvo_solver_options *options = &solver->options;
@@ -61,8 +59,10 @@ static uint64_t guesses_fingerprint(const struct solver *solver) {
   const salvo_warm_start *w = &solver->warm_start;
   const double numbers[] = {w->chemical_potential, w->gap, w->lowest, w->highest, w->tightening,
                             w->fresh_occupancy};
-  return fingerprint_bytes(solver->options.warm_start != NULL, numbers,
-                           w->calls != 0 ? SIZEOF(numbers) : 0);
+  uint64_t fingerprint = solver->options.warm_start != NULL;
+  for (int i = 0; w->calls != 0 && i < COUNT_OF(numbers); i++)
+    fingerprint = scalar_fingerprint(fingerprint, salvo_real(numbers[i]));
+  return fingerprint;
 }
 
 static void list_options(const struct solver *solver, struct call *call) {
@@ -202,8 +202,7 @@ salvo_status solver_typical_size(const struct solver *solver, const salvo_matrix
 
 salvo_status solver_check_iterations(const struct solver *solver, const char *stage,
                                      int64_t iterations, double residual) {
-  const int64_t most = solver->options.max_iterations;
-  if (iterations < (most ? most : DEFAULT_MAX_ITERATIONS)) return SALVO_SUCCESS;
+  if (iterations < solver_most_iterations(solver)) return SALVO_SUCCESS;
   return FAIL(SALVO_ERROR_NOT_CONVERGED,
               "%s has not converged in %" PRId64 " iterations; its residual is %g", stage,
               iterations, residual);

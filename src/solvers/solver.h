@@ -111,6 +111,11 @@ static inline salvo_status fail_as_not_finite(const salvo_matrix *matrix) {
 salvo_status solver_typical_size(const struct solver *solver, const salvo_matrix *matrix,
                                  double *size);
 
+static inline int64_t solver_most_iterations(const struct solver *solver) {
+  enum { BY_DEFAULT = 200 };
+  return solver->options.max_iterations ? solver->options.max_iterations : BY_DEFAULT;
+}
+
 /* Fails if a stage that has taken so many iterations may take no more. */
 salvo_status solver_check_iterations(const struct solver *solver, const char *stage,
                                      int64_t iterations, double residual);

@@ -48,6 +48,15 @@ for method in trs4 tc2 sign; do
     --method $method
 done
 is_metal ring.mtx --occupied 2000 --eps 1e-4
+is_metal ring.mtx --mu .3 --eps 1e-4
+
+# With a temperature, the ring has an answer. A polynomial must not meet the hidden level unawares.
+gives "$(awk 'BEGIN { for (k = 0; k < 4000; k++) { e = -2 * cos(k * atan2(0, -1) / 2000); sum += e / (1 + exp(e / .05)) }
+  printf "%.12g", sum }')" 1e-8 2000 ring.mtx --temperature .05 --eps 1e-8
+for kt in .02 .2; do
+  run 0 density deep.mtx --mu 0 --temperature $kt --eps 1e-10 --json json
+  near "$(value json trace_ph)" "$(awk -v kt=$kt 'NR > 2 { sum += $3 / (1 + exp($3 / kt)) } END { printf "%.12g", sum }' deep.mtx)" 1e-9
+done
 
 matrix square 4096 8192 'for (i = 0; i < n; i++) { right = i - i % 64 + (i + 1) % 64; up = (i + 64) % n
   print (i > right ? i : right) + 1, (i > right ? right : i) + 1, -1
@@ -58,6 +67,9 @@ is_metal square.mtx --blocks square.blocks --occupied 2048 --eps 1e-5 --method s
 matrix peierls 1000 1000 'for (i = 1; i < n; i++) print i + 1, i, (i % 2 ? -1 : -.98); print n, 1, -.98'
 gives "$(awk 'BEGIN { for (k = 0; k < 500; k++) sum -= sqrt(1.9604 + 1.96 * cos(k * atan2(0, -1) / 250))
   printf "%.12g", sum }')" 1e-6 500 peierls.mtx --eps 1e-6
+
+run 0 density peierls.mtx --mu .005 --eps 1e-6 --json json
+near "$(value json trace_ps)" 500 1e-6
 
 # Nor is a polymer with core states, whose many narrow gaps are each about as wide as the others.
 matrix polymer 1000 1999 'for (i = 1; i <= n; i++) print i, i, (i % 40 ? 0 : -20)

@@ -82,8 +82,10 @@ static void fill_in_stops_at_its_limit(void **state) {
   OK(salvo_matrix_create_like(scene.h, "second", &scene.second));
   OK(salvo_matrix_create_like(scene.h, "Z", &scene.warm_start.inverse_factor));
   double limit = 0.1;
-  salvo_solver_options options = {
-      .max_occupancy = limit, .on_progress = note_occupancy, .user = &limit};
+  salvo_solver_options options = {.size = sizeof options,
+                                  .max_occupancy = limit,
+                                  .on_progress = note_occupancy,
+                                  .user = &limit};
   for (enum solver_call call = ROOT; call < CALLS; call++) {
     FAILS(make(call, &scene, options), SALVO_ERROR_FILL_IN, "the limit is 0.1");
     check_untouched(&scene);
@@ -91,6 +93,11 @@ static void fill_in_stops_at_its_limit(void **state) {
   options.eps = 1e-3;
   options.max_occupancy = limit = 0.5;
   OK(make(ROOT, &scene, options));
+  /* This filter would pass the limit, but it is only the warm start's. */
+  scene.warm_start = (salvo_warm_start){.calls = 1, .tightening = 1e-15};
+  options.warm_start = &scene.warm_start;
+  options.max_occupancy = 0.3;
+  OK(salvo_density_matrix(scene.h, scene.s, NULL, 100, scene.result, &options, NULL));
   options.max_occupancy = 30;
   FAILS(make(ROOT, &scene, options), SALVO_ERROR_ARGUMENT, "a fraction from 0 to 1");
   OK(salvo_context_destroy(context));

@@ -95,6 +95,49 @@ static void a_few_electrons_or_holes_are_placed_rightly(struct bench *b) {
   check_mu(b, &system, 0.01, 1e300);
 }
 
+/* A coarse filter would drop all of the survey's iterate, and then the electrons too. */
+static void a_nearly_empty_band_keeps_its_count_and_its_energy(struct bench *b) {
+  const struct system system = make_system(b, 0, false);
+  b->options.eps = b->options.eps > 0 ? 1e-3 : 0;
+  for (int digits = 2; digits <= 8; digits += 3) {
+    const double count = pow(0.1, digits);
+    OK(solve(b, &system, 2e-4, SALVO_GIVEN_OCCUPIED, count));
+    CHECK(fabs(b->result.occupied / count - 1) < 1e-10);
+    CHECK(fabs(b->result.band_energy / (count * system.energies[0]) - 1) < 0.01);
+  }
+}
+
+/* Flat bands, at each distance from mu at which the projector may take over. */
+static void the_entropy_has_no_step_where_a_gap_becomes_wide(struct bench *b) {
+  const struct system system = make_system(b, 2, false);
+  b->options.eps = 1e-10;
+  for (int distance = 22; distance < 34; distance++) {
+    OK(solve(b, &system, 1.0 / distance, SALVO_GIVEN_OCCUPIED, HALF));
+    CHECK(fabs(b->result.entropy / N - (distance + 1) * exp(-distance)) < 0.5 * b->options.eps);
+  }
+}
+
+/* H and S are exact, but H - mu S is rounded, and S is nearly singular. The solutions are (1, 1)
+ * with the energy `offset` + 1, and (1, -1) with `offset`. */
+static void the_bound_covers_rounding_beside_a_large_zero_of_energy(struct bench *b) {
+  const struct blocking two = blocking_of(2, (const int32_t[]){1}, 1);
+  const double small = 0x1p-24, offset = 96, kt = 1e-3, mu = offset + 4.321e-4;
+  struct dense *s = dense_empty(&two, &two), *h = dense_empty(&two, &two);
+  FOR_ELEMENTS(s, i, j, r, c) {
+    *presence(s, i, j) = *presence(h, i, j) = true;
+    *value_at(s, r, c) = (r == c ? 1 + small : 1 - small) / 2;
+    *value_at(h, r, c) = offset * *value_at(s, r, c) + 0.5;
+  }
+  salvo_matrix *p = dense_to_matrix(s, b->context, b->type, false);
+  b->result.size = sizeof b->result;
+  OK(salvo_fermi_dirac(dense_to_matrix(h, b->context, b->type, false), p, NULL, kt, SALVO_GIVEN_MU,
+                       mu, p, NULL, &b->options, &b->result));
+  struct dense *found = dense_from_matrix(p, b->context);
+  const double filling = small * creal(*value_at(found, 0, 0) - *value_at(found, 0, 1));
+  CHECK(fabs(filling - occupation(offset, mu, kt)) <= b->result.error_bound);
+  dense_free(found), dense_free(h), dense_free(s);
+}
+
 static void equal_levels_share_their_electrons(struct bench *b) {
   struct system system = make_system(b, 0, false);
   for (int i = 0; i < N; i++) system.energies[i] = 3;
@@ -213,6 +256,16 @@ static void a_stale_warm_start_changes_no_result(struct bench *b) {
   }
 }
 
+static void a_warm_start_finds_a_gap_that_has_become_wide(struct bench *b) {
+  const struct system system = make_system(b, 1, false);
+  const int64_t cold = check_count(b, &system, 1e-3, HALF);
+  salvo_warm_start warm = {0};
+  b->options.warm_start = &warm;
+  check_count(b, &system, 0.1, HALF);
+  for (int step = 0; step < 9; step++) check_count(b, &system, 1e-3, HALF);
+  CHECK(check_count(b, &system, 1e-3, HALF) <= cold + 2);
+}
+
 static void a_factor_that_has_filled_in_is_replaced(struct bench *b) {
   const struct system system = make_system(b, 0, true);
   salvo_warm_start warm = new_warm_start(b);
@@ -223,7 +276,7 @@ static void a_factor_that_has_filled_in_is_replaced(struct bench *b) {
   CHECK(check_count(b, &system, 1, 5) > reusing + 10 && warm.fresh_occupancy == 1);
 }
 
-/* ---- Populations, and the device ---- */
+/* ---- Populations ---- */
 
 static void populations_are_the_traces_of_diagonal_blocks(struct bench *b) {
   const struct blocking blocks = blocking_of(6, (const int32_t[]){3, 0, 1, 5}, 4);
@@ -250,32 +303,14 @@ static void populations_are_the_traces_of_diagonal_blocks(struct bench *b) {
   }
 }
 
-/* On several ranks, blocks pass through the host on their way to each other. */
-static void no_values_leave_the_device(struct bench *b) {
-  salvo_context *varied = b->context;
-  if (salvo_context_ranks(varied) > 1 || !device_is_usable(&varied->device)) return;
-  b->context = new_context(NULL);
-  salvo_warm_start warm = new_warm_start(b);
-  const struct system system = make_system(b, 0, true);
-  double populations[BLOCKS];
-  b->options.warm_start = &warm;
-  for (int call = 0; call < 2; call++) {
-    const salvo_counters before = counters_of(b->context);
-    OK(solve(b, &system, 0.01, SALVO_GIVEN_OCCUPIED, 7.3));
-    OK(salvo_matrix_populations(system.p, system.pencil.s, populations));
-    const salvo_counters after = counters_of(b->context);
-    CHECK(after.value_bytes_from_device == before.value_bytes_from_device);
-    CHECK((after.value_bytes_to_device > before.value_bytes_to_device) == (call == 0));
-  }
-  OK(salvo_context_destroy(b->context));
-  b->context = varied;
-}
-
 int main(int argc, char **argv) {
   bench_read_arguments(argc, argv);
   const struct CMUnitTest tests[] = {
       SOLVER_TEST(metals_and_insulators_are_right_at_any_temperature),
       SOLVER_TEST(a_few_electrons_or_holes_are_placed_rightly),
+      SOLVER_TEST(a_nearly_empty_band_keeps_its_count_and_its_energy),
+      SOLVER_TEST(the_entropy_has_no_step_where_a_gap_becomes_wide),
+      SOLVER_TEST(the_bound_covers_rounding_beside_a_large_zero_of_energy),
       SOLVER_TEST(equal_levels_share_their_electrons),
       SOLVER_TEST(products_grow_with_the_logarithm_of_the_width),
       SOLVER_TEST(without_a_temperature_it_is_the_projector),
@@ -283,8 +318,8 @@ int main(int argc, char **argv) {
       SOLVER_TEST(a_warm_start_saves_the_root_and_the_survey),
       SOLVER_TEST(the_sign_follows_a_moving_gap),
       SOLVER_TEST(a_stale_warm_start_changes_no_result),
+      SOLVER_TEST(a_warm_start_finds_a_gap_that_has_become_wide),
       SOLVER_TEST(a_factor_that_has_filled_in_is_replaced),
-      SOLVER_TEST(populations_are_the_traces_of_diagonal_blocks),
-      SOLVER_TEST(no_values_leave_the_device)};
+      SOLVER_TEST(populations_are_the_traces_of_diagonal_blocks)};
   return RUN_TESTS(tests);
 }

@@ -33,7 +33,7 @@ enum {
 struct arguments {
   const char *files[MAX_FILES];
   const char *blocks, *output, *json, *image; /* NULL when not given */
-  int given;                                  /* the options that were */
+  int given;                                  /* the TAKES_ bits of the options that were given */
   double eps, temperature, occupied, mu, max_occupancy;
   int64_t repeats; /* 0 when not given */
   int format;      /* -1 when not given */

@@ -40,7 +40,7 @@ static const char usage[] =
     "  --mu MU           the chemical potential instead, in the units of H\n"
     "  --temperature KT  of the Fermi-Dirac occupations, in the units of H (default: 0)\n"
     "  --max-occupancy F stop if a product's occupancy passes this fraction\n"
-    "  --method M        without a temperature: trs4 (default), tc2 or sign\n"
+    "  --method M        for a count at 0 K: trs4 (default), tc2 or sign\n"
     "  --any-gap         seeks even the gap that a metal's finite size leaves\n"
     "  --repeat N        repeat the product or the purification, and report the median time\n"
     "  -o, --output OUT  write the result\n"

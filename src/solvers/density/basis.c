@@ -57,8 +57,13 @@ salvo_status basis_open(struct solver *solver, struct basis *b) {
   b->s_scale /= solver->dimension;
   TRY(solver_matrix(solver, SALVO_HERMITIAN, &b->own_root));
   if (b->z) return check_callers_root(solver, b);
+  const int mark = solver->work_count;
   if (b->guess) TIMED(&solver->context->timers, TIMER_SQRT, status = refine_guess(solver, b));
-  return status;
+  if (status != SALVO_ERROR_FILL_IN) return status;
+  /* A fresh root may stay within the limit. */
+  solver_unwind(solver, mark);
+  b->z = b->z_adjoint = b->refined = b->refined_adjoint = NULL;
+  return SALVO_SUCCESS;
 }
 
 /* As accurately as the filter allows, whatever the tolerance for the density matrix. */
@@ -67,7 +72,7 @@ static salvo_status find_root(struct solver *solver, struct basis *b) {
   salvo_status status = SALVO_SUCCESS;
   solver->tolerance = 0;
   TIMED(&solver->context->timers, TIMER_SQRT, status = find_roots(solver, b->s, NULL, b->own_root));
-  b->z = b->z_adjoint = b->own_root;
+  b->z = b->z_adjoint = status == SALVO_SUCCESS ? b->own_root : NULL;
   b->error = solver->result.basis_error;
   b->root_filter = solver->filter;
   solver->filter = before.filter;

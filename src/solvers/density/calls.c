@@ -55,11 +55,16 @@ static salvo_status attempt(void *state) {
   const salvo_status status = find_density(d);
   if (status == SALVO_SUCCESS) return status;
   /* No refusal may rest on what an earlier call has left. */
-  if (d->guess_is_stale) solver->may_retry = true;
-  if (d->guess_is_stale || d->temperature == 0) d->guess = (struct guess){0};
-  d->guess_is_stale = false;
-  /* With no finer filter left, a better root than the caller's may still help. */
-  if (solver->wants_precision && basis->s && basis->z != basis->own_root) {
+  const bool has_filled_in = status == SALVO_ERROR_FILL_IN;
+  if (d->guess_is_inherited) solver->may_retry = true;
+  if (d->guess_is_inherited && has_filled_in) solver->filter = solver->options.eps;
+  if (d->guess_is_inherited || d->temperature == 0) d->guess = (struct guess){0};
+  d->guess_is_inherited = false;
+  /* With no finer filter left, a better root than the caller's may still help. A fresh one may
+   * also be sparser than a refined one. */
+  const bool needs_root = has_filled_in ? basis->z == basis->refined
+                                        : solver->wants_precision && basis->z != basis->own_root;
+  if (basis->z && needs_root) {
     basis->z = NULL;
     solver->may_retry = true;
   }

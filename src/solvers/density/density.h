@@ -23,13 +23,17 @@ struct density {
   double occupied, mu; /* mu is given if the first is ANY_NUMBER */
   bool wants_w;
   struct guess guess;
-  bool guess_is_stale; /* it may be, as it comes from an earlier call */
-  salvo_matrix *p, *w; /* the attempt's results */
+  bool guess_is_inherited; /* from an earlier call, and so perhaps stale */
+  salvo_matrix *p, *w;     /* the attempt's results */
 };
+
+static inline bool is_mu_given(const struct density *d) {
+  return d->occupied == ANY_NUMBER;
+}
 
 /* What is left of the guess's clearance at the mu that is given, if one is. */
 static inline double expected_clearance(const struct density *d) {
-  return fmax(d->guess.clearance - (d->occupied == ANY_NUMBER ? fabs(d->mu - d->guess.mu) : 0), 0);
+  return fmax(d->guess.clearance - (is_mu_given(d) ? fabs(d->mu - d->guess.mu) : 0), 0);
 }
 
 /* Begins a projection, whose h is the work matrix `a` = Z^H (H - centre S) Z / unit. That leaves P

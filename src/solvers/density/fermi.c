@@ -14,8 +14,8 @@
 /* Rounding leaves about this much in a series' tail. */
 #define FINEST_TOLERANCE 1e-13
 
-/* Far from mu, a state's entropy is its occupation times its energy, which is below exp(this). */
-#define ENTROPY_MARGIN 4
+/* For the count's sake, the series may be this much more precise. The window allows no more. */
+#define FINEST_FOR_COUNT 0.01
 
 struct quadrature {
   struct nodes nodes;
@@ -39,6 +39,11 @@ static double entropy(double energy) {
 
 double fermi_tolerance(const struct solver *solver) {
   return fmin(fmax(fmax(solver->filter, solver->tolerance), FINEST_TOLERANCE), 1e-3);
+}
+
+/* At an energy x far from mu, the entropy is about x exp(-x), and ln x stays below 4. */
+double fermi_saturation(const struct solver *solver) {
+  return 4 - log(fermi_tolerance(solver));
 }
 
 static double trace_of(const struct quadrature *q, function *f, double shift) {
@@ -68,7 +73,8 @@ static double sharing_states(const struct quadrature *q, double shift) {
   return fmax(4 * trace_of(q, susceptibility, shift), 1);
 }
 
-/* What each of two causes may add to the count's error. */
+/* The count's error from cutting the series off may be this large, and so may the error in
+ * measuring the count. Each then takes a fifth of the error that is allowed. */
 static double miscount_allowed(const struct solver *solver, const struct quadrature *q,
                                double shift) {
   return solver_error_allowed(solver) / 5 * sharing_states(q, shift);
@@ -104,7 +110,8 @@ static salvo_status find_series(struct solver *solver, struct quadrature *q, sal
     nodes_weigh(&q->nodes, p->moments, p->degree, q->weights);
     if (e->occupied == ANY_NUMBER) break;
     find_shift(q, n * tolerance, e);
-    const double for_count = fmax(miscount_allowed(solver, q, e->shift) / n, tolerance / 100);
+    const double for_count =
+        fmax(miscount_allowed(solver, q, e->shift) / n, FINEST_FOR_COUNT * tolerance);
     degree =
         fit_occupations(q, e->shift, fmax(fmin(tolerance, for_count), FINEST_TOLERANCE), series);
   } while (!e->miss && min64(degree, most) > p->degree);
@@ -112,12 +119,13 @@ static salvo_status find_series(struct solver *solver, struct quadrature *q, sal
   return SALVO_SUCCESS;
 }
 
-/* The Fermi function's slope is at most 1/4. If no state is half occupied, the energies' error acts
- * only across the gap. With the count given, mu may follow the energies, which doubles their effect
- * on the states near it. */
-static double sensitivity(double susceptibility, bool has_mu) {
-  const double slope = fmin(susceptibility, 0.25);
-  return fmin(slope - 1 / (2 * log(slope)), 0.25) + (has_mu ? 0 : slope);
+/* The Fermi function's slope at a state is f (1 - f). That is at most 1/4, and at most its sum over
+ * the states. A small slope s keeps all states -ln s from mu, and across such a gap an error in the
+ * energies counts over the gap's width. With the count given, mu may follow the energies, which
+ * adds the slope once more. */
+static double sensitivity(double sum_of_slopes, bool has_mu) {
+  const double slope = fmin(sum_of_slopes, 0.25), gap = -2 * log(slope);
+  return fmin(slope + 1 / gap, 0.25) + (has_mu ? 0 : slope);
 }
 
 /* Sets the expansion's errors. Lanczos finds norms from below, so each counts twice. */
@@ -146,7 +154,7 @@ static salvo_status measure(struct solver *solver, const struct quadrature *q,
 }
 
 static salvo_status expand(struct solver *solver, struct expansion *e) {
-  const double window = LARGEST_SHIFT + ENTROPY_MARGIN - log(fermi_tolerance(solver));
+  const double window = LARGEST_SHIFT + fermi_saturation(solver);
   const struct ladder ladder = ladder_plan(e->lowest, e->highest, window);
   struct quadrature q;
   struct polynomials polynomials;

@@ -23,8 +23,11 @@ struct expansion {
   double residual; /* the Frobenius norm of what the filter has changed in the series */
 };
 
-/* For the series, and for each occupation that is taken as 0 or 1. */
+/* For the series. */
 double fermi_tolerance(const struct solver *solver);
+
+/* Further than this many kT from mu, a state's entropy is below that tolerance. */
+double fermi_saturation(const struct solver *solver);
 
 /* Collective. */
 salvo_status fermi_expand(struct solver *solver, struct expansion *expansion);

@@ -47,7 +47,7 @@ static salvo_status project(const struct density *d, struct projection *projecti
   projection->clearance = expected_clearance(d) / projection->unit;
   if (d->occupied == 0 || d->occupied == solver->dimension)
     return project_all_or_none(d, projection, d->occupied > 0);
-  if (d->occupied == ANY_NUMBER) {
+  if (is_mu_given(d)) {
     TRY(project_below_mu(d, projection, &is_found));
     return is_found ? SALVO_SUCCESS : fail_without_gap(solver, projection);
   }
@@ -69,7 +69,7 @@ static salvo_status project(const struct density *d, struct projection *projecti
 
 /* For the next call. Adding X times the width lifts the occupied states above all others, so the
  * edges of the gap become the ends of the spectrum. */
-static salvo_status note_gap(struct density *d, const struct projection *projection) {
+static salvo_status remember_gap(struct density *d, const struct projection *projection) {
   struct solver *solver = d->solver;
   const int mark = solver->work_count;
   const double lift = 2 * width_of(projection);
@@ -78,7 +78,7 @@ static salvo_status note_gap(struct density *d, const struct projection *project
   d->guess.is_known = true;
   d->guess.mu = energy_of(projection, projection->mu);
   d->guess.clearance = projection->clearance * projection->unit;
-  const bool uses_sign = d->occupied == ANY_NUMBER || solver->options.method == SALVO_METHOD_SIGN;
+  const bool uses_sign = is_mu_given(d) || solver->options.method == SALVO_METHOD_SIGN;
   if (!solver->options.warm_start || !uses_sign) return SALVO_SUCCESS;
   TRY(solver_expand(solver, SALVO_OP_NONE, projection->h, &a));
   TRY(solver_expand(solver, SALVO_OP_NONE, projection->x, &x));
@@ -100,10 +100,11 @@ static salvo_status allow_for_temperature(const struct density *d,
                                           const struct projection *projection) {
   struct solver *solver = d->solver;
   const double tail = exp(-projection->clearance * projection->unit / d->temperature);
-  solver->result.error_bound += (d->occupied == ANY_NUMBER ? 1 : sqrt(solver->dimension)) * tail;
+  solver->result.error_bound += (is_mu_given(d) ? 1 : sqrt(solver->dimension)) * tail;
   if (solver_accepts(solver, solver->result.error_bound, solver_error_allowed(solver)))
     return SALVO_SUCCESS;
-  return FAIL(SALVO_ERROR_NOT_CONVERGED, "rounding leaves an error of up to %g in the result",
+  return FAIL(SALVO_ERROR_NOT_CONVERGED,
+              "rounding and the temperature leave an error of up to %g in the projector",
               solver->result.error_bound);
 }
 
@@ -111,7 +112,7 @@ salvo_status conclude_in_gap(struct density *d, const struct projection *project
                              salvo_matrix *a) {
   struct solver *solver = d->solver;
   struct basis b;
-  TRY(note_gap(d, projection));
+  TRY(remember_gap(d, projection));
   TRY(density_leave_basis(d, projection, a));
   const int mark = solver->work_count;
   TRY(density_begin_proof(d, &b));

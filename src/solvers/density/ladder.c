@@ -15,8 +15,7 @@
 #define LAST_DISTANCE 2e-3
 #define LEAST_DISTANCE 1e-5
 
-/* Over the attempt's filter. The occupations then feel each step as half of one filtered product.
- */
+/* The steps' filter is this many kT times the attempt's: the Fermi function's slope is 1 / 4kT. */
 #define FILTER_IN_KT 2
 
 enum { BELOW, ABOVE };

@@ -5,8 +5,10 @@
 #include <float.h>
 #include <math.h>
 
-/* With more noise than this leaves, the recurrence could grow. */
-#define COARSEST_FILTER 1e-4
+/* A giant step's filter is chosen so that it changes a trace this many times less than a baby
+ * step's. It has a limit, beyond which the noise in the recurrence could grow. */
+#define SAFETY 30
+#define COARSEST_GIANT_FILTER 1e-4
 
 salvo_status report_fermi_step(struct solver *solver, double residual,
                                const salvo_matrix *iterate) {
@@ -61,11 +63,11 @@ static void exchange(struct polynomials *p) {
 salvo_status polynomials_extend(struct polynomials *p, struct series like, int degree) {
   const int k = p->stride;
   const salvo_matrix *g = p->babies[k];
-  const double least = p->solver->filter / COARSEST_FILTER + DBL_EPSILON;
+  const double least = p->solver->filter / COARSEST_GIANT_FILTER + DBL_EPSILON;
   for (; p->degree < degree; p->degree += k) {
     /* A giant step counts only as much as the terms that remain. */
     like.degree = p->degree;
-    const double filter = p->solver->filter / fmin(fmax(30 * series_tail(&like), least), 1);
+    const double filter = p->solver->filter / fmin(fmax(SAFETY * series_tail(&like), least), 1);
     TRY(p->degree == k ? salvo_matrix_copy(g, p->older)
                        : advance(p->solver, filter, g, p->newer,
                                  p->degree > 2 * k ? p->older : NULL, p->older));

@@ -20,7 +20,7 @@
 
 enum { MOST_ROUNDS = 3 };
 
-/* Z is scaled to a size of about 1, and S by its s_scale. The error's norm decides the order. */
+/* The filter is for factors of about size 1. The error's norm decides the number of terms. */
 static salvo_status take_round(struct solver *solver, const struct basis *b, double filter) {
   const int mark = solver->work_count;
   const double scale = sqrt(b->s_scale), error = b->error, negligible = NOISE * solver->filter;
@@ -46,17 +46,18 @@ static salvo_status take_round(struct solver *solver, const struct basis *b, dou
   return salvo_matrix_transpose(SALVO_OP_CONJUGATE_TRANSPOSE, z, b->refined_adjoint);
 }
 
-/* The size of any Z lies between 1 and the root of S's condition number. */
+/* For an S of size 1, the size of any Z lies between 1 and the root of S's condition number. */
 static salvo_status is_plausible(const struct solver *solver, const struct basis *b, bool *is) {
   const salvo_warm_start *warm = &solver->warm_start;
   struct block_count count;
+  enum { LARGEST_SIZE = 10000000 };
   double size = 0;
   TRY(salvo_matrix_norm(b->guess, SALVO_NORM_FROBENIUS, &size));
   TRY(matrix_count_blocks(b->guess, &count));
   const bool has_filled_in = warm->calls != 0 && isgreater(warm->fresh_occupancy, 0) &&
                              count.occupancy / LARGEST_GROWTH > warm->fresh_occupancy;
-  *is = isnormal(size) && isgreater(b->s_scale, 0) && !has_filled_in &&
-        fabs(log2(size) + log2(b->s_scale / solver->dimension) / 2 - 11) < 12;
+  const double unit = b->s_scale > 0 ? sqrt(solver->dimension / b->s_scale) : 0;
+  *is = isgreater(size, unit / 2) && size < LARGEST_SIZE * unit && !has_filled_in;
   return SALVO_SUCCESS;
 }
 
@@ -72,7 +73,9 @@ salvo_status refine_guess(struct solver *solver, struct basis *b) {
   b->z = b->refined, b->z_adjoint = b->refined_adjoint;
   TRY(basis_measure(solver, b));
   /* In an SCF cycle, S is the same. */
-  if (b->error <= fmin(2 * b->guess->root_error, root_error_allowed(solver))) return SALVO_SUCCESS;
+  b->refined->root_error = b->guess->root_error;
+  if (b->error <= fmin(2 * b->guess->root_error, fmax(root_error_allowed(solver), b->rounding)))
+    return SALVO_SUCCESS;
   const struct expression z = expression_of(b->z), adjoint = expression_of(b->z_adjoint);
   TRY(expression_norm(&z, &adjoint, &norm));
   /* Z multiplies what the filter drops from S Z. */
@@ -81,6 +84,7 @@ salvo_status refine_guess(struct solver *solver, struct basis *b) {
     const bool is_last = pow(b->error, 5) <= fmax(NOISE * solver->filter, 1e-15);
     TRY(take_round(solver, b, filter));
     TRY(basis_measure(solver, b));
+    b->refined->root_error = b->error;
     TRY(solver_report(solver, "sqrt", round, b->error, b->z));
     if (is_last || b->error <= NOISE * solver->filter) return SALVO_SUCCESS;
   }

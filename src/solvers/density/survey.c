@@ -6,24 +6,25 @@
 /* The occupations fall from 0.9 to 0.1 within 2 ln 9 kT. A step of TRS4 narrows that by a third. */
 #define SMEARING 2.7
 
-/* The coarse filter is this many kT over the spectrum's width, up to a limit. */
+/* The coarse filter must resolve kT beside the spectrum's width, and the electrons or the holes
+ * beside the number of states. It is this fraction of the smaller ratio, which counts up to a
+ * limit. */
 #define COARSE_FILTER 1e-2
-#define COARSEST_FILTER 1e-4
+#define LARGEST_RATIO 1e-2
 
-/* What the sign vouches for of the true clearance, and TRS4 when it has only just settled. */
-#define VOUCHED_BY_SIGN 0.7
-#define VOUCHED_EARLY 0.4
+/* An iteration proves only a part of the true clearance. This is the sign's part, and that of TRS4
+ * when it has only just settled. */
+#define PROVEN_BY_SIGN 0.7
+#define PROVEN_EARLY 0.4
 
 enum { GAP_STEPS = 100 };
 
-/* Beyond this, the projector's occupations and its entropy of 0 are as good as the expansion's. */
-static double wide_clearance(const struct density *d) {
-  return (1 - log(fermi_tolerance(d->solver))) * d->temperature;
+double wide_clearance(const struct density *d) {
+  return (1 + fermi_saturation(d->solver)) * d->temperature;
 }
 
 bool expects_wide_gap(const struct density *d) {
-  return (d->occupied == ANY_NUMBER ? VOUCHED_BY_SIGN : 1) * expected_clearance(d) >=
-         wide_clearance(d);
+  return (is_mu_given(d) ? PROVEN_BY_SIGN : 1) * expected_clearance(d) >= wide_clearance(d);
 }
 
 /* Lanczos on the square of H - mu. Its lowest Ritz value converges only if there is a gap. */
@@ -64,9 +65,10 @@ static salvo_status look_for_mu(const struct density *d, struct projection *proj
   const double n = solver->dimension, kt = d->temperature / projection->unit;
   double count = n / 2;
   if (width_of(projection) > kt) {
-    const double coarse = fmin(COARSE_FILTER * kt / width_of(projection), COARSEST_FILTER);
-    const struct location how = {SMEARING * kt,
-                                 VOUCHED_EARLY * wide_clearance(d) / projection->unit,
+    const double carriers = fmin(d->occupied, n - d->occupied);
+    const double coarse =
+        COARSE_FILTER * fmin(fmin(kt / width_of(projection), carriers / n), LARGEST_RATIO);
+    const struct location how = {SMEARING * kt, PROVEN_EARLY * wide_clearance(d) / projection->unit,
                                  fmax(solver->filter, may_coarsen ? coarse : 0)};
     salvo_status status = SALVO_SUCCESS;
     TIMED(&solver->context->timers, TIMER_PURIFY,
@@ -81,7 +83,7 @@ static salvo_status look_for_mu(const struct density *d, struct projection *proj
 salvo_status survey(struct density *d, bool may_coarsen, bool *has_found_p) {
   struct solver *solver = d->solver;
   const int mark = solver->work_count;
-  const bool has_mu = d->occupied == ANY_NUMBER;
+  const bool has_mu = is_mu_given(d);
   struct projection projection;
   salvo_matrix *a = NULL;
   *has_found_p = false;

@@ -8,7 +8,8 @@
  * finds P instead. Otherwise it may use a coarser filter. */
 salvo_status survey(struct density *density, bool may_coarsen, bool *has_found_p);
 
-/* Whether the guess has such a gap. */
+/* The clearance of such a gap, and whether the guess has it. */
+double wide_clearance(const struct density *density);
 bool expects_wide_gap(const struct density *density);
 
 #endif

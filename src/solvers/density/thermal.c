@@ -13,22 +13,28 @@
 #include "solvers/hermitian.h"
 #include "solvers/residual.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Beyond the estimated ends of the spectrum, over its width, so that few steps prove them. */
 #define BOUNDS_MARGIN 0.025
 
-enum { MOST_MISSES = 64 };
+/* Below this share of occupied states, the filter shrinks with it. */
+#define ORDINARY_FILLING 0.1
+
+enum { MOST_MISSES = 64, CALLS_PER_SURVEY = 8 };
 
 /* ---- The proof ---- */
 
-/* In kT, from Z^H (H - centre S) Z to the projection's h. */
+/* In kT, from Z^H (H - centre S) Z to the projection's h. The vectors cannot see how that
+ * difference was rounded, which Z magnifies. */
 static salvo_status measure_entry(const struct density *d, const struct projection *projection,
                                   double *drift) {
   struct solver *solver = d->solver;
   const int mark = solver->work_count;
   struct basis b;
   struct deviation deviation = {0};
+  double z_norm = 0;
   TRY(density_begin_proof(d, &b));
   TRY(check_asymmetry_effect(solver, d->h, b.z_adjoint, b.z, 4 * d->temperature));
   if (b.s) {
@@ -40,10 +46,13 @@ static salvo_status measure_entry(const struct density *d, const struct projecti
     const struct expression difference = {
         .terms = {{1 / projection->unit, {b.z_adjoint, shifted, b.z}}, {-1, {a}}}};
     TRY(deviation_measure(solver, &difference, ANY_TRACE, &deviation));
+    const struct expression z = expression_of(b.z), z_adjoint = expression_of(b.z_adjoint);
+    TRY(expression_norm(&z, &z_adjoint, &z_norm));
   }
+  const double rounding = DBL_EPSILON * (z_norm * b.s_scale * z_norm) * fabs(projection->centre);
   solver_unwind(solver, mark);
-  *drift =
-      (2 * deviation.spectral + centring_error(projection)) * projection->unit / d->temperature;
+  *drift = ((2 * deviation.spectral + centring_error(projection)) * projection->unit + rounding) /
+           d->temperature;
   return SALVO_SUCCESS;
 }
 
@@ -71,19 +80,22 @@ static salvo_status conclude(struct density *d, struct projection *projection, s
   const int mark = solver->work_count;
   salvo_matrix *x = NULL;
   struct basis b;
-  double entry = 0, exit = 0;
+  double entry = 0, leaving = 0;
   TRY(measure_entry(d, projection, &entry));
   TRY(solver_matrix(solver, SALVO_HERMITIAN, &x));
   TRY(salvo_matrix_copy(projection->x, x));
   TRY(density_leave_basis(d, projection, a));
   TRY(basis_expand(solver, &d->basis, &b));
-  TRY(measure_exit(d, &b, x, &exit));
+  TRY(measure_exit(d, &b, x, &leaving));
   result->error_bound = 2 * b.error * (1 + log1p(e->highest - e->lowest) / M_PI) +
-                        entry * e->sensitivity + e->error + exit;
+                        entry * e->sensitivity + e->error + leaving;
   result->residual = e->residual;
   result->entropy = e->entropy;
   result->chemical_potential = d->guess.mu = projection->centre + e->shift * d->temperature;
-  d->guess.clearance = 0;
+  /* A wide gap may have opened. Only a survey can tell, so a later call makes one now and then. */
+  const bool may_be_wide = e->entropy <= solver->dimension * fermi_tolerance(solver);
+  d->guess.clearance =
+      may_be_wide && solver->warm_start.calls % CALLS_PER_SURVEY == 1 ? 2 * wide_clearance(d) : 0;
   if (!solver_accepts(solver, result->error_bound, solver_error_allowed(solver)))
     return FAIL(SALVO_ERROR_NOT_CONVERGED,
                 "rounding leaves an error of up to %g in the result: the temperature is too low%s",
@@ -114,7 +126,7 @@ static salvo_status find_bounds(struct density *d, struct projection *projection
                 projection->centre, d->temperature, 1 / LARGEST_ENERGY);
   if (!is_proven) TRY(lanczos_prove_bounds(solver, projection->h, lowest, highest, &is_proven));
   if (is_proven) return SALVO_SUCCESS;
-  if (!d->guess_is_stale) solver_widen(solver);
+  if (!d->guess_is_inherited) solver_widen(solver);
   return FAIL(SALVO_ERROR_NOT_CONVERGED, "the bounds have missed an eigenvalue");
 }
 
@@ -149,23 +161,32 @@ static salvo_status search(struct density *d) {
     TRY(expand_at(d, d->guess.mu, &miss));
     if (!miss) return SALVO_SUCCESS;
     const double bound = *(miss > 0 ? &below : &above) = d->guess.mu + miss * covered;
-    if (d->guess_is_stale) break;
+    if (d->guess_is_inherited) break;
     if (misses == 2) TRY(survey(d, false, &is_found));
     if (is_found) return SALVO_SUCCESS;
     if (d->guess.mu > below && d->guess.mu < above) continue;
     d->guess.mu = bound + miss * fmin(stride, (above - below) / 2);
     stride *= 2;
   }
-  if (!d->guess_is_stale) solver_tighten(d->solver, 0.03);
+  if (!d->guess_is_inherited) solver_tighten(d->solver, 0.03);
   return FAIL(SALVO_ERROR_NOT_CONVERGED, "rounding hides the mu at which %.15g states are occupied",
               d->occupied);
 }
 
+/* Each state's error adds to the traces, full or empty. Few electrons would drown in that. */
+static void allow_for_few_electrons(const struct density *d) {
+  struct solver *solver = d->solver;
+  const double share = d->occupied / (ORDINARY_FILLING * solver->dimension);
+  solver->filter = fmin(solver->filter, fmax(share * solver->options.eps, FINEST_FILTER));
+  solver->tolerance = fmin(solver->tolerance, share * solver->options.tolerance);
+}
+
 salvo_status find_thermal_state(struct density *d) {
+  if (!is_mu_given(d)) allow_for_few_electrons(d);
   const struct guess *guess = &d->guess;
-  const bool has_mu = d->occupied == ANY_NUMBER;
+  const bool has_mu = is_mu_given(d);
   const double mu = has_mu ? d->mu : guess->mu;
-  const double far = -log(fermi_tolerance(d->solver)) * d->temperature;
+  const double far = fermi_saturation(d->solver) * d->temperature;
   bool is_found = false;
   /* The expansion's cost grows with mu's distance from the spectrum. */
   const bool is_far =

@@ -34,7 +34,7 @@ salvo_status warm_start_take(struct density *d, const salvo_matrix *p, const sal
   if (d->basis.s && !d->basis.z) d->basis.guess = warm->inverse_factor;
   if (warm->calls == 0 || !is_moderate(warm->chemical_potential)) return SALVO_SUCCESS;
   d->guess = (struct guess){.is_known = true, .mu = warm->chemical_potential};
-  d->guess_is_stale = true;
+  d->guess_is_inherited = true;
   if (is_moderate(warm->gap)) d->guess.clearance = fmax(warm->gap / 2, 0);
   if (is_moderate(warm->lowest) && is_moderate(warm->highest))
     d->guess.lowest = warm->lowest, d->guess.highest = warm->highest;
@@ -67,7 +67,7 @@ salvo_status warm_start_draft(struct density *d, salvo_matrix **factor) {
   TRY(matrix_count_blocks(*factor, &count));
   if (!isgreater(warm->fresh_occupancy, 0)) warm->fresh_occupancy = count.occupancy;
   TRY(solver_draft(solver, *factor, warm->inverse_factor, factor));
-  (*factor)->root_error = fmax(b->error, DBL_MIN);
+  (*factor)->root_error = fmax(b->z == b->refined ? b->z->root_error : b->error, DBL_MIN);
   return SALVO_SUCCESS;
 }
 
