@@ -143,6 +143,10 @@ static void equal_levels_share_their_electrons(struct bench *b) {
   for (int i = 0; i < N; i++) system.energies[i] = 3;
   system.pencil = make_pencil(b, system.energies);
   check_count(b, &system, 0.01, 5);
+  /* Without a temperature, rounding must not decide on which side of mu they lie. */
+  system.pencil = (struct pencil){.h = new_result(b)};
+  OK(salvo_matrix_add_to_diagonal(system.pencil.h, salvo_real(3)));
+  FAILS(solve(b, &system, 0, SALVO_GIVEN_MU, nextafter(3, 4)), SALVO_ERROR_NO_GAP, "no gap");
 }
 
 static void products_grow_with_the_logarithm_of_the_width(struct bench *b) {

@@ -31,7 +31,8 @@ static salvo_status try_mu(struct solver *solver, struct projection *projection,
 salvo_status project_below_mu(const struct density *d, struct projection *projection,
                               bool *is_found) {
   /* The bounds are only estimates, and no proof looks at a trivial projector. */
-  const double far = SATURATION * d->temperature + (d->guess.highest - d->guess.lowest);
+  const double far =
+      SATURATION * d->temperature + (width_of(projection) + projection->blur) * projection->unit;
   *is_found = d->mu > d->guess.highest + far || d->mu < d->guess.lowest - far;
   if (*is_found) return project_all_or_none(d, projection, d->mu > d->guess.highest);
   projection->mu = eigenvalue_of(projection, d->mu);
