@@ -518,6 +518,45 @@ static void solvers_and_the_report_work_at_any_scale(void **state) {
   close_clean(context);
 }
 
+/* The second call has a warm start, and an S that has changed. */
+static double free_energy_at(salvo_context *context, double h_scale, double s_scale) {
+  salvo_matrix *h = near_diagonal(context, h_scale, false, SALVO_GENERAL), *p = NULL, *w = NULL;
+  salvo_matrix *s = near_diagonal(context, s_scale, true, SALVO_SYMMETRIC);
+  const double unit = h_scale / s_scale, kt = 0.01 * unit;
+  salvo_warm_start warm = {0};
+  const salvo_solver_options options = {.size = sizeof options, .eps = 1e-9, .warm_start = &warm};
+  salvo_solver_result result = {.size = sizeof result};
+  int64_t products[2];
+  OK(salvo_matrix_create_like(h, "P", &p));
+  OK(salvo_matrix_create_like(h, "W", &w));
+  OK(salvo_matrix_create_like(h, "Z", &warm.inverse_factor));
+  for (int call = 0; call < 2; call++) {
+    const int64_t before = counters_of(context).multiplies;
+    OK(salvo_matrix_scale(s, salvo_real(1.001)));
+    OK(salvo_fermi_dirac(h, s, NULL, kt, SALVO_GIVEN_OCCUPIED, 2.5, p, w, &options, &result));
+    products[call] = counters_of(context).multiplies - before;
+  }
+  CHECK(products[1] < products[0] - 10);
+  salvo_matrix_destroy(h), salvo_matrix_destroy(s), salvo_matrix_destroy(p),
+      salvo_matrix_destroy(w);
+  salvo_matrix_destroy(warm.inverse_factor);
+  return (result.band_energy - kt * result.entropy) / unit;
+}
+
+static void a_temperature_works_at_any_scale(void **state) {
+  (void)state;
+  seed_random(0);
+  salvo_context *context = varied_context();
+  const double plain = free_energy_at(context, 1, 1);
+  CHECK(plain < -2);
+  for (int sign = -1; sign <= 1; sign += 2) {
+    const double scale = pow(1e150, sign);
+    CHECK(fabs(free_energy_at(context, scale, 1) - plain) < 1e-7);
+    CHECK(fabs(free_energy_at(context, scale, scale) - plain) < 1e-7);
+  }
+  close_clean(context);
+}
+
 #define TRAPPED_TEST(test) cmocka_unit_test_setup_teardown(test, with_traps, without_traps)
 
 /* The argument is the number of problems in the largest tests. */
@@ -531,6 +570,7 @@ int main(int argc, char **argv) {
       TRAPPED_TEST(beta_zero_never_reads_c),
       TRAPPED_TEST(filters_and_norms_take_both_extremes_at_once),
       TRAPPED_TEST(solvers_and_the_report_work_at_any_scale),
+      TRAPPED_TEST(a_temperature_works_at_any_scale),
   };
   return RUN_TESTS(tests);
 }

@@ -22,9 +22,9 @@ static salvo_status check_factor(const struct density *d, const salvo_matrix *fa
   return SALVO_SUCCESS;
 }
 
-/* Such a number can be scaled and squared. */
+/* Such a number can be squared. */
 static bool is_moderate(double energy) {
-  return isless(fabs(energy), 1e100);
+  return isless(fabs(energy), 1e153);
 }
 
 salvo_status warm_start_take(struct density *d, const salvo_matrix *p, const salvo_matrix *w) {
