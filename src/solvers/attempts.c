@@ -8,8 +8,8 @@
 /* An error near 1 says little about the filter that would do. */
 #define SMALLEST_FACTOR 1e-4
 
-/* Any other failure is not the attempt's own, and stands. */
-static bool is_numerical(salvo_status status) {
+/* No other attempt can mend a cancellation, or a failure of memory, MPI or a device. */
+static bool may_be_mended(salvo_status status) {
   return status == SALVO_ERROR_NOT_CONVERGED || status == SALVO_ERROR_NOT_POSITIVE_DEFINITE ||
          status == SALVO_ERROR_SINGULAR || status == SALVO_ERROR_NO_GAP ||
          status == SALVO_ERROR_FILL_IN;
@@ -20,7 +20,7 @@ salvo_status solver_persist(struct solver *solver, salvo_status (*attempt)(void 
   for (;;) {
     solver->may_retry = solver->wants_precision = false;
     const salvo_status status = attempt(state);
-    const bool retries = is_numerical(status) && solver->may_retry;
+    const bool retries = may_be_mended(status) && solver->may_retry;
     solver->may_retry = false;
     if (!retries) return status;
     solver_unwind(solver, mark);

@@ -49,7 +49,7 @@ static salvo_status has_right_rank(const struct solver *solver, const struct cla
                                    struct norms error, bool *is_right) {
   const double occupied = c->projection->occupied, n = solver->dimension;
   double trace = 0, correction = 0;
-  TRY(c->s ? real_dot(c->p, c->s, &trace) : real_trace(c->p, &trace));
+  TRY(count_states(c->p, c->s, &trace));
   *is_right = fabs(trace - occupied) + 2 * sqrt(n) * error.frobenius < 1;
   /* Four standard deviations of the mean, and the cubes, each stay below 0.4. */
   const double squares = error.frobenius * error.frobenius, probes = ceil(200 * squares);
@@ -89,8 +89,7 @@ static salvo_status bound_rotation(struct solver *solver, const struct claim *c,
       fmax(spectrum->upper_bound - projection->mu, projection->mu - spectrum->lower_bound);
   salvo_matrix *a = NULL;
   TRY(solver_matrix(solver, SALVO_GENERAL, &a));
-  TRY(affine(1, c->h, c->s ? 0 : -mu, a));
-  if (c->s) TRY(salvo_matrix_add(salvo_real(-mu), c->s, salvo_real(1), a));
+  TRY(shift_energy(c->h, c->s, mu, a));
   TRY(affine(1 / (radius * projection->unit), a, 0, a));
   const struct expression commutator = {
       .left = {c->z_adjoint}, {{1, {a, c->p, c->s}}, {-1, {c->s, c->p, a}}}, {c->z}};

@@ -103,6 +103,18 @@ static inline salvo_status real_dot(const salvo_matrix *a, const salvo_matrix *b
   return status;
 }
 
+/* Tr(P S), and to = H - energy S. S is NULL in an orthonormal basis. */
+static inline salvo_status count_states(const salvo_matrix *p, const salvo_matrix *s,
+                                        double *count) {
+  return s ? real_dot(p, s, count) : real_trace(p, count);
+}
+
+static inline salvo_status shift_energy(const salvo_matrix *h, const salvo_matrix *s, double energy,
+                                        salvo_matrix *to) {
+  TRY(affine(1, h, s ? 0 : -energy, to));
+  return s ? salvo_matrix_add(salvo_real(-energy), s, salvo_real(1), to) : SALVO_SUCCESS;
+}
+
 static inline salvo_status fail_as_not_finite(const salvo_matrix *matrix) {
   return FAIL(SALVO_ERROR_ARGUMENT, "matrix \"%s\" holds a NaN or an infinity", matrix->name);
 }

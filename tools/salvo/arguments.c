@@ -27,8 +27,6 @@ static const char *set_option(int option, const char *value, struct arguments *t
   if (option == TAKES_BLOCKS) to->blocks = value;
   if (option == TAKES_OUTPUT) to->output = value;
   if (option == TAKES_IMAGE) to->image = value;
-  if (option == TAKES_SYMMETRIC) to->symmetric = true;
-  if (option == TAKES_ANY_GAP) to->any_gap = true;
   if (option == TAKES_EPS && !read_size(value, &to->eps)) return "a number of 0 or more";
   if (option == TAKES_REPEAT &&
       !(parse_integer(value, &to->repeats) && to->repeats >= 1 && to->repeats <= INT32_MAX))

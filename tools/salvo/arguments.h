@@ -39,7 +39,6 @@ struct arguments {
   int format;      /* -1 when not given */
   int method;
   salvo_csr_symmetry symmetry;
-  bool symmetric, any_gap;
 };
 
 struct syntax {

@@ -78,7 +78,7 @@ enum outcome command_density(struct run *run) {
                                     .eps = arguments->eps,
                                     .on_progress = say_progress,
                                     .method = (salvo_method)arguments->method,
-                                    .any_gap = arguments->any_gap,
+                                    .any_gap = (arguments->given & TAKES_ANY_GAP) != 0,
                                     .max_occupancy = arguments->max_occupancy},
                         .result = {.size = sizeof cycle.result}};
   const int64_t repeats = arguments->repeats ? arguments->repeats : 1;

@@ -6,7 +6,8 @@ static enum outcome create_result(struct run *run) {
   CALL(salvo_distribution_create(a.layout.grid, a.layout.block_rows, b.layout.block_cols,
                                  a.layout.row_sizes, b.layout.col_sizes, a.layout.row_owners,
                                  b.layout.col_owners, &distribution));
-  const salvo_symmetry symmetry = run->arguments.symmetric ? SALVO_HERMITIAN : SALVO_GENERAL;
+  const salvo_symmetry symmetry =
+      run->arguments.given & TAKES_SYMMETRIC ? SALVO_HERMITIAN : SALVO_GENERAL;
   return outcome_of(salvo_matrix_create(distribution, "C", a.info.type, symmetry, &run->c));
 }
 

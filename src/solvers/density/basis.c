@@ -88,10 +88,9 @@ salvo_status basis_prepare(struct solver *solver, struct basis *b) {
   return b->s && (!b->z || is_rough) ? find_root(solver, b) : SALVO_SUCCESS;
 }
 
-salvo_status basis_shift(const struct basis *b, const salvo_matrix *h, double energy,
-                         salvo_matrix *to) {
-  TRY(affine(1, h, b->s ? 0 : -energy, to));
-  return b->s ? salvo_matrix_add(salvo_real(-energy), b->s, salvo_real(1), to) : SALVO_SUCCESS;
+salvo_status basis_z_norm(const struct basis *b, double *norm) {
+  const struct expression z = expression_of(b->z), adjoint = expression_of(b->z_adjoint);
+  return expression_norm(&z, &adjoint, norm);
 }
 
 salvo_status basis_enter(struct solver *solver, const struct basis *b, double filter,

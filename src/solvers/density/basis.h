@@ -31,9 +31,8 @@ salvo_status basis_expand(struct solver *solver, const struct basis *basis, stru
 /* Sets the error and the rounding. */
 salvo_status basis_measure(struct solver *solver, struct basis *basis);
 
-/* to = h - energy S. */
-salvo_status basis_shift(const struct basis *basis, const salvo_matrix *h, double energy,
-                         salvo_matrix *to);
+/* The 2-norm of Z, from below, in a basis that is ready for products with vectors. */
+salvo_status basis_z_norm(const struct basis *basis, double *norm);
 
 /* x = s_scale Z^H x Z. */
 salvo_status basis_enter(struct solver *solver, const struct basis *basis, double filter,
@@ -42,11 +41,5 @@ salvo_status basis_enter(struct solver *solver, const struct basis *basis, doubl
 /* x = s_scale Z x Z^H. Unless it is NULL, a = s_scale Z x a Z^H, with the x that was given. */
 salvo_status basis_leave(struct solver *solver, const struct basis *basis, salvo_matrix *x,
                          salvo_matrix *a);
-
-/* Tr(P S). */
-static inline salvo_status basis_count(const struct basis *basis, const salvo_matrix *p,
-                                       double *count) {
-  return basis->s ? real_dot(p, basis->s, count) : real_trace(p, count);
-}
 
 #endif

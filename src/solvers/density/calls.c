@@ -76,7 +76,7 @@ static salvo_status deliver(struct density *d, const struct request *r) {
   struct solver *solver = d->solver;
   salvo_matrix *factor = NULL;
   if (r->given == SALVO_GIVEN_MU) solver->result.chemical_potential = r->value;
-  TRY(basis_count(&d->basis, d->p, &solver->result.occupied));
+  TRY(count_states(d->p, d->basis.s, &solver->result.occupied));
   TRY(real_dot(d->p, d->h, &solver->result.band_energy));
   TRY(warm_start_draft(d, &factor));
   TRY(solver_draft(solver, d->p, r->p, &d->p));

@@ -18,7 +18,7 @@ salvo_status density_orthonormalise(struct density *d, double centre, double tem
   struct solver *solver = d->solver;
   double typical = 0;
   TRY(solver_matrix(solver, SALVO_HERMITIAN, a));
-  TRY(basis_shift(&d->basis, d->h, centre, *a));
+  TRY(shift_energy(d->h, d->basis.s, centre, *a));
   TRY(solver_typical_size(solver, *a, &typical));
   if (!isnormal(typical)) typical = temperature > 0 ? temperature * d->basis.s_scale : 1;
   *projection = (struct projection){
@@ -49,7 +49,7 @@ salvo_status density_begin_projection(struct density *d, salvo_matrix **a,
 static salvo_status find_normalisation(const struct density *d, double *factor) {
   const double s_scale = d->basis.s_scale;
   double trace = 0;
-  TRY(basis_count(&d->basis, d->p, &trace));
+  TRY(count_states(d->p, d->basis.s, &trace));
   const bool is_near = fabs(trace / s_scale - d->occupied) < SETTLED * d->occupied;
   *factor = is_near ? d->occupied / trace : 1 / s_scale;
   return SALVO_SUCCESS;

@@ -141,15 +141,14 @@ static salvo_status measure(struct solver *solver, const struct quadrature *q,
                                                          : miscount_allowed(solver, q, e->shift),
                        &deviation));
   TRY(real_trace(e->x, &trace));
-  const double miscount = fabs(trace - deviation.trace - trace_of(q, occupation, e->shift)) +
-                          deviation.trace_error + solver->dimension * truncation;
+  const double count = trace_of(q, occupation, e->shift);
+  const double miscount = fabs(trace - deviation.trace - count) + deviation.trace_error +
+                          solver->dimension * truncation;
   e->residual = deviation.frobenius;
   e->sensitivity =
       sensitivity(fabs(trace_of(q, susceptibility, e->shift)) + miscount + DBL_MIN, has_mu);
   e->error = 2 * deviation.spectral + truncation + 2 * drift * e->sensitivity;
-  if (!has_mu)
-    e->error += (miscount + fabs(trace_of(q, occupation, e->shift) - e->occupied)) /
-                sharing_states(q, e->shift);
+  if (!has_mu) e->error += (miscount + fabs(count - e->occupied)) / sharing_states(q, e->shift);
   return SALVO_SUCCESS;
 }
 

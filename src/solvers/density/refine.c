@@ -4,7 +4,6 @@
  * would converge only linearly, and cost as much as starting afresh. */
 #include "solvers/density/refine.h"
 
-#include "solvers/residual.h"
 #include "solvers/sqrt.h"
 
 #include <math.h>
@@ -76,8 +75,7 @@ salvo_status refine_guess(struct solver *solver, struct basis *b) {
   b->refined->root_error = b->guess->root_error;
   if (b->error <= fmin(2 * b->guess->root_error, fmax(root_error_allowed(solver), b->rounding)))
     return SALVO_SUCCESS;
-  const struct expression z = expression_of(b->z), adjoint = expression_of(b->z_adjoint);
-  TRY(expression_norm(&z, &adjoint, &norm));
+  TRY(basis_z_norm(b, &norm));
   /* Z multiplies what the filter drops from S Z. */
   const double filter = solver->filter / fmax(norm * sqrt(b->s_scale), 1);
   for (int round = 1; round <= MOST_ROUNDS && b->error < LARGEST_ERROR; round++) {

@@ -41,13 +41,12 @@ static salvo_status measure_entry(const struct density *d, const struct projecti
     salvo_matrix *shifted = NULL;
     const salvo_matrix *a = NULL;
     TRY(solver_matrix(solver, SALVO_GENERAL, &shifted));
-    TRY(basis_shift(&d->basis, d->h, projection->centre, shifted));
+    TRY(shift_energy(d->h, d->basis.s, projection->centre, shifted));
     TRY(solver_expand(solver, SALVO_OP_NONE, projection->h, &a));
     const struct expression difference = {
         .terms = {{1 / projection->unit, {b.z_adjoint, shifted, b.z}}, {-1, {a}}}};
     TRY(deviation_measure(solver, &difference, ANY_TRACE, &deviation));
-    const struct expression z = expression_of(b.z), z_adjoint = expression_of(b.z_adjoint);
-    TRY(expression_norm(&z, &z_adjoint, &z_norm));
+    TRY(basis_z_norm(&b, &z_norm));
   }
   const double rounding = DBL_EPSILON * (z_norm * b.s_scale * z_norm) * fabs(projection->centre);
   solver_unwind(solver, mark);
@@ -182,9 +181,9 @@ static void allow_for_few_electrons(const struct density *d) {
 }
 
 salvo_status find_thermal_state(struct density *d) {
-  if (!is_mu_given(d)) allow_for_few_electrons(d);
   const struct guess *guess = &d->guess;
   const bool has_mu = is_mu_given(d);
+  if (!has_mu) allow_for_few_electrons(d);
   const double mu = has_mu ? d->mu : guess->mu;
   const double far = fermi_saturation(d->solver) * d->temperature;
   bool is_found = false;
