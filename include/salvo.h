@@ -63,7 +63,7 @@ typedef enum salvo_status {
   SALVO_ERROR_SINGULAR = 12,
   SALVO_ERROR_NO_GAP = 13,     /* eigenvalues lie where the spectrum is to be split */
   SALVO_ERROR_OCCUPATION = 14, /* a number of states that cannot be occupied */
-  SALVO_ERROR_CANCELLED = 15,  /* by a solver's progress callback */
+  SALVO_ERROR_CANCELLED = 15,  /* by `on_poll`, or a solver's `on_progress` */
   SALVO_ERROR_FILL_IN = 16     /* a solver's matrix has passed max_occupancy */
 } salvo_status;
 
@@ -143,6 +143,12 @@ typedef struct salvo_context_options {
    * may compute a product of blocks in single precision, and send a block to another rank in
    * single precision, where the filter's bound allows it. */
   salvo_switch mixed_precision;
+  /* Called about ten times a second, on the thread that called salvo, in multiplications, solvers,
+   * reading and writing. `done` is roughly the share of the running product that is over, or -1.
+   * Nonzero, on any rank, ends the call with SALVO_ERROR_CANCELLED on all. A product then loses C.
+   * But one that needs the old C, or fits a device whole, runs to its end; so go on returning
+   * nonzero until the call is over. */
+  int (*on_poll)(double done, void *user);
 } salvo_context_options;
 
 /* Creates a context for this process alone. It makes no MPI calls. */

@@ -1,7 +1,7 @@
 add_library(salvo_core OBJECT
   ${PROJECT_SOURCE_DIR}/acc/acc.c
   base/element.c base/reduction.c base/settings.c base/sized.c base/status.c base/timers.c
-  base/device_nodes.c base/launcher.c base/system.c base/text.c base/version.c
+  base/device_nodes.c base/launcher.c base/poller.c base/system.c base/text.c base/version.c
   comm/agree.c comm/call.c comm/exchange.c comm/comm_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   comm/file_$<IF:${SALVO_WITH_MPI},mpi,serial>.c
   memory/host.c memory/pool.c

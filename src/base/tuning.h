@@ -318,6 +318,10 @@
 #define COMPACTION_PASSES 8
 #define SMALLEST_COMPACTION_BYTES (16 * KIB)
 
+/* The time between two calls of the host's `on_poll`. A person hardly notices it, and a callback
+ * that waits some milliseconds for an interpreter's lock costs little. */
+#define POLL_SECONDS 0.1
+
 /* The report hints at a setting when allocation takes this much of the multiplications' time. */
 #define ALLOCATION_HINT_PERCENT 5
 

@@ -1,5 +1,6 @@
 #include "context/context.h"
 
+#include "base/tuning.h"
 #include "context/devices.h"
 #include "device/life_cycle.h"
 #include "device/memory.h"
@@ -13,6 +14,8 @@ static salvo_status set_up(salvo_context *context, const salvo_context_options *
   context->timers = (struct timers){.on_start = options->on_region_start,
                                     .on_stop = options->on_region_stop,
                                     .user = options->user};
+  context->poller =
+      (struct poller){.on_poll = options->on_poll, .user = options->user, .interval = POLL_SECONDS};
   return SALVO_SUCCESS;
 }
 

@@ -14,6 +14,7 @@ struct salvo_context {
   struct cpu cpu;
   struct team_guard team_guard;
   struct timers timers;
+  struct poller poller;
   struct statistics statistics;
   int64_t matrices_created, operations;
   salvo_matrix *matrices;          /* the newest of a list */
@@ -42,7 +43,7 @@ salvo_status context_review_feeding_mpi(salvo_context *context);
 void context_settle_feeding_mpi(salvo_context *context, bool any_has_given_up);
 
 static inline struct resources context_resources(salvo_context *context) {
-  return (struct resources){&context->settings, &context->timers, &context->host,
+  return (struct resources){&context->settings, &context->timers, &context->poller, &context->host,
                             context->panels,    &context->cpu,    &context->device};
 }
 

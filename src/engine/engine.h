@@ -3,6 +3,7 @@
 #ifndef SALVO_ENGINE_ENGINE_H
 #define SALVO_ENGINE_ENGINE_H
 
+#include "base/poller.h"
 #include "device/scratch.h"
 #include "engine/workload.h"
 
@@ -10,6 +11,7 @@
 struct resources {
   const struct settings *settings;
   struct timers *timers;
+  struct poller *poller;
   struct pool *host;
   struct buffer (*panels)[PANEL_BUFFERS]; /* on the host, by side; they persist between calls */
   struct cpu *cpu;

@@ -16,6 +16,7 @@ module salvo_c_types
     type(c_funptr) :: on_region_start = c_null_funptr, on_region_stop = c_null_funptr
     type(c_ptr) :: user = c_null_ptr, kernel_cache = c_null_ptr
     integer(c_int) :: mixed_precision = 0
+    type(c_funptr) :: on_poll = c_null_funptr
   end type
 
   type, bind(C) :: c_device_info

@@ -29,7 +29,7 @@ static void format_value(char *text, size_t bytes, double value) {
 
 static void write_element(int64_t row, int64_t col, salvo_scalar value, void *state) {
   const struct csr_writer *writer = state;
-  if (writer->is_upper && row > col) return;
+  if ((writer->is_upper && row > col) || writer->out->status != SALVO_SUCCESS) return;
   if (writer->is_binary) {
     const int32_t head[] = {writer->is_complex ? COMPLEX_RECORD_LENGTH : RECORD_LENGTH,
                             (int32_t)row + 1, (int32_t)col + 1};

@@ -38,6 +38,7 @@ static salvo_status deal_batches(struct entries *entries, struct parser *parser,
   int64_t news[SIZES] = {0};
   for (int keeper = 0; !news[IS_DONE]; keeper = (keeper + 1) % comm->size) {
     salvo_status status = batch ? batch_parse(batch, parser) : scope->status;
+    if (status == SALVO_SUCCESS) status = poller_ask(&entries->context->poller);
     if (batch && status == SALVO_SUCCESS && keeper == 0) status = keep(entries, batch);
     news[BYTES] = batch ? batch_bytes(batch) : 0;
     news[IS_DONE] = parser && parser->done;
@@ -145,6 +146,7 @@ void entries_release(struct entries *entries) {
 /* A pass over this rank's batches. */
 struct pass {
   const struct file_description *file;
+  struct poller *poller;
   entry_visitor visit;
   void *state;
   int64_t number;         /* of an array's next entry */
@@ -168,13 +170,17 @@ static salvo_status visit_in_array(const struct entry *entry, void *state) {
 }
 
 static salvo_status visit_batch(struct pass *pass, const struct batch *batch) {
+  TRY(poller_ask(pass->poller));
   if (!pass->file->is_array) return batch_visit(batch, pass->visit, pass->state);
   pass->number = batch->first;
   return batch_visit(batch, visit_in_array, pass);
 }
 
 salvo_status entries_visit(const struct entries *entries, entry_visitor visit, void *state) {
-  struct pass pass = {.file = &entries->description, .visit = visit, .state = state};
+  struct pass pass = {.file = &entries->description,
+                      .poller = &entries->context->poller,
+                      .visit = visit,
+                      .state = state};
   salvo_status status = SALVO_SUCCESS;
   for (const struct batch *batch = entries->first; batch && status == SALVO_SUCCESS;
        batch = batch->next)
@@ -199,7 +205,10 @@ static salvo_status post(const struct entry *entry, void *state) {
 /* Each rank sends one batch in a round, so batches that were dealt round arrive in order. */
 static salvo_status deliver(const struct entries *entries, struct posting *posting,
                             entry_visitor visit) {
-  struct pass pass = {.file = &entries->description, .visit = post, .state = posting};
+  struct pass pass = {.file = &entries->description,
+                      .poller = &entries->context->poller,
+                      .visit = post,
+                      .state = posting};
   const struct batch *batch = entries->first;
   salvo_status status = SALVO_SUCCESS;
   for (bool goes_on = true; goes_on;) {

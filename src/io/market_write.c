@@ -14,10 +14,11 @@ static const char *symmetry_word(int form) {
                                                      : NULL;
 }
 
-/* Returns 1, for the count of entries. If `out` is NULL, the entry is only counted. */
+/* Returns 1, for the count of entries. If `out` is NULL or has failed, the entry is only counted.
+ */
 static int write_entry(salvo_type type, int64_t row, int64_t col, salvo_scalar value,
                        struct ordered_writer *out) {
-  if (!out) return 1;
+  if (!out || out->status != SALVO_SUCCESS) return 1;
   char line[LONGEST_LINE];
   char *end = line + snprintf(line, sizeof line, "%" PRId64 " %" PRId64, row + 1, col + 1);
   for (int part = 0; part < type_parts(type); part++) {

@@ -1,10 +1,11 @@
 #include "io/ordered_writer.h"
 
-salvo_status ordered_writer_open(struct ordered_writer *writer, struct comm *comm,
+salvo_status ordered_writer_open(struct ordered_writer *writer, salvo_context *context,
                                  const char *path) {
-  writer->comm = comm;
+  writer->comm = &context->comm;
+  writer->poller = &context->poller;
   writer->path = path;
-  const char *problem = comm->rank == 0 ? output_open(&writer->output, path) : NULL;
+  const char *problem = writer->comm->rank == 0 ? output_open(&writer->output, path) : NULL;
   return problem ? FAIL(SALVO_ERROR_FILE, "%s: cannot create: %s", path, problem) : SALVO_SUCCESS;
 }
 
@@ -42,6 +43,7 @@ static void write_shared(struct ordered_writer *writer) {
 }
 
 static void flush_chunk(struct ordered_writer *writer) {
+  if (writer->status == SALVO_SUCCESS) writer->status = poller_ask(writer->poller);
   if (writer->shared.is_open) {
     write_shared(writer);
   } else if (writer->comm->rank == 0) {
@@ -55,6 +57,7 @@ static void flush_chunk(struct ordered_writer *writer) {
 
 void ordered_write(struct ordered_writer *writer, const void *data, int64_t bytes) {
   struct chunk *chunk = &writer->chunk;
+  if (writer->status != SALVO_SUCCESS) return;
   for (int64_t done = 0, length = 0; done < bytes; done += length) {
     length = min64(bytes - done, ORDERED_WRITER_BYTES - chunk->length);
     copy_bytes(chunk->bytes + chunk->length, (const char *)data + done, length);

@@ -3,15 +3,17 @@
 #ifndef SALVO_IO_ORDERED_WRITER_H
 #define SALVO_IO_ORDERED_WRITER_H
 
+#include "context/context.h"
 #include "io/shared_file.h"
 
 enum { ORDERED_WRITER_BYTES = 1 << 18 };
 
 struct ordered_writer {
   struct comm *comm;
+  struct poller *poller;
   const char *path;
   char path_copy[MESSAGE_BYTES];
-  salvo_status status;  /* the first failure of a transfer, or of a write to the shared file */
+  salvo_status status;  /* the first failure of a transfer, a poll or a write to the shared file */
   struct output output; /* on rank 0 */
   struct comm_file shared;
   int64_t position, round_end; /* in the shared file: of this rank's chunk, and of the round */
@@ -22,7 +24,7 @@ struct ordered_writer {
 };
 
 /* Local. The caller zeroes the writer first. */
-salvo_status ordered_writer_open(struct ordered_writer *writer, struct comm *comm,
+salvo_status ordered_writer_open(struct ordered_writer *writer, salvo_context *context,
                                  const char *path);
 
 /* Collective, and before anything is written. Shares the file if it can be. Each round must then be

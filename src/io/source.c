@@ -122,6 +122,7 @@ static int read_alone(int descriptor, int64_t offset, char *data, int64_t bytes)
 
 salvo_status source_read(struct source *source, salvo_status status, int64_t offset, void *data,
                          int64_t bytes) {
+  if (status == SALVO_SUCCESS) status = poller_ask(&source->context->poller);
   if (source->is_spooled) {
     struct mail mail = {.context = source->context};
     status = keeping_failure(fetch(source, &mail, status, offset, data, bytes), status);

@@ -36,7 +36,7 @@ static salvo_status write_file(struct operation *operation, const char *path,
       {matrix_argument("the matrix", matrix), integer_argument("the format", options.format)}};
   operation->call = &call;
   TRY(operation_begin(operation, out ? status : SALVO_ERROR_MEMORY, NEEDS_HOST));
-  status = comm_agree(comm, ordered_writer_open(out, comm, path));
+  status = comm_agree(comm, ordered_writer_open(out, operation->context, path));
   if (status == SALVO_SUCCESS)
     status = options.format == SALVO_FORMAT_MATRIX_MARKET ? market_write(matrix, out)
              : options.format == SALVO_FORMAT_DBCSR

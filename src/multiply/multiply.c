@@ -119,17 +119,16 @@ static salvo_status prepare(struct call_state *call) {
 
 /* ---- Computing ---- */
 
-/* The main loop. A failure in here loses C, and the status is this rank's own. */
+/* The main loop. A failure in here loses C, and the status is this rank's own. A rank that has been
+ * cancelled still takes its part in the schedule, as the others wait for its panels. */
 static salvo_status compute(const struct engine *engine, struct multiplication *m,
-                            struct schedule *schedule) {
+                            struct schedule *schedule, struct poller *poller) {
   engine->seed(m);
-  if (!schedule) {
-    engine->accumulate(m, (struct panel_pair){0, 0}, (struct progress){0});
-    return engine->commit(m);
-  }
-  for (struct panel_pair pair; schedule_next(schedule, &m->buffers, &pair);)
+  if (!schedule) engine->accumulate(m, (struct panel_pair){0, 0}, (struct progress){0});
+  for (struct panel_pair pair; schedule && schedule_next(schedule, &m->buffers, &pair);)
     if (schedule->exchange.status == SALVO_SUCCESS) engine->accumulate(m, pair, schedule->progress);
-  TRY(schedule->exchange.status);
+  TRY(poller_end_product(poller));
+  if (schedule) TRY(schedule->exchange.status);
   return engine->commit(m);
 }
 
@@ -186,7 +185,9 @@ static salvo_status multiply(const struct arguments *arguments, struct problem *
   salvo_status status = prepare(&call);
   const bool is_prepared = status == SALVO_SUCCESS;
   const bool reduces = is_prepared && call.schedule && call.schedule->reduces;
-  if (is_prepared) status = compute(call.engine, call.m, call.schedule);
+  /* Cancelling must not cost the caller values that it still has. */
+  if (is_prepared) poller_begin_product(&context->poller, frees_c_early(problem));
+  if (is_prepared) status = compute(call.engine, call.m, call.schedule, &context->poller);
   if (reduces) status = reduce(&call, status);
   const int64_t our_flop = close_call(&call);
   if (is_prepared) {

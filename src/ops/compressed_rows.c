@@ -107,6 +107,7 @@ static salvo_status import_rows(salvo_matrix *by_rows, const struct csr *csr, bo
     const int64_t *start = csr->row_start + row - csr->rows.begin;
     const int64_t block_row = find_interval(axis[ROWS].first, axis[ROWS].count, row);
     salvo_block block = {0};
+    TRY(poller_ask(&by_rows->context->poller));
     for (int64_t i = start[0]; i < start[1]; i++) {
       if (i == start[0] || csr->cols[i] < block.first_col ||
           csr->cols[i] >= block.first_col + block.cols) {

@@ -230,5 +230,5 @@ salvo_status solver_report(struct solver *solver, const char *stage, int64_t ite
                     cancel ? FAIL(SALVO_ERROR_CANCELLED,
                                   "the progress callback has cancelled %s in iteration %" PRId64,
                                   stage, iteration)
-                           : SALVO_SUCCESS);
+                           : poller_ask(&solver->context->poller));
 }

@@ -52,3 +52,4 @@ salvo_add_test(all_allocations LARGE_RANKS 1 ${one_thread} ${on_sim} 0 12)
 salvo_add_test(allocations LARGE_RANKS 4 ${one_thread} ${on_sim} 10 1)
 salvo_add_test(gpu_aware_allocations LARGE_RANKS 4 ${one_thread} SIM_GPU_AWARE_MPI=1
   ${on_sim} 12 1 salvo_multiply salvo_matrix_add)
+salvo_add_unit_test(cancelling ON cpu sim RANKS 1 4)

@@ -181,7 +181,7 @@ static bool multiply_coarse(struct cpu_multiplication *m, struct panel_pair pair
     TIMED(m->resources.timers, TIMER_PACK, is_ready = coarse_pack(&m->coarsening, &reader, packed));
   }
   if (is_ready)
-    team_multiply(&m->coarse, pair.slice, (const void *const *)m->coarsening.values, progress);
+    team_multiply(&m->coarse, pair, (const void *const *)m->coarsening.values, progress);
   return is_ready;
 }
 
@@ -198,12 +198,13 @@ static void multiply_fine(struct cpu_multiplication *m, struct panel_pair pair,
     if (m->buffers.side[side].local == PACKED_ON_DEMAND) host_buffers_pack(&m->buffers, side, pair);
     values[side] = host_panel_values(&m->buffers, side, pair);
   }
-  team_multiply(&m->fine, pair.slice, values, progress);
+  team_multiply(&m->fine, pair, values, progress);
 }
 
 static void take_step(struct cpu_multiplication *m, struct panel_pair pair,
                       struct progress progress) {
   const bool is_coarse = m->coarsening.is_used;
+  if (poller_is_cancelled(m->resources.poller)) return;
   if (!step_has_work(is_coarse ? &m->coarsening.job : &m->job, pair.slice)) {
     if (is_coarse) team_count(&m->coarse, pair.slice);
   } else if (!is_coarse || !multiply_coarse(m, pair, progress)) {

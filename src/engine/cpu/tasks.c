@@ -27,7 +27,8 @@ void task_begin(struct task *task, const struct tasks *tasks, int64_t number) {
   task->tasks = tasks;
   task->rows = rows;
   task->row = rows.end;
-  task->next_col = tasks->strips->strips[strips.begin].first_col;
+  task->number = number;
+  task->first_col = task->next_col = tasks->strips->strips[strips.begin].first_col;
   task->end_col = tasks->strips->strips[strips.end - 1].end_col;
   const uint32_t *a_start = job->load->side[SIDE_A].panels[tasks->slice].row_start;
   for (int64_t row = rows.begin; row < rows.end; row++) {
@@ -64,4 +65,14 @@ bool task_next(struct task *task, struct row_strip *work) {
                                .blocks = blocks};
     return true;
   }
+}
+
+double task_position(const struct task *task) {
+  const struct strip *strip = task->strip;
+  const double down =
+      (double)(task->row - task->rows.begin) / (double)(task->rows.end - task->rows.begin);
+  const double cols = (double)(strip->first_col - task->first_col) +
+                      down * (double)(strip->end_col - strip->first_col);
+  return ((double)task->number + cols / (double)(task->end_col - task->first_col)) /
+         (double)task->tasks->count;
 }

@@ -25,7 +25,7 @@ struct task {
   const struct tasks *tasks;
   salvo_range rows;
   const struct strip *strip;
-  int64_t row, next_col, end_col;
+  int64_t number, row, first_col, next_col, end_col;
   salvo_range remaining[TASK_ROWS]; /* the result's blocks that are still to do, in each row */
 };
 
@@ -34,5 +34,8 @@ void task_begin(struct task *task, const struct tasks *tasks, int64_t number);
 /* Goes down one strip after the other, and skips the row strips in which the result has no blocks.
  * It leaves `has_value` and `origin` to the caller. Returns false at the end. */
 bool task_next(struct task *task, struct row_strip *work);
+
+/* Roughly the share of the step that lies before the task's next row strip. */
+double task_position(const struct task *task);
 
 #endif

@@ -87,15 +87,20 @@ static void multiply_and_scatter(const struct team *team, struct worker *worker,
 
 /* Each thread of the team runs this. */
 static void work_on(const struct team *team, struct worker *worker, const struct tasks *tasks,
-                    struct progress progress) {
+                    int64_t step, struct progress progress) {
+  struct poller *poller = team->job->resources->poller;
+  const bool polls = poller->on_poll && worker == team->workers;
   stopwatch_switch(&worker->watch, team->job->route == ROUTE_SWEEPS ? ARITHMETIC : BUILDING_STACKS);
 #pragma omp for schedule(dynamic) nowait
   for (int64_t number = 0; number < tasks->count; number++) {
     struct task task;
     task_begin(&task, tasks, number);
-    for (struct row_strip work; task_next(&task, &work);) {
+    for (struct row_strip work; !poller_is_cancelled(poller) && task_next(&task, &work);) {
       (team->scatters ? multiply_and_scatter : multiply_directly)(team, worker, &work);
       poll_progress(&progress, &worker->watch);
+      if (polls)
+        poller_report(poller,
+                      ((double)step + task_position(&task)) / (double)team->job->load->slices);
     }
     stacker_flush(&worker->stacker);
   }
@@ -113,11 +118,11 @@ void team_count(struct team *team, int64_t slice) {
   flop_counter_add(&team->counter, slice, &team->counted);
 }
 
-void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
+void team_multiply(struct team *team, struct panel_pair pair, const void *const values[SIDES],
                    struct progress progress) {
   const struct job *job = team->job;
   struct timers *timers = job->resources->timers;
-  const struct tasks tasks = tasks_cut(job, &team->strips, slice);
+  const struct tasks tasks = tasks_cut(job, &team->strips, pair.slice);
   double seconds[ACTIVITIES] = {0};
   timer_start(timers, TIMER_STACKS);
 #pragma omp parallel num_threads(job->threads)
@@ -131,10 +136,12 @@ void team_multiply(struct team *team, int64_t slice, const void *const values[SI
                                              .a_is_row_major = job->problem->a_is_row_major};
     if (job->route == ROUTE_PACKED)
       worker->packed = packed_panels_operands(&team->packed, worker->operands.c);
-    work_on(team, worker, &tasks, thread_number() == 0 ? progress : (struct progress){0});
+    work_on(team, worker, &tasks, pair.step,
+            thread_number() == 0 ? progress : (struct progress){0});
     stopwatch_stop(&worker->watch, seconds);
   }
-  if (team->coarsening) team_count(team, slice);
+  if (team->coarsening && !poller_is_cancelled(job->resources->poller))
+    team_count(team, pair.slice);
   stopwatch_report(seconds, timers);
   timer_stop(timers);
 }

@@ -26,9 +26,9 @@ salvo_status team_init(struct team *team, const struct job *job,
 /* Readies the indices for a step. */
 void team_index(struct team *team, int64_t slice);
 
-/* Adds the product of a slice's panels to the new C. Unless they have been packed, their offsets
+/* Adds the product of a step's panels to the new C. Unless they have been packed, their offsets
  * count from `values`. */
-void team_multiply(struct team *team, int64_t slice, const void *const values[SIDES],
+void team_multiply(struct team *team, struct panel_pair pair, const void *const values[SIDES],
                    struct progress progress);
 
 /* Takes its place for a coarse step that has no products, as fine ones may still count. */

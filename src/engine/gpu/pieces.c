@@ -162,9 +162,10 @@ static int dimension_to_cut(const struct pieces *p, const struct piece *piece) {
 // NOLINTNEXTLINE(misc-no-recursion): each level halves a dimension
 static salvo_status multiply_or_cut(struct pieces *p, struct piece piece,
                                     const struct piece_values *values) {
-  if (!settle(p, &piece)) return SALVO_SUCCESS;
+  if (poller_is_cancelled(p->resources->poller) || !settle(p, &piece)) return SALVO_SUCCESS;
   const salvo_status status = piece_multiply(p, &piece, values);
   if (p->progress.call && !p->progress.call(p->progress.state)) p->progress.call = NULL;
+  poller_report(p->resources->poller, -1);
   if (status == SALVO_SUCCESS || acc_has_failed(p->resources->device->acc)) return status;
   const int dimension = dimension_to_cut(p, &piece);
   if (dimension < 0) return status;
