@@ -24,7 +24,7 @@ set(CPACK_SOURCE_PACKAGE_FILE_NAME salvo-${PROJECT_VERSION})
 string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" folders "${PROJECT_SOURCE_DIR};${PROJECT_BINARY_DIR}")
 list(GET folders 0 source)
 list(GET folders 1 binary)
-set(CPACK_SOURCE_IGNORE_FILES "^${binary}/" "^${source}/(\\.git|build(-[^/]*)?)(/|$)"
-    "^${source}/CMakeUserPresets\\.json$" "/(__pycache__|\\.mypy_cache|\\.ruff_cache)/"
+set(CPACK_SOURCE_IGNORE_FILES "^${binary}/" "^${source}/(\\.git|dist|build(-[^/]*)?)(/|$)"
+    "^${source}/CMakeUserPresets\\.json$" "/(__pycache__|\\.[a-z]+_cache|\\.hypothesis)/"
     "^${source}/perf/water/cell\\.tar\\.xz$")
 include(CPack)

@@ -51,6 +51,21 @@ install_dependencies() {
   fi
 }
 
+# Gives build/venv what the Python package's tests and the lint need, or fails.
+prepare_python() (
+  cd "$root"
+  ! cmp -s pyproject.toml build/venv/pyproject.toml || return 0
+  install_packages python3-venv python3-dev
+  local pip=(build/venv/bin/pip install --quiet --disable-pip-version-check)
+  python3 -c 'import os, sys, sysconfig
+sys.exit(sys.version_info < (3, 11) or not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' &&
+    python3 -m venv build/venv && "${pip[@]}" 'pip>=25.1' && "${pip[@]}" --group dev &&
+    cp pyproject.toml build/venv
+) >&2
+
+# shellcheck disable=SC2034 # for the scripts that source this
+with_python=(-DSALVO_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python")
+
 # configure PRESET [OPTION...]. Ninja keeps the cores busier than Make; a folder that has either keeps it.
 configure() (
   ! command -v ninja >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}

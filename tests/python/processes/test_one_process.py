@@ -1,0 +1,148 @@
+"""Signals, exits and forks."""
+
+import pytest
+
+# The product takes seconds. The tests count its flops, and so do not depend on how many.
+BUSY = """
+    context = salvo.Context(backend="cpu", kernels="portable")
+    a = salvo.Matrix.from_numpy(np.ones((4000, 4000)) + np.eye(4000), 20, context=context)
+    whole = 2 * 4000**3
+
+    def wait_until_busy():
+        while "stored" in repr(a):
+            time.sleep(0.001)
+        time.sleep(0.3)
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["a @ a", "salvo.multiply(a, a, out=out)", "salvo.inverse(a)", "salvo.write('a.mtx', a)"],
+)
+def test_ctrl_c_stops_a_call_that_has_released_the_gil(run, call):
+    run(f"""{BUSY}
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    out = salvo.Matrix.identity(a.block_sizes, context=context)
+
+    def interrupt():
+        wait_until_busy()
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    try:
+        {call}
+        sys.exit("it has finished")
+    except KeyboardInterrupt:
+        pass
+    assert context.report()["flop"] < whole / 2
+    assert os.listdir() == ["script.py"]
+    assert (a.trace(), out.trace(), (out @ out).trace()) == (8000, 4000, 4000)
+    """)
+
+
+def test_a_signal_that_raises_nothing_stops_nothing(run):
+    run("""
+    a = salvo.Matrix.from_numpy(np.ones((1500, 1500)), 10)
+    signals, shares = [], []
+    signal.signal(signal.SIGALRM, lambda *_: signals.append(repr(a)))
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    while len(shares) < 3:
+        assert salvo.multiply(a, a, progress=shares.append).trace() == 1500**2
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    assert any("stored" not in seen for seen in signals)
+    assert all(0 <= share <= 1 for share in shares)
+    """)
+
+
+def test_ctrl_c_stops_the_wait_for_another_thread(run):
+    run(f"""{BUSY}
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    threading.Thread(target=lambda: a @ a, daemon=True).start()
+    wait_until_busy()
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        a.trace()
+        sys.exit("it has waited")
+    except KeyboardInterrupt:
+        assert "stored" not in repr(a)
+    """)
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("", 0), ("sys.exit(3)", 3), ("raise KeyError(matrices)", 1)]
+)
+def test_an_exit_with_live_matrices_writes_each_report(run, ending, status):
+    done = run(
+        f"""
+        import ctypes
+        matrices = [salvo.Matrix.identity([2], context=c) for c in (None, salvo.Context())]
+        matrices.append(matrices)
+        leaked = salvo.Matrix.identity([2], context=salvo.Context())
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(leaked))
+        {ending}
+        """,
+        status=status,
+        SALVO_REPORT="stdout",
+    )
+    assert done.stdout.count("peak resident size") == 3
+
+
+def test_matrices_work_in_handlers_at_exit(run):
+    prelude = "import atexit\natexit.register(lambda: print((a @ a).trace()))\nimport salvo\n"
+    assert run("a = salvo.Matrix.identity([2])", prelude=prelude).stdout == "2.0\n"
+
+
+def test_an_exit_with_threads_at_work(run):
+    done = run(
+        f"""{BUSY}
+    def forever(call):
+        while True:
+            call()
+
+    small = salvo.Matrix.identity([2])
+    calls = [lambda: a @ a, a.trace, salvo.Context, lambda: salvo.sqrt(small, progress=repr)]
+    for call in calls:
+        threading.Thread(target=forever, args=[call], daemon=True).start()
+    wait_until_busy()
+    print("done")
+    """
+    )
+    assert done.stdout == "done\n"
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_a_child_multiplies_after_its_parent_has_used_threads(run, is_busy):
+    run(
+        f"""{BUSY}
+    import multiprocessing
+
+    def square(size):
+        ones = salvo.Matrix.from_numpy(np.ones((size, size)), 5)
+        return (ones @ ones).trace(), context.closed
+
+    assert square(500) == (500**2, False)
+    if {is_busy}:
+        threading.Thread(target=lambda: a @ a, daemon=True).start()
+        wait_until_busy()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map(square, [400, 600]) == [(400**2, {is_busy}), (600**2, {is_busy})]
+    assert square(500) == (500**2, False)
+    """,
+        flags=["-Wignore::DeprecationWarning"],
+        OMP_NUM_THREADS="2",
+    )
+
+
+def test_the_extras_are_not_needed(run):
+    script = """
+    sys.modules["mpi4py"] = sys.modules["matplotlib"] = None
+    import salvo
+    a = salvo.Matrix.identity([2])
+    assert salvo.report()["ranks"] == 1
+    try:
+        a.spy()
+        sys.exit("it has drawn")
+    except ImportError as error:
+        assert "extra `plot`" in error.__notes__[0]
+    """
+    run(script, prelude="import sys\n")
