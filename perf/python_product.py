@@ -59,14 +59,15 @@ def inside_salvo() -> float:
 def beside_c(
     options: argparse.Namespace, case: str, cells: str, product: Callable[[], object]
 ) -> list[str]:
-    product()
-    c, python, outside, inside = [], [], 0.0, -inside_salvo()
+    c, python, outside, inside = [], [], 0.0, 0.0
     for _ in range(options.turns):
         c.append(seconds_in_c(options, case, cells))
+        product()  # salvo-water does not count its first call either
+        before = inside_salvo()
         turn = seconds_of(product, options.repeats)
+        inside += inside_salvo() - before
         python.append(statistics.median(turn))
         outside += sum(turn)
-    inside += inside_salvo()
     low, middle, high = statistics.quantiles([p / q for p, q in zip(python, c, strict=True)])
     return [
         *(f"{1e3 * statistics.median(seconds):.1f}" for seconds in (c, python)),

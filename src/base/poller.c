@@ -1,12 +1,19 @@
 #include "base/poller.h"
 
-#include "base/timers.h"
+#include <time.h>
+
+/* It is read after each row of a product, and costs a fraction of the precise clock. */
+static double coarse_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
 
 static bool host_cancels(struct poller *poller, double done) {
-  if (!poller->on_poll || timer_now() < poller->due) return false;
+  if (!poller->on_poll || coarse_seconds() < poller->due) return false;
   const bool cancels = poller->on_poll(done, poller->user) != 0;
   /* The answer may come where it cannot be followed, so the next chance to ask is not let go. */
-  if (!cancels) poller->due = timer_now() + poller->interval;
+  if (!cancels) poller->due = coarse_seconds() + poller->interval;
   return cancels;
 }
 

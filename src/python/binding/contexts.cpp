@@ -50,7 +50,7 @@ std::vector<Entry> get_all(salvo_status (*get)(const salvo_context *, Index, Ent
 Statistics get_statistics(Session &session) {
   Statistics all;
   session.local([&] {
-    const salvo_context *context = session.context;
+    const salvo_context *context = session.get().context;
     check(salvo_context_get_counters(context, &all.counters));
     all.timers = get_all(salvo_context_get_timer, context, all.counters.timers);
     all.providers = get_all(salvo_context_get_provider, context, all.counters.providers);
@@ -101,18 +101,18 @@ void bind_contexts(nb::module_ &module) {
       .def("statistics", statistics)
       .def("trim",
            [](const Context &self) {
-             self.session->local([&] { return salvo_context_trim(self.session->context); });
+             self.session->local([&] { return salvo_context_trim(self.session->get().context); });
            })
       .def("write_report",
            [](const Context &self, const nb::bytes &destination) {
              const char *text = destination.c_str();
              self.session->collective(
-                 [&] { return salvo_context_report(self.session->context, text); });
+                 [&] { return salvo_context_report(self.session->get().context, text); });
            })
       .def("agree",
            [](const Context &self, int status, const std::string &cause) {
              self.session->collective([&] {
-               return salvo_grid_agree(self.session->grid, static_cast<salvo_status>(status),
+               return salvo_grid_agree(self.session->get().grid, static_cast<salvo_status>(status),
                                        cause.c_str());
              });
            })
@@ -120,7 +120,8 @@ void bind_contexts(nb::module_ &module) {
           "share",
           [](const Context &self, const Output<> &array, const Input<int64_t> &bounds) {
             self.session->local([&] {
-              self.session->roll_call->share(static_cast<char *>(array.data()), bounds.data());
+              self.session->get().roll_call->share(static_cast<char *>(array.data()),
+                                                   bounds.data());
               return SALVO_SUCCESS;
             });
           },

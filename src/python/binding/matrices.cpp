@@ -13,7 +13,7 @@ using Distribution = std::unique_ptr<salvo_distribution, void (*)(salvo_distribu
 
 Distribution distribute(const Session &session, const Sizes &rows, const Sizes &cols) {
   salvo_distribution *distribution = nullptr;
-  check(salvo_distribution_create(session.grid, static_cast<int64_t>(rows.size()),
+  check(salvo_distribution_create(session.get().grid, static_cast<int64_t>(rows.size()),
                                   static_cast<int64_t>(cols.size()), rows.data(), cols.data(),
                                   nullptr, nullptr, &distribution));
   return {distribution, salvo_distribution_destroy};
@@ -69,7 +69,7 @@ auto read_file(const Context &context, const nb::bytes &path,
     Distribution given(nullptr, salvo_distribution_destroy);
     if (sizes) given = distribute(*matrix.session, sizes->first, sizes->second);
     options.distribution = given.get();
-    check(salvo_matrix_read(matrix.session->grid, text, &options, &matrix.raw));
+    check(salvo_matrix_read(matrix.session->get().grid, text, &options, &matrix.raw));
     info = matrix.info();
     auto axes = sized<salvo_distribution_info>();
     check(salvo_distribution_get_info(info.distribution, &axes));

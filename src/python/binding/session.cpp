@@ -82,7 +82,7 @@ void Session::end_turn() {
   const std::thread::id self = std::this_thread::get_id();
   if (turns.front() == self) {
     for (salvo_matrix *matrix : std::exchange(discarded, {}))
-      if (context) salvo_matrix_destroy(matrix);
+      if (own.context) salvo_matrix_destroy(matrix);
   }
   turns.erase(std::find(turns.begin(), turns.end(), self));
   const std::lock_guard<std::mutex> lock(mutex);
@@ -115,7 +115,7 @@ void Session::local(const Work &work) {
 
 void Session::collective(const Work &work, nb::handle on_poll) {
   local([&] {
-    if (roll_call) roll_call->attend();
+    if (own.roll_call) own.roll_call->attend();
     poll_listener = on_poll;
     return work();
   });
@@ -147,7 +147,7 @@ void Session::note_warning(const char *text, void *session) {
 void Session::discard(salvo_matrix *matrix) {
   if (!is_idle())
     discarded.push_back(matrix);
-  else if (context)
+  else if (own.context)
     salvo_matrix_destroy(matrix);
 }
 
@@ -168,23 +168,23 @@ std::shared_ptr<Session> Session::open(salvo_context_options options,
 
 salvo_status Session::create(const salvo_context_options &options, std::optional<int> communicator,
                              int grid_rows, int grid_cols) {
-  check(communicator ? salvo_context_create_mpi(*communicator, &options, &context)
-                     : salvo_context_create(&options, &context));
-  check(salvo_grid_create(context, grid_rows, grid_cols, nullptr, &grid));
+  check(communicator ? salvo_context_create_mpi(*communicator, &options, &own.context)
+                     : salvo_context_create(&options, &own.context));
+  check(salvo_grid_create(own.context, grid_rows, grid_cols, nullptr, &own.grid));
   auto counters = sized<salvo_counters>();
-  check(salvo_context_get_counters(context, &counters));
+  check(salvo_context_get_counters(own.context, &counters));
   has_device = std::string(counters.backend) != "cpu";
-  if (communicator && salvo_context_ranks(context) > 1) {
+  if (communicator && salvo_context_ranks(own.context) > 1) {
     static std::once_flag once;
     std::call_once(once, call_at_finalize, close_distributed);
-    roll_call = std::make_unique<RollCall>(*communicator);
+    own.roll_call = std::make_unique<RollCall>(*communicator);
   }
   return SALVO_SUCCESS;
 }
 
 salvo_status Session::destroy() {
-  const salvo_status status = salvo_context_destroy(std::exchange(context, nullptr));
-  roll_call.reset();
+  const salvo_status status = salvo_context_destroy(std::exchange(own.context, nullptr));
+  own.roll_call.reset();
   return status;
 }
 
@@ -199,16 +199,16 @@ void Session::close(bool waits) {
   is_closed = true;
   run([&] {
     if (!was_open) return SALVO_SUCCESS;
-    if (!roll_call || (waits && roll_call->close())) return destroy();
-    roll_call->leave();
-    return salvo_context_trim(context);
+    if (!own.roll_call || (waits && own.roll_call->close())) return destroy();
+    own.roll_call->leave();
+    return salvo_context_trim(own.context);
   });
 }
 
 /* The collector runs at other moments on each rank, so it must not communicate. */
 void Session::release(Session *session) {
-  if (session->roll_call) {
-    salvo_context_trim(session->context);
+  if (session->own.roll_call) {
+    salvo_context_trim(session->own.context);
     return;
   }
   session->destroy_unasked();
@@ -233,10 +233,10 @@ void Session::close_distributed() {
   if (Py_IsInitialized()) acquired.emplace();
   std::vector<Session *> open;
   std::copy_if(sessions().begin(), sessions().end(), std::back_inserter(open),
-               [](Session *session) { return session->is_idle() && session->roll_call; });
+               [](Session *session) { return session->is_idle() && session->own.roll_call; });
   try {
-    for (Session *session : open) session->roll_call->leave();
-    for (Session *session : open) session->roll_call->wait();
+    for (Session *session : open) session->own.roll_call->leave();
+    for (Session *session : open) session->own.roll_call->wait();
     for (Session *session : open) session->destroy_unasked();
   } catch (const Failure &failure) {
     std::fprintf(stderr, "salvo: %s\n", failure.what());
@@ -246,7 +246,7 @@ void Session::close_distributed() {
 /* Python does not promise to collect everything, and the reports are still to be written. */
 void Session::close_local() {
   for (Session *session : sessions())
-    if (session->is_idle() && !session->roll_call) session->destroy_unasked();
+    if (session->is_idle() && !session->own.roll_call) session->destroy_unasked();
 }
 
 /* A child has none of its parent's other threads, ranks or devices. It lets go of the contexts that
@@ -255,9 +255,9 @@ void Session::after_fork() {
   const std::thread::id self = std::this_thread::get_id();
   threads_without_gil = 0;
   for (Session *session : sessions()) {
-    if (session->is_idle() && !session->roll_call && !session->has_device) continue;
-    session->context = nullptr;
-    (void)session->roll_call.release(); // NOLINT(bugprone-unused-return-value)
+    if (session->is_idle() && !session->own.roll_call && !session->has_device) continue;
+    session->own.context = nullptr;
+    (void)session->own.roll_call.release(); // NOLINT(bugprone-unused-return-value)
     auto &turns = session->turns;
     turns.erase(std::remove_if(turns.begin(), turns.end(), [&](auto id) { return id != self; }),
                 turns.end());

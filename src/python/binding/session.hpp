@@ -19,6 +19,12 @@
 
 namespace nb = nanobind;
 
+struct Resources {
+  salvo_context *context = nullptr;
+  salvo_grid *grid = nullptr;
+  std::unique_ptr<RollCall> roll_call; /* only with several ranks */
+};
+
 class Session {
 public:
   using Work = std::function<salvo_status()>;
@@ -44,7 +50,7 @@ public:
   void discard(salvo_matrix *matrix);
 
   bool is_open() const {
-    return !is_closed && context;
+    return !is_closed && own.context;
   }
 
   bool is_idle() const {
@@ -52,9 +58,9 @@ public:
   }
 
   /* For the work. */
-  salvo_context *context = nullptr;
-  salvo_grid *grid = nullptr;
-  std::unique_ptr<RollCall> roll_call; /* only with several ranks */
+  const Resources &get() const {
+    return own;
+  }
 
   /* The process's events, in the order in which they come at its exit. */
   static void stop_other_threads();
@@ -74,6 +80,7 @@ private:
   static int poll(double done, void *session);
   static void note_warning(const char *text, void *session);
 
+  Resources own;
   bool is_closed = false;
   bool has_device = false;
   std::deque<std::thread::id> turns; /* the first is in a call, and the others wait */
