@@ -86,7 +86,13 @@ def test_other_operands(context):
     alias = a
     a += a
     a /= 4
-    assert alias.trace() == 2.5
+    a @= Matrix.diagonal_of([1, 2], context=context)
+    assert (0 - alias).trace() == -4.5
+    assert (Matrix.diagonal_of([2.0**-1030], context=context) / 2.0**-1031).trace() == 2
+    with pytest.raises(TypeError, match="compare matrices"):
+        assert a == a.copy()
+    with pytest.raises(TypeError, match="from_numpy"):
+        np.eye(2) - a
     with pytest.raises(TypeError, match="identity"):
         a + 1
     with pytest.raises(ZeroDivisionError):
@@ -106,6 +112,8 @@ def test_transposes_and_numbers(context, model):
     matrix, array = model.matrix(context), model.array
     assert_equal(matrix.T, array.T)
     assert_equal(matrix.conj(), array.conj())
+    assert_equal(matrix.real, array.real)
+    assert_equal(matrix.imag, array.imag)
     magnitudes = abs(array.astype(complex))
     assert matrix.norm() == pytest.approx(np.linalg.norm(magnitudes), rel=1e-14)
     assert matrix.norm("max") == pytest.approx(magnitudes.max(initial=0), rel=1e-14)
@@ -157,7 +165,7 @@ def test_multiply_with_all_options(context, data, m, n, k, dtype):
     op_a, op_b = (data.draw(st.sampled_from("NTRC")) for _ in "ab")
     a = data.draw(models(*((k, m) if op_a in "TC" else (m, k)), dtype))
     b = data.draw(models(*((n, k) if op_b in "TC" else (k, n)), dtype))
-    c = data.draw(models(m, n, dtype, "general"))
+    c = data.draw(models(m, n, dtype))
     numbers = st.sampled_from([1, 0, -0.5, 2j] if dtype.kind == "c" else [1, 0, -0.5])
     alpha, beta, retains = data.draw(numbers), data.draw(numbers), data.draw(st.booleans())
     ends = st.none() | st.integers(-20, 20)
@@ -185,6 +193,17 @@ def test_a_symmetric_result(context, model):
     gram = salvo.multiply(a, a, op_a="C", symmetry="hermitian")
     assert gram.symmetry == ("hermitian" if a.dtype.kind == "c" else "symmetric")
     assert_equal(gram, model.array.conj().T @ model.array)
+
+
+@pytest.mark.parametrize("beta", [0, 1])
+def test_only_the_caller_asserts_a_symmetry(context, beta):
+    array = random_values(np.random.default_rng(0), (6, 6), float)
+    a = Matrix.from_numpy(array, [1, 2, 3], context=context)
+    for op, symmetry in ("N", "general"), ("T", "symmetric"):
+        out = Matrix.identity(block_sizes=[1, 2, 3], context=context)
+        salvo.multiply(a, a, op_a=op, alpha=-1, beta=beta, out=out, symmetry=symmetry)
+        assert_equal(out, beta * np.eye(6) - OPS[op](array) @ array)
+        assert out.symmetry == symmetry
 
 
 @pytest.mark.parametrize("beta", [0, 1])
@@ -227,6 +246,7 @@ def test_localize(context):
         ({"beta": 1}, ValueError, "need a matrix in `out`"),
         ({"retain_sparsity": True}, ValueError, "need a matrix in `out`"),
         ({"eps": -1}, salvo.ArgumentError, "threshold"),
+        ({"eps": None}, TypeError, "eps must be a real number"),
         ({"op_a": "H"}, ValueError, "'N', 'T', 'R', 'C'"),
         ({"alpha": "2"}, TypeError, "alpha must be a number"),
         ({"rows": range(5)}, ValueError, r"within range\(4\)"),
@@ -236,13 +256,13 @@ def test_localize(context):
     ],
 )
 def test_refusals(context, options, error, words):
-    a = Matrix.identity([2, 2], context=context)
+    a = Matrix.identity(block_sizes=[2, 2], context=context)
     with pytest.raises(error, match=words):
         salvo.multiply(a, a, **options)
 
 
 def test_a_refused_product_leaves_out_alone(context):
-    a, out = (Matrix.identity(sizes, context=context) for sizes in ([2, 2], [1, 3]))
+    a, out = (Matrix.identity(block_sizes=sizes, context=context) for sizes in ([2, 2], [1, 3]))
     with pytest.raises(salvo.ArgumentError, match="rows of C"):
         salvo.multiply(a, a, out=out)
     with pytest.raises(TypeError, match="cannot take a product of complex128"):

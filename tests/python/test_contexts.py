@@ -1,4 +1,5 @@
 import gc
+import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,12 +13,12 @@ from salvo import Matrix
 
 
 def test_the_default_context_is_this_process_alone():
-    matrix = Matrix.identity([3])
+    matrix = Matrix.identity(block_sizes=[3])
     assert matrix.context is salvo.default_context()
     assert (matrix.context.rank, matrix.context.ranks) == (0, 1)
     assert salvo.report()["backend"] == matrix.context.backend
     matrix.context.close()
-    assert Matrix.identity([3]).trace() == 3
+    assert Matrix.identity(block_sizes=[3]).trace() == 3
 
 
 def test_the_report(comm, folder):
@@ -31,7 +32,8 @@ def test_the_report(comm, folder):
     assert (report["multiplies"], report["flop"], report["products"]) == (1, 2 * 39**3, 27)
     assert report["flop_max_rank"] == report["flop"] / report["ranks"]
     assert report["flop_by_provider"]["portable"] == report["flop"]
-    assert report["products_by_shape"] == {(13, 13, 13): 27}
+    assert report["products_by_shape"] == {"13x13x13": 27}
+    assert json.loads(json.dumps(report)) == report
     assert report["timers"]["salvo_multiply"]["calls"] == 1
     assert report["memory"]["host"]["peak_used"] >= 2 * 8 * 39**2 / report["ranks"]
     assert (report["bytes_sent"] > 0) == (report["ranks"] > 1)
@@ -58,7 +60,7 @@ def test_settings_that_are_refused(comm):
 
 def test_repr(comm):
     with salvo.Context(comm) as context:
-        matrix = Matrix.identity([13, 5], name="S", context=context)
+        matrix = Matrix.identity(block_sizes=[13, 5], name="S", context=context)
         start = "<salvo.Matrix 'S': 18 x 18 float64, symmetric, in 2 x 2 blocks; "
         if context.ranks == 1:
             assert repr(matrix) == start + "2 stored with 194 elements>"
@@ -70,8 +72,8 @@ def test_repr(comm):
 
 def test_a_closed_context_refuses_every_call(comm, context):
     with salvo.Context(comm) as other:
-        stale = Matrix.identity([2], context=other)
-    live = Matrix.identity([2], context=context)
+        stale = Matrix.identity(block_sizes=[2], context=other)
+    live = Matrix.identity(block_sizes=[2], context=context)
     other.close()
     for call in stale.trace, stale.to_scipy, stale.copy, stale.spy, other.report, other.trim:
         with pytest.raises(salvo.ArgumentError, match="closed"):
@@ -85,9 +87,11 @@ def test_each_rank_collects_in_its_own_order(comm):
     """A matrix keeps its context, and all its memory comes back."""
     rank = comm.rank if comm else 0
     contexts = [salvo.Context(comm) for _ in range(3)]
-    kept = Matrix.identity([3, 4], context=contexts[0])
+    kept = Matrix.identity(block_sizes=[3, 4], context=contexts[0])
     used = kept.context.report()["memory"]["host"]["used"]
-    objects = [Matrix.identity([1 + i, 2, 3], context=contexts[i % 3]) for i in range(30)]
+    objects = [
+        Matrix.identity(block_sizes=[1 + i, 2, 3], context=contexts[i % 3]) for i in range(30)
+    ]
     objects += contexts
     del contexts
     random.Random(rank).shuffle(objects)
@@ -135,7 +139,7 @@ def test_parts_of_a_communicator(ranks):
 
 
 def test_ranks_that_make_different_calls_are_told(context, ranks):
-    a = Matrix.identity([2, 2], context=context)
+    a = Matrix.identity(block_sizes=[2, 2], context=context)
     calls = [a.trace, a.to_scipy, a.to_numpy, a.copy, context.report]
     for ours in calls:
         for theirs in calls[calls.index(ours) + 1 :]:
@@ -146,7 +150,7 @@ def test_ranks_that_make_different_calls_are_told(context, ranks):
 
 def test_a_rank_that_closes_early_fails_the_others_calls(ranks):
     context = salvo.Context(ranks)
-    a = Matrix.identity([2, 2], context=context)
+    a = Matrix.identity(block_sizes=[2, 2], context=context)
     if ranks.rank == 1:
         context.close()
     for _ in range(2):

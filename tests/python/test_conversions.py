@@ -202,7 +202,23 @@ def test_one_rank_s_bad_array_fails_on_all(context, ranks):
     is_last = ranks.rank == ranks.size - 1
     with pytest.raises(TypeError if is_last else salvo.ArgumentError, match="not NoneType"):
         Matrix.from_scipy(None if is_last else sparse.eye_array(4), context=context)
-    assert Matrix.identity([2, 2], context=context).trace() == 4
+    assert Matrix.identity(block_sizes=[2, 2], context=context).trace() == 4
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_arrays_that_differ_between_the_ranks_are_refused(context, ranks, dtype):
+    array = np.random.default_rng(0).normal(size=(40, 40)).astype(dtype)
+    a = Matrix.from_numpy(array * (1 + 4 * np.finfo(dtype).eps * ranks.rank), context=context)
+    array[7] *= ranks.rank != 2
+    for call in [
+        lambda: Matrix.from_numpy(array, context=context),
+        lambda: Matrix.from_scipy(sparse.coo_array(array), context=context),
+        lambda: Matrix.diagonal_of(array[:, 0], context=context),
+        lambda: a @ array[:, 0],
+        lambda: array @ a,
+    ]:
+        with pytest.raises(salvo.ArgumentError, match="ranks 0 and 2 differ"):
+            call()
 
 
 @given(models(), dtypes, st.integers(1, 9))
@@ -218,11 +234,17 @@ def test_astype_and_reblock(context, model, dtype, edge):
 
 
 def test_simple_matrices(context):
-    assert_equal(Matrix.zeros([1, 2], [4], dtype="c8", context=context), np.zeros((3, 4), "c8"))
-    assert_equal(Matrix.identity([1, 2], dtype=complex, context=context), np.eye(3, dtype=complex))
+    assert_equal(
+        Matrix.zeros(block_sizes=[1, 2], col_block_sizes=[4], dtype="c8", context=context),
+        np.zeros((3, 4), "c8"),
+    )
+    assert_equal(
+        Matrix.identity(block_sizes=[1, 2], dtype=complex, context=context),
+        np.eye(3, dtype=complex),
+    )
     assert_equal(Matrix.diagonal_of([1, 2j, 3], 2, context=context), np.diag([1, 2j, 3]))
     with pytest.raises(salvo.ArgumentError, match="list all block sizes"):
-        Matrix.zeros(3, context=context)
+        Matrix.zeros(block_sizes=3, context=context)
 
 
 def test_copies_share_nothing(context):
@@ -236,7 +258,7 @@ def test_copies_share_nothing(context):
 
 
 def test_nothing_converts_unasked(context):
-    matrix = Matrix.identity([2], context=context)
+    matrix = Matrix.identity(block_sizes=[2], context=context)
     for convert in np.asarray, pickle.dumps, Matrix:
         with pytest.raises(TypeError, match=r"to_numpy|to_scipy|from_scipy"):
             convert(matrix)

@@ -34,7 +34,8 @@ def test_what_is_written_reads_back(context, folder, model, ending):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_the_ending_names_the_format(context, folder, ending):
     path = Path(folder, "m" + ending)
-    salvo.write(path, salvo.Matrix.identity([2], context=context))
+    matrix = salvo.Matrix.identity(block_sizes=[2], context=context)
+    salvo.write(path if context.rank == 0 else "", matrix)
     assert path.read_bytes().removeprefix(b"\n\0\0\0").startswith(ENDINGS[ending])
 
 
@@ -63,7 +64,9 @@ def test_refusals(context, folder):
     with pytest.raises(OSError, match=r"absent\.mtx"):
         salvo.read(Path(folder, "absent.mtx"), context=context)
     with pytest.raises(salvo.FileError, match="cannot create"):
-        salvo.write(Path(folder, "no/such.mtx"), salvo.Matrix.identity([1], context=context))
+        salvo.write(
+            Path(folder, "no/such.mtx"), salvo.Matrix.identity(block_sizes=[1], context=context)
+        )
     with pytest.raises(ValueError, match="null byte"):
         salvo.read(f"{WATER}/S.upper.binary.csr\0.old", context=context)
     with pytest.raises(salvo.FileError, match="92 x 92"):

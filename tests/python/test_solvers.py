@@ -76,11 +76,11 @@ def test_functions_of_a_matrix(context, pencil):
     h, _, symmetry = pencil
     square, skewed = h @ h, h + np.triu(h, 1) / 50
     a, a_squared = load(context, symmetry, h, square)
-    root = salvo.sqrt(a_squared)
-    assert_near(root.matrix, linalg.sqrtm(square))
-    assert_near(root.inverse, linalg.inv(linalg.sqrtm(square)))
-    assert_near(salvo.inverse_sqrt(a_squared).matrix, linalg.inv(linalg.sqrtm(square)))
-    assert_near(salvo.sign(a).matrix, h @ linalg.inv(linalg.sqrtm(square)))
+    root, wanted = salvo.sqrt(a_squared), linalg.sqrtm(square).astype(h.dtype)
+    assert_near(root.matrix, wanted)
+    assert_near(root.inverse, linalg.inv(wanted))
+    assert_near(salvo.inverse_sqrt(a_squared).matrix, linalg.inv(wanted))
+    assert_near(salvo.sign(a).matrix, h @ linalg.inv(wanted))
     assert_near(salvo.inverse(*load(context, "general", skewed)).matrix, linalg.inv(skewed))
 
     cold = salvo.inverse(a)
@@ -144,6 +144,10 @@ def test_refusals(context):
         (lambda: salvo.sqrt(s, max_iterations=2), salvo.NotConvergedError, "2 iterations"),
         (lambda: salvo.inverse(chain, max_occupancy=0.1), salvo.FillInError, "occupancy"),
         (lambda: salvo.sign(h, epsilon=1), TypeError, "no option 'epsilon'"),
+        (lambda: salvo.density_matrix(h, occupied=1, temperature=1), TypeError, "fermi_dirac"),
+        (lambda: salvo.density_matrix(h, occupied=(8, 8)), TypeError, "a real number"),
+        (lambda: salvo.density_matrix(h, occupied=1, warm_start=True), TypeError, "WarmStart"),
+        (lambda: salvo.sign(salvo.sqrt(s, max_iterations=1e3)), TypeError, "its `matrix`"),
         (lambda: salvo.sign(np.eye(2)), TypeError, "from_numpy"),
         (lambda: salvo.density_matrix(h, np.eye(92), occupied=1), TypeError, "from_numpy"),
         (lambda: salvo.fermi_dirac(h, temperature=1), ValueError, "either"),

@@ -47,5 +47,5 @@ def test_extreme_blocks_show(context, diagonal):
 
 
 def test_the_style(context):
-    mesh = mesh_of(Matrix.identity([1], context=context), cmap="gray", vmin=1e-3)
+    mesh = mesh_of(Matrix.identity(block_sizes=[1], context=context), cmap="gray", vmin=1e-3)
     assert (mesh.cmap.name, mesh.norm.vmin) == ("gray", 1e-3)

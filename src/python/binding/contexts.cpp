@@ -72,7 +72,7 @@ nb::dict statistics(const Context &self) {
   for (const salvo_provider_stats &provider : all.providers)
     providers[provider.name] = provider.flop;
   for (const salvo_shape_stats &shape : all.shapes)
-    shapes[nb::make_tuple(shape.m, shape.n, shape.k)] = shape.products;
+    shapes[nb::str("{}x{}x{}").format(shape.m, shape.n, shape.k)] = shape.products;
   const std::array<const char *, 3> spaces = {"host", "pinned", "device"};
   for (size_t space = 0; space < spaces.size(); space++) {
     const salvo_memory_stats &m = all.memory[space];

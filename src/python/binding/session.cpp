@@ -16,8 +16,8 @@ std::vector<Session *> &sessions() {
   return *all;
 }
 
-/* Python ends a thread that asks for the GIL during finalisation, by a route that aborts in C++. So
- * the exiting thread first waits for those that have given it up here. */
+/* At the exit, the other threads are told to stop, so that none is left inside salvo, MPI or a BLAS
+ * while those shut down. */
 int threads_without_gil = 0;
 std::atomic<std::thread::id> exiting_thread;
 
@@ -37,16 +37,23 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-/* Returns what the function throws. */
-std::exception_ptr without_gil(const std::function<void()> &function) {
-  std::exception_ptr thrown;
-  threads_without_gil++;
+/* Returns what the function throws. Python ends a thread that asks for the GIL during finalisation
+ * with pthread_exit(), which would abort in salvo's frames. That thread sleeps here instead. */
+std::exception_ptr catching(const std::function<void()> &function) {
   try {
-    const nb::gil_scoped_release released;
     function();
+    return nullptr;
   } catch (...) {
-    thrown = std::current_exception();
+    while (!std::current_exception()) std::this_thread::sleep_for(1h);
+    return std::current_exception();
   }
+}
+
+std::exception_ptr without_gil(const std::function<void()> &function) {
+  threads_without_gil++;
+  PyThreadState *state = PyEval_SaveThread();
+  std::exception_ptr thrown = catching(function);
+  catching([state] { PyEval_RestoreThread(state); });
   threads_without_gil--;
   return thrown;
 }
@@ -99,6 +106,7 @@ void Session::run(const Work &work) {
   end_turn();
   stop_if_exiting();
   if (interruption) std::rethrow_exception(interruption);
+  if (failure) check_signals(); /* one may be its cause, by interrupting a system call */
   for (const std::string &text : texts)
     nb::module_::import_("salvo._errors").attr("warn")(nb::bytes(text.data(), text.size()));
   if (failure) std::rethrow_exception(failure);
@@ -124,11 +132,7 @@ void Session::collective(const Work &work, nb::handle on_poll) {
 bool Session::call_back(const std::function<void()> &python) {
   if (raised || must_stop()) return true;
   const nb::gil_scoped_acquire acquired;
-  try {
-    python();
-  } catch (...) {
-    raised = std::current_exception();
-  }
+  raised = catching(python);
   return raised != nullptr;
 }
 
@@ -218,12 +222,17 @@ void Session::release(Session *session) {
 
 /* ---- The process's events ---- */
 
+/* A thread that does not come is blocked, as by a pipe or in its callback, and is left behind. But
+ * MPI cannot end while a thread is in it. */
 void Session::stop_other_threads() {
+  const auto deadline = std::chrono::steady_clock::now() + 3s;
+  const auto is_in_mpi = [](Session *session) {
+    return !session->is_idle() && session->own.roll_call;
+  };
   exiting_thread = std::this_thread::get_id();
-  while (threads_without_gil > 0) {
+  while (threads_without_gil > 0 && (std::chrono::steady_clock::now() < deadline ||
+                                     std::any_of(sessions().begin(), sessions().end(), is_in_mpi)))
     without_gil([] { std::this_thread::sleep_for(1ms); });
-    check_signals();
-  }
 }
 
 /* mpi4py finalises MPI after Python has ended, unless the program has done so before. All roll

@@ -50,6 +50,7 @@ from ._solvers import (
     spectral_estimate,
     sqrt,
 )
+from ._symmetry import Symmetry
 
 __version__: str = _core.version()
 
@@ -81,6 +82,7 @@ __all__ = [
     "SingularError",
     "SolverError",
     "SolverOptions",
+    "Symmetry",
     "TooLargeError",
     "UnavailableError",
     "WarmStart",

@@ -1,7 +1,9 @@
-"""Turns words, paths and ranges into what salvo.h takes."""
+"""Turns words, numbers, paths and ranges into what salvo.h takes."""
 
 import os
-from typing import Any, TypeAlias, get_args
+from typing import Any, SupportsFloat, TypeAlias, get_args
+
+import numpy as np
 
 from ._errors import ArgumentError
 
@@ -36,3 +38,18 @@ def span_of(what: str, span: Span, length: int) -> tuple[int, int]:
     if found.start < 0 or found.stop > length:
         raise ArgumentError(f"{what} must lie within range({length}), unlike {span!r}")
     return found.start, found.stop
+
+
+def real(what: str, value: SupportsFloat) -> float:
+    array = np.asarray(value)
+    if not isinstance(value, SupportsFloat) or array.ndim != 0 or array.dtype.kind in "cSU":
+        raise TypeError(f"{what} must be a real number, not {value!r}")
+    return float(value)
+
+
+def whole(what: str, value: SupportsFloat) -> int:
+    """Also takes a count that is written like 1e3."""
+    number = real(what, value)
+    if not number.is_integer() or abs(number) >= 2**63:
+        raise ArgumentError(f"{what} must be a whole number of 64 bits, not {value!r}")
+    return int(number)

@@ -60,6 +60,22 @@ def _as_csr(array: Any) -> Any:
     return csr
 
 
+def _our_rows(
+    context: Context, csr: Any, rows: Span | None, height: int, dtype: DTypeLike | None
+) -> Rows:
+    if rows is None:
+        span = context._share(height)
+        starts = csr.indptr[span[0] : span[1] + 1].astype(np.int64)
+    else:
+        span = span_of("rows", rows, height)
+        starts = csr.indptr.astype(np.int64)
+        if span[1] - span[0] != csr.shape[0]:
+            raise ArgumentError(f"the array has {csr.shape[0]} rows, which does not match {rows!r}")
+    ours = slice(starts[0], starts[-1])
+    cols = np.require(csr.indices[ours], np.int64, ["C_CONTIGUOUS", "ALIGNED"])
+    return Rows(span, starts - starts[0], cols, _arrays.convert(csr.data[ours], dtype))
+
+
 def take(
     context: Context,
     array: Sparse,
@@ -67,23 +83,16 @@ def take(
     rows: Span | None,
     dtype: DTypeLike | None,
 ) -> tuple[Blocks, Rows]:
-    """The matrix's blocks, and this rank's part of the array. It does not communicate."""
-    csr = _as_csr(_checked(array))
-    height, width = csr.shape
-    if sizes[0] is None and (edges := getattr(array, "blocksize", None)):
-        sizes = edges[0], edges[1] if sizes[1] is None else sizes[1]
-    blocks = cut(*sizes, (height if rows is None else None, width))
+    """The matrix's blocks, and this rank's part of the array."""
+    with context._together():
+        csr = _as_csr(_checked(array))
+        if sizes[0] is None and (edges := getattr(array, "blocksize", None)):
+            sizes = edges[0], edges[1] if sizes[1] is None else sizes[1]
+        blocks = cut(*sizes, (csr.shape[0] if rows is None else None, csr.shape[1]))
+        ours = _our_rows(context, csr, rows, blocks.rows.length, dtype)
     if rows is None:
-        span = context._share(height)
-        starts = csr.indptr[span[0] : span[1] + 1].astype(np.int64)
-    else:
-        span = span_of("rows", rows, blocks.rows.length)
-        starts = csr.indptr.astype(np.int64)
-        if span[1] - span[0] != height:
-            raise ArgumentError(f"the array has {height} rows, which does not match {rows!r}")
-    ours = slice(starts[0], starts[-1])
-    cols = np.require(csr.indices[ours], np.int64, ["C_CONTIGUOUS", "ALIGNED"])
-    return blocks, Rows(span, starts - starts[0], cols, _arrays.convert(csr.data[ours], dtype))
+        context._check_same(csr)
+    return blocks, ours
 
 
 def give(

@@ -12,21 +12,24 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import numpy as np
 
 from . import _core
-from ._arguments import Path, choose, encode_path
+from ._arguments import Path, choose, encode_path, real, whole
 from ._arrays import Array
 from ._errors import ArgumentError, SalvoError, UnavailableError, status_of
 from ._report import combine
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
+    from mpi4py.MPI import Comm
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda", "opencl"]
 Kernels: TypeAlias = Literal["auto", "portable", "avx2", "avx512", "libxsmm", "blas"]
 Allocator: TypeAlias = Literal["pool", "async", "direct"]
 Switch: TypeAlias = Literal["auto", "on", "off"]
+Mixing: TypeAlias = Literal["auto", "off"]
+
+_OFF = choose("", "off", Switch)
 
 
-def _fortran_handle(comm: Intracomm) -> int:
+def _fortran_handle(comm: Comm) -> int:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm):
         raise TypeError(f"comm must be one of mpi4py's intracommunicators, not {comm!r}")
@@ -56,19 +59,19 @@ class Context:
 
     def __init__(
         self,
-        comm: Intracomm | None = None,
+        comm: Comm | None = None,
         *,
         grid: tuple[int, int] = (0, 0),
         backend: Backend = "auto",
         kernels: Kernels = "auto",
-        mixed_precision: Literal["auto", "off"] = "auto",
+        mixed_precision: Mixing = "auto",
         device: int | None = None,
         device_allocator: Allocator = "pool",
         gpu_aware_mpi: Switch = "auto",
         resize_factor: float = 0,
-        host_limit: int = 0,
-        pinned_limit: int = 0,
-        device_limit: int = 0,
+        host_limit: float = 0,
+        pinned_limit: float = 0,
+        device_limit: float = 0,
         kernel_cache: Path | None = None,
         report: Path | None = None,
     ) -> None:
@@ -79,12 +82,12 @@ class Context:
             kernels=choose("kernels", kernels, Kernels),
             device_allocator=choose("device_allocator", device_allocator, Allocator),
             gpu_aware_mpi=choose("gpu_aware_mpi", gpu_aware_mpi, Switch),
-            mixed_precision=choose("mixed_precision", mixed_precision, Switch),
-            device=device,
-            resize_factor=resize_factor,
-            host_limit=int(host_limit),
-            pinned_limit=int(pinned_limit),
-            device_limit=int(device_limit),
+            mixed_precision=choose("mixed_precision", mixed_precision, Mixing) and _OFF,
+            device=None if device is None else whole("device", device),
+            resize_factor=real("resize_factor", resize_factor),
+            host_limit=whole("host_limit", host_limit),
+            pinned_limit=whole("pinned_limit", pinned_limit),
+            device_limit=whole("device_limit", device_limit),
             report=None if report is None else encode_path(report),
             kernel_cache=None if kernel_cache is None else encode_path(kernel_cache),
         )
@@ -158,6 +161,29 @@ class Context:
     def _gather(self, ours: Array) -> list[Array]:
         whole, ends = self._concatenate(ours)
         return np.split(whole, ends[:-1])
+
+    def _check_same(self, array: Any) -> None:
+        """Refuses a vector, or a dense or sparse matrix, that clearly differs between the ranks.
+
+        Each rank uses only a part of it, so the result would be a mixture. Random projections show
+        that at the cost of one pass, and allow for the ranks' own rounding.
+        """
+        if self.ranks == 1:
+            return
+        table = array.reshape(-1, 1) if array.ndim == 1 else array
+        is_single = table.dtype in (np.float32, np.complex64)
+        draw = np.random.default_rng(0).standard_normal
+        left, right = (draw((n, 2), np.float32 if is_single else np.float64) for n in table.shape)
+        with np.errstate(all="ignore"):
+            ours = (left.T @ (table @ right)).astype(complex).ravel()
+            probes = self._concatenate(ours)[0].reshape(self.ranks, -1)
+            differences = abs(probes - probes[0]).max(axis=1)
+            differs = differences > (1e-3 if is_single else 1e-6) * abs(probes).max()
+        if differs.any():
+            raise ArgumentError(
+                f"every rank must pass the same array, but those of ranks 0 and {differs.argmax()} "
+                "differ; broadcast it, or give each rank's own rows to from_scipy()"
+            )
 
     @contextmanager
     def _together(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""An exception for each of salvo's statuses. The binding calls error_for() and warn()."""
+"""An exception for each of salvo's statuses. The binding uses BY_STATUS and warn()."""
 
 import sys
 import warnings
@@ -85,7 +85,7 @@ class SalvoWarning(UserWarning):
 
 
 # By the values of salvo_status.
-_ERRORS: dict[int, type[SalvoError]] = {
+BY_STATUS: dict[int, type[SalvoError]] = {
     1: ArgumentError,
     2: FileError,
     3: OutOfMemoryError,
@@ -105,10 +105,6 @@ _ERRORS: dict[int, type[SalvoError]] = {
 }
 
 
-def error_for(status: int, message: str) -> SalvoError:
-    return _ERRORS[status](message)
-
-
 def status_of(error: BaseException) -> int:
     """What the other ranks are to raise, when this one has raised `error`."""
     kind = (
@@ -118,7 +114,7 @@ def status_of(error: BaseException) -> int:
         if isinstance(error, Exception)
         else CancelledError
     )
-    return next(status for status, known in _ERRORS.items() if known is kind)
+    return next(status for status, known in BY_STATUS.items() if known is kind)
 
 
 def warn(message: bytes) -> None:

@@ -12,7 +12,7 @@ from ._blocks import Axis, Blocks, BlockSizes, cut
 from ._context import Context, default_context
 from ._errors import ArgumentError
 from ._matrix import Matrix
-from ._operations import common_dtype
+from ._operations import require_matrix
 from ._symmetry import Symmetry
 
 Format: TypeAlias = Literal["mtx", "dbcsr", "csr", "csr-binary"]
@@ -77,8 +77,10 @@ def write(path: Path, matrix: Matrix, format: Format | None = None) -> None:
     By default, the endings .dbcsr, .dm, .csr and .binary.csr name their formats, and any other
     means Matrix Market. Only "dbcsr" keeps the block sizes, and only "csr" rounds, to 14 digits.
     """
-    common_dtype(matrix)
+    context = require_matrix(matrix).context
     if format is None:
         name = os.fsdecode(path)
         format = next((kind for end, kind in _ENDINGS.items() if name.endswith(end)), "mtx")
-    matrix._handle.write(encode_path(path), choose("format", format, Format))
+    # The ranks' paths may have other endings.
+    numbers = context._concatenate(np.array([choose("format", format, Format)]))[0]
+    matrix._handle.write(encode_path(path), int(numbers[0]))

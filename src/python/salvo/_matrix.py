@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeAlias, overl
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy import sparse
 
 from . import _arrays, _compressed_rows, _core, _spy, _symmetry
-from ._arguments import Span
+from ._arguments import Span, real
 from ._arrays import Array, DType
 from ._blocks import Axis, Blocks, BlockSizes, cut
 from ._compressed_rows import Csr, Sparse
@@ -38,6 +39,13 @@ def as_scalar(value: object) -> Scalar | None:
     if isinstance(value, numbers.Real):
         return float(value)
     return complex(value) if isinstance(value, numbers.Complex) else None
+
+
+def _not_an_operand(other: object) -> Any:
+    """NumPy's and SciPy's own messages would not say what to do."""
+    if isinstance(other, np.ndarray) or sparse.issparse(other):
+        raise TypeError("convert the array first, with Matrix.from_numpy() or Matrix.from_scipy()")
+    return NotImplemented
 
 
 def kind_of(name: str | None, dtype: DType, symmetry: Symmetry) -> tuple[str, int, int]:
@@ -118,15 +126,15 @@ class Matrix:
     @classmethod
     def zeros(
         cls,
+        *,
         block_sizes: BlockSizes,
         col_block_sizes: BlockSizes | None = None,
-        *,
         symmetry: Symmetry = "general",
         dtype: DTypeLike = np.float64,
         name: str | None = None,
         context: Context | None = None,
     ) -> Self:
-        """A matrix without blocks."""
+        """A matrix without blocks. The sizes go by keyword, lest a shape be taken for them."""
         blocks, checked = cut(block_sizes, col_block_sizes), _arrays.check_dtype(dtype)
         return cls._create(context or default_context(), blocks, checked, symmetry, name)
 
@@ -146,6 +154,7 @@ class Matrix:
             given = _arrays.dense(diagonal, 1)
             values = _arrays.convert(given, dtype)
             blocks = cut(block_sizes, None, (values.size, values.size))
+        context._check_same(values)
         symmetry: Symmetry = "symmetric" if given.dtype.kind == "c" else "hermitian"
         matrix = cls._create(context, blocks, values.dtype, symmetry, name)
         _core.set_diagonal(values, matrix._handle)
@@ -154,8 +163,8 @@ class Matrix:
     @classmethod
     def identity(
         cls,
-        block_sizes: BlockSizes,
         *,
+        block_sizes: BlockSizes,
         dtype: DTypeLike = np.float64,
         name: str | None = None,
         context: Context | None = None,
@@ -180,6 +189,7 @@ class Matrix:
         with context._together():
             values = _arrays.convert(_arrays.dense(array, 2), dtype)
             blocks = cut(block_sizes, col_block_sizes, (values.shape[0], values.shape[1]))
+        context._check_same(values)
         matrix = cls._create(context, blocks, values.dtype, symmetry, name)
         matrix._handle.from_dense(values)
         return matrix
@@ -203,9 +213,8 @@ class Matrix:
         other does, and lists all block sizes.
         """
         context = context or default_context()
-        with context._together():
-            sizes = block_sizes, col_block_sizes
-            blocks, ours = _compressed_rows.take(context, array, sizes, rows, dtype)
+        sizes = block_sizes, col_block_sizes
+        blocks, ours = _compressed_rows.take(context, array, sizes, rows, dtype)
         matrix = cls._create(context, blocks, ours.values.dtype, symmetry, name)
         matrix._handle.from_csr(*ours)
         return matrix
@@ -324,6 +333,20 @@ class Matrix:
     def conj(self) -> Matrix:
         return self._transposed(CONJUGATE)
 
+    def _part(self, which: str) -> Matrix:
+        rows = range(*self._context._share(self.shape[0]))
+        ours = getattr(self.to_scipy(rows), which)
+        sizes = self.block_sizes, self.col_block_sizes
+        return Matrix.from_scipy(ours, *sizes, rows=rows, context=self._context)
+
+    @property
+    def real(self) -> Matrix:
+        return self._part("real") if self._dtype.kind == "c" else self.copy()
+
+    @property
+    def imag(self) -> Matrix:
+        return self._part("imag") if self._dtype.kind == "c" else self._blank(self._dtype)
+
     def copy(self) -> Matrix:
         return self._transposed(NONE, self._name)
 
@@ -347,7 +370,7 @@ class Matrix:
         return self._converted(dtype, symmetry)
 
     def astype(self, dtype: DTypeLike) -> Matrix:
-        """A copy of another type. A complex matrix does not become real."""
+        """A copy of another type. For a real copy of a complex matrix, take its `real`."""
         checked = _arrays.check_dtype(dtype)
         return self.copy() if checked == self._dtype else self._as(checked)
 
@@ -360,7 +383,7 @@ class Matrix:
     def filtered(self, eps: float) -> Matrix:
         """A copy without the blocks whose Frobenius norm is below `eps`."""
         result = self.copy()
-        _core.filter(eps, result._handle)
+        _core.filter(real("eps", eps), result._handle)
         return result
 
     def symmetrized(self, symmetry: Symmetry = "hermitian") -> Matrix:
@@ -382,7 +405,7 @@ class Matrix:
         if not isinstance(other, Matrix):
             number = as_scalar(other)
             if number is None:
-                return NotImplemented  # type: ignore[no-any-return]
+                return _not_an_operand(other)  # type: ignore[no-any-return]
             if number != 0:
                 raise TypeError(
                     "adding a number to every element would fill the matrix; "
@@ -396,18 +419,28 @@ class Matrix:
         _core.add(sign, other._as(dtype, symmetry)._handle, 1, result._handle)
         return result
 
-    def __add__(self, other: Matrix | Literal[0]) -> Matrix:
+    def __add__(self, other: Matrix | int) -> Matrix:
         return self._sum(1, other)
 
-    def __radd__(self, other: Literal[0]) -> Matrix:
+    def __radd__(self, other: int) -> Matrix:
         """Only for 0, with which sum() begins."""
         return self._sum(1, other)
 
     def __sub__(self, other: Matrix) -> Matrix:
         return self._sum(-1, other)
 
+    def __rsub__(self, other: int) -> Matrix:
+        return (-self)._sum(1, other)
+
     def __neg__(self) -> Matrix:
         return self._scaled(-1)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Matrix) and other is not self:
+            raise TypeError("compare matrices by (a - b).norm(), or their identity by `is`")
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __pos__(self) -> Matrix:
         return self.copy()
@@ -422,15 +455,17 @@ class Matrix:
 
     def __rmul__(self, other: Scalar) -> Matrix:
         factor = as_scalar(other)
-        return NotImplemented if factor is None else self._scaled(factor)
+        return _not_an_operand(other) if factor is None else self._scaled(factor)
 
     def __truediv__(self, other: Scalar) -> Matrix:
         divisor = as_scalar(other)
         if divisor is None:
             return NotImplemented
         dtype = _arrays.check_dtype(np.result_type(self._dtype, divisor))
-        factor = 1 / complex(divisor)
-        return self._scaled(dtype.type(factor if dtype.kind == "c" else factor.real))
+        number = complex(divisor) if dtype.kind == "c" else complex(divisor).real
+        if 0 < abs(number) < np.finfo(dtype).tiny:  # its reciprocal may overflow
+            return self._scaled(dtype.type(2.0**64)) / (number * 2.0**64)
+        return self._scaled(dtype.type(1 / number))
 
     def _become(self, result: Matrix) -> Self:
         """Takes over a result's content, so that a failure on the way changes nothing."""
@@ -442,7 +477,7 @@ class Matrix:
         vars(self).update(_handle=result._handle, _symmetry=result._symmetry)
         return self
 
-    def __iadd__(self, other: Matrix | Literal[0]) -> Self:
+    def __iadd__(self, other: Matrix | int) -> Self:
         return self._become(self._sum(1, other))
 
     def __isub__(self, other: Matrix) -> Self:
@@ -476,6 +511,7 @@ class Matrix:
         if x.ndim == 2:
             factor = Matrix.from_numpy(x, inner.sizes, _DENSE_EDGE, context=self._context)
             return self._product(op, factor).to_numpy()
+        self._context._check_same(x)
         y = np.empty(rows.length, x.dtype)
         _core.multiply_vector(op, self._as(x.dtype)._handle, x, y)
         return y
@@ -486,6 +522,13 @@ class Matrix:
     def __matmul__(self, other: ArrayLike) -> NDArray[Any]: ...
     def __matmul__(self, other: Matrix | ArrayLike) -> Matrix | NDArray[Any]:
         return self._product(NONE, other) if isinstance(other, Matrix) else self._apply(NONE, other)
+
+    def __imatmul__(self, other: Matrix) -> Self:  # type: ignore[misc]
+        if not isinstance(other, Matrix):
+            raise TypeError(f"`@=` takes a salvo.Matrix, not {type(other).__name__}")
+        if not other._blocks.cols.matches(self._blocks.cols):
+            raise ArgumentError("`@=` cannot change a matrix's shape or block sizes")
+        return self._become(self @ other)
 
     def __rmatmul__(self, other: ArrayLike) -> NDArray[Any]:
         return self._apply(TRANSPOSE, _arrays.dense(other, 1, 2).T).T

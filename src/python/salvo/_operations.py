@@ -2,14 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import Span, choose, span_of
+from ._arguments import Span, choose, real, span_of
 from ._arrays import DType
 from ._blocks import Blocks
 from ._errors import ArgumentError
@@ -20,17 +20,17 @@ from ._symmetry import Symmetry, normalized
 Op: TypeAlias = Literal["N", "T", "R", "C"]
 
 
-def common_dtype(*matrices: Matrix | None) -> DType:
-    """Also checks that the arguments are matrices. All but the first may be None."""
-    given = [matrices[0], *(matrix for matrix in matrices[1:] if matrix is not None)]
-    dtypes = [matrix.dtype for matrix in given if isinstance(matrix, Matrix)]
-    if len(dtypes) < len(given):
-        found = ", ".join(type(matrix).__name__ for matrix in given)
-        raise TypeError(
-            f"this takes salvo's matrices, but got {found}; "
-            "convert with Matrix.from_scipy() or Matrix.from_numpy()"
-        )
-    return np.result_type(*dtypes)
+def require_matrix(matrix: object) -> Matrix:
+    if isinstance(matrix, Matrix):
+        return matrix
+    is_result = isinstance(getattr(matrix, "matrix", None), Matrix)
+    advice = "pass its `matrix`" if is_result else "see Matrix.from_scipy() and Matrix.from_numpy()"
+    raise TypeError(f"this takes salvo's matrices, not {type(matrix).__name__}; {advice}")
+
+
+def common_dtype(*matrices: Matrix, optional: Iterable[Matrix | None] = ()) -> DType:
+    given = [*matrices, *(matrix for matrix in optional if matrix is not None)]
+    return np.result_type(*(require_matrix(matrix).dtype for matrix in given))
 
 
 def handle_of(matrix: Matrix | None) -> _core.Matrix | None:
@@ -56,11 +56,16 @@ def _printer() -> Callable[[float], None]:
     return show
 
 
-def _check_out(out: Matrix, dtype: DType, symmetry: Symmetry | None) -> None:
-    if common_dtype(out) != np.promote_types(out.dtype, dtype):
+def _target(out: Matrix, dtype: DType, symmetry: Symmetry, is_read: bool) -> Matrix:
+    """The C of a product for `out`. How `out` happens to be stored asserts nothing about it."""
+    if require_matrix(out).dtype != np.promote_types(out.dtype, dtype):
         raise TypeError(f"out is of {out.dtype}, and cannot take a product of {dtype}")
-    if symmetry is not None and normalized(symmetry, out.dtype) != out.symmetry:
-        raise ArgumentError(f"out is {out.symmetry}, and cannot take a {symmetry} product")
+    if is_read and normalized(symmetry, out.dtype) == out.symmetry:
+        return out
+    target = out._blank(out.dtype, symmetry, name=out._name)
+    if is_read:
+        _core.transpose(NONE, out._handle, target._handle)
+    return target
 
 
 def multiply(
@@ -73,7 +78,7 @@ def multiply(
     out: Matrix | None = None,
     op_a: Op = "N",
     op_b: Op = "N",
-    symmetry: Symmetry | None = None,
+    symmetry: Symmetry = "general",
     rows: Span | None = None,
     cols: Span | None = None,
     inner: Span | None = None,
@@ -84,17 +89,18 @@ def multiply(
 
     eps: the filter. Each block of the result is within 2 eps of the exact one.
     op_a, op_b: "N", "T" to transpose, "C" to conjugate and transpose, or "R" only to conjugate.
-    symmetry: asserts that the result has it, so that only half is computed. `out` asserts its own.
+    symmetry: asserts that the result has it, so that only half is computed.
     rows, cols, inner: limit the result's rows and columns, and the summed index, in elements.
         Elements of `out` beyond the limits stay as they are.
     retain_sparsity: `out` keeps exactly the blocks that it has.
     progress: True prints the share that is done every second. A function gets that share about ten
         times a second, and stops the product by raising an exception.
 
-    Ctrl-C leaves `out` as it was. But a product that builds on `out` ends first, and is then in it.
+    A product that is stopped leaves `out` as it was. But one that updates `out` in place, as with
+    beta, runs to its end before the exception comes.
     """
     alpha, beta = _factor("alpha", alpha), _factor("beta", beta)
-    dtype = np.promote_types(common_dtype(a), common_dtype(b))
+    dtype = common_dtype(a, b)
     if isinstance(alpha, complex | np.complexfloating):
         dtype = np.promote_types(dtype, np.complex64)
     ops = choose("op_a", op_a, Op), choose("op_b", op_b, Op)
@@ -106,32 +112,31 @@ def multiply(
     if out is None:
         if beta != 0 or retain_sparsity:
             raise ArgumentError("beta and retain_sparsity need a matrix in `out`")
-        c = a._blank(dtype, symmetry or "general", Blocks(left.rows, right.cols))
+        c = a._blank(dtype, symmetry, Blocks(left.rows, right.cols))
     else:
-        _check_out(out, dtype, symmetry)
         builds_on_out = beta != 0 or retain_sparsity or rows is not None or cols is not None
-        c = out if builds_on_out else out._blank(out.dtype, out.symmetry, name=out._name)
+        c = _target(out, dtype, symmetry, builds_on_out)
     listener = progress if callable(progress) else None
     if progress and listener is None and a.context.rank == 0:
         listener = _printer()
     a, b = (a._as(c.dtype),) * 2 if a is b else (a._as(c.dtype), b._as(c.dtype))
     _core.multiply(
         ops[0], ops[1], complex(alpha), a._handle, b._handle, complex(beta), c._handle,
-        eps, limits[0], limits[1], limits[2], bool(retain_sparsity), listener,
+        real("eps", eps), limits[0], limits[1], limits[2], bool(retain_sparsity), listener,
     )  # fmt: skip
     return c if out is None else out._become(c)
 
 
 def vdot(a: Matrix, b: Matrix) -> Any:
     """The sum of conj(A) B over all elements, which is Tr(A^H B), without forming the product."""
-    dtype = np.promote_types(common_dtype(a), common_dtype(b))
+    dtype = common_dtype(a, b)
     a = a._as(dtype)
     return a._number(_core.dot(a._handle, b._as(dtype)._handle))
 
 
 def populations(p: Matrix, s: Matrix | None = None) -> NDArray[np.float64]:
     """Mulliken's populations: the trace of each diagonal block of P S. S is I by default."""
-    dtype = common_dtype(p, s)
+    dtype = common_dtype(p, optional=[s])
     found = np.empty(p.block_sizes.size)
     _core.populations(p._as(dtype)._handle, handle_of(s and s._as(dtype)), found)
     return found
@@ -142,9 +147,10 @@ def localize(*matrices: Matrix, eps: float = 0) -> list[Matrix]:
 
     Their results lie on the ranks as they do. The solvers do this by themselves.
     """
-    common_dtype(*matrices)
-    first = matrices[0]
-    model = _core.create_derived(first._handle, eps, kind_of(None, first.dtype, "general"))
+    first, *_ = (require_matrix(matrix) for matrix in matrices)
+    model = _core.create_derived(
+        first._handle, real("eps", eps), kind_of(None, first.dtype, "general")
+    )
     layout = Matrix._wrap(model, first.context, first._blocks, first.dtype, "general")
     copies = [layout._blank(m.dtype, m.symmetry, name=m._name) for m in matrices]
     for matrix, copy in zip(matrices, copies, strict=True):

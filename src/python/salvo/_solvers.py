@@ -3,16 +3,16 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, NamedTuple, SupportsFloat, TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from . import _core
-from ._arguments import choose
+from ._arguments import choose, real, whole
 from ._arrays import DType
 from ._errors import ArgumentError
 from ._matrix import NONE, Matrix
-from ._operations import common_dtype, handle_of
+from ._operations import common_dtype, handle_of, require_matrix
 from ._symmetry import Symmetry, inherited
 
 Method: TypeAlias = Literal["trs4", "tc2", "sign"]
@@ -105,29 +105,33 @@ def _print(progress: Progress) -> None:
     print(progress, file=sys.stderr, flush=True)
 
 
-def _options(a: Matrix, eps: float, given: SolverOptions) -> _core.SolverOptions:
+def _check_names(given: SolverOptions) -> None:
     for unknown in given.keys() - SolverOptions.__optional_keys__:
-        raise TypeError(f"the solver has no option {unknown!r}")
+        hint = "; fermi_dirac() has" if unknown in ("temperature", "mu") else ""
+        raise TypeError(f"the solver has no option {unknown!r}{hint}")
+
+
+def _options(a: Matrix, eps: float, given: SolverOptions) -> _core.SolverOptions:
+    _check_names(given)
     progress = given.get("progress", False)
     listener = (
         progress if callable(progress) else _print if progress and a.context.rank == 0 else None
     )
     return _core.SolverOptions(
-        eps,
-        given.get("tolerance", 0),
-        given.get("max_iterations", 0),
-        given.get("max_occupancy", 0),
+        real("eps", eps),
+        real("tolerance", given.get("tolerance", 0)),
+        whole("max_iterations", given.get("max_iterations", 0)),
+        real("max_occupancy", given.get("max_occupancy", 0)),
         None if listener is None else lambda *figures: listener(Progress(*figures)),
     )
 
 
-def _solver_dtype(*matrices: Matrix | None) -> DType:
-    return np.promote_types(common_dtype(*matrices), np.float64)
+def _solver_dtype(a: Matrix, *optional: Matrix | None) -> DType:
+    return np.promote_types(common_dtype(a, optional=optional), np.float64)
 
 
 def _in_double(a: Matrix) -> Matrix:
-    dtype = _solver_dtype(a)  # first, as it checks the argument
-    return a._as(dtype)
+    return require_matrix(a)._as(_solver_dtype(a))
 
 
 _R = TypeVar("_R", bound=Result)
@@ -200,7 +204,7 @@ def density_matrix(
     h: Matrix,
     s: Matrix | None = None,
     *,
-    occupied: int,
+    occupied: SupportsFloat,
     eps: float = 0,
     method: Method = "trs4",
     inverse_root: Matrix | None = None,
@@ -218,6 +222,7 @@ def density_matrix(
     energy_weighted: also computes W, the sum of e c c^H, which the Pulay forces need.
     any_gap: accepts even the gap that a metal's finite size leaves, though the matrix fills in.
     """
+    _check_names(options)
     return fermi_dirac(
         h,
         s,
@@ -238,8 +243,8 @@ def fermi_dirac(
     s: Matrix | None = None,
     *,
     temperature: float,
-    occupied: float | None = None,
-    mu: float | None = None,
+    occupied: SupportsFloat | None = None,
+    mu: SupportsFloat | None = None,
     eps: float = 0,
     method: Method = "trs4",
     inverse_root: Matrix | None = None,
@@ -256,6 +261,8 @@ def fermi_dirac(
     value = mu if occupied is None else occupied
     if value is None or (occupied is not None and mu is not None):
         raise ArgumentError("give either `occupied` or `mu`")
+    if not isinstance(warm_start, WarmStart | None):
+        raise TypeError(f"warm_start must be a salvo.WarmStart(), not {warm_start!r}")
     dtype = _solver_dtype(h, s, inverse_root)
     h = h._as(dtype)
     s, z = (None if matrix is None else matrix._as(dtype) for matrix in (s, inverse_root))
@@ -265,9 +272,9 @@ def fermi_dirac(
         h=h._handle,
         s=handle_of(s),
         inverse_root=handle_of(z),
-        temperature=temperature,
+        temperature=real("temperature", temperature),
         is_mu=occupied is None,
-        value=value,
+        value=real("mu" if occupied is None else "occupied", value),
         p=p._handle,
         w=handle_of(w),
         method=choose("method", method, Method),

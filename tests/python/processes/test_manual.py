@@ -13,6 +13,6 @@ def test_the_examples(run, tmp_path):
 
 
 def test_the_page_names_all_that_is_public():
-    words = set(re.findall(r"\w+", manual.PAGE.read_text()))
+    words = set(re.findall(r"\w+", " ".join(re.findall("`+([^`]+)`+", manual.PAGE.read_text()))))
     names = {*salvo.__all__, *vars(salvo.Matrix), *vars(salvo.Context), *salvo.report()}
     assert {name for name in names - words if not name.startswith("_")} == set()

@@ -22,7 +22,7 @@ BUSY = """
 def test_ctrl_c_stops_a_call_that_has_released_the_gil(run, call):
     run(f"""{BUSY}
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    out = salvo.Matrix.identity(a.block_sizes, context=context)
+    out = salvo.Matrix.identity(block_sizes=a.block_sizes, context=context)
 
     def interrupt():
         wait_until_busy()
@@ -75,9 +75,9 @@ def test_an_exit_with_live_matrices_writes_each_report(run, ending, status):
     done = run(
         f"""
         import ctypes
-        matrices = [salvo.Matrix.identity([2], context=c) for c in (None, salvo.Context())]
+        matrices = [salvo.Matrix.diagonal_of([2], context=c) for c in (None, salvo.Context())]
         matrices.append(matrices)
-        leaked = salvo.Matrix.identity([2], context=salvo.Context())
+        leaked = salvo.Matrix.identity(block_sizes=[2], context=salvo.Context())
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(leaked))
         {ending}
         """,
@@ -87,9 +87,55 @@ def test_an_exit_with_live_matrices_writes_each_report(run, ending, status):
     assert done.stdout.count("peak resident size") == 3
 
 
-def test_matrices_work_in_handlers_at_exit(run):
-    prelude = "import atexit\natexit.register(lambda: print((a @ a).trace()))\nimport salvo\n"
-    assert run("a = salvo.Matrix.identity([2])", prelude=prelude).stdout == "2.0\n"
+def test_a_handler_at_exit_can_still_use_matrices_and_threads(run):
+    script = """
+    import atexit, queue, threading
+    jobs = queue.Queue()
+    worker = threading.Thread(target=lambda: print((jobs.get() @ a).trace()), daemon=True)
+    worker.start()
+    atexit.register(lambda: (jobs.put(a + a), worker.join()))
+    import salvo
+    a = salvo.Matrix.identity(block_sizes=[2])
+    """
+    assert run(script, prelude="").stdout == "4.0\n"
+
+
+def test_an_exit_leaves_blocked_threads_behind(run):
+    """The last two wake up while Python is finalising."""
+    run("""
+    def linger(_):
+        while True:
+            time.sleep(0.001)
+
+    class Writer:
+        def __del__(self, close=os.close, sleep=time.sleep):
+            close(self.end)
+            sleep(0.2)
+
+    sys.writer = Writer()
+    pipe, sys.writer.end = os.pipe()
+    s, t, u = (salvo.Matrix.diagonal_of([1, 9], context=salvo.Context()) for _ in range(3))
+    for call in [
+        lambda: salvo.sqrt(s, progress=lambda _: threading.Event().wait()),
+        lambda: salvo.sqrt(t, progress=linger),
+        lambda: salvo.read(f"/dev/fd/{pipe}", context=u.context),
+    ]:
+        threading.Thread(target=call, daemon=True).start()
+    time.sleep(0.3)
+    """)
+
+
+def test_ctrl_c_goes_before_the_failure_that_it_causes(run):
+    run("""
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    pipe, _ = os.pipe()
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    try:
+        salvo.read(f"/dev/fd/{pipe}")
+    except KeyboardInterrupt:
+        sys.exit(0)
+    sys.exit("it has read")
+    """)
 
 
 def test_an_exit_with_threads_at_work(run):
@@ -99,7 +145,7 @@ def test_an_exit_with_threads_at_work(run):
         while True:
             call()
 
-    small = salvo.Matrix.identity([2])
+    small = salvo.Matrix.identity(block_sizes=[2])
     calls = [lambda: a @ a, a.trace, salvo.Context, lambda: salvo.sqrt(small, progress=repr)]
     for call in calls:
         threading.Thread(target=forever, args=[call], daemon=True).start()
@@ -137,7 +183,7 @@ def test_the_extras_are_not_needed(run):
     script = """
     sys.modules["mpi4py"] = sys.modules["matplotlib"] = None
     import salvo
-    a = salvo.Matrix.identity([2])
+    a = salvo.Matrix.identity(block_sizes=[2])
     assert salvo.report()["ranks"] == 1
     try:
         a.spy()

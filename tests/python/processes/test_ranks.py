@@ -8,7 +8,7 @@ from models import ROOT
 START = """
     from mpi4py import MPI
     world = MPI.COMM_WORLD
-    old, new = (salvo.Matrix.identity([2, 3, 4], context=salvo.Context(world)) for _ in range(2))
+    old, new = (salvo.Matrix.diagonal_of([1] * 9, 3, context=salvo.Context(world)) for _ in "ab")
     assert old.context.ranks == 3
 """
 
@@ -90,7 +90,7 @@ def test_a_thread_that_mpi_forbids_is_refused(run):
     mpi4py.rc.thread_level = "funneled"
     from concurrent.futures import ThreadPoolExecutor
     from mpi4py import MPI
-    a = salvo.Matrix.identity([2, 3], context=salvo.Context(MPI.COMM_WORLD))
+    a = salvo.Matrix.identity(block_sizes=[2, 3], context=salvo.Context(MPI.COMM_WORLD))
     with ThreadPoolExecutor() as pool:
         assert "only the main thread" in str(pool.submit(a.trace).exception())
     assert a.trace() == 5
