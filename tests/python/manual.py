@@ -1,6 +1,7 @@
 """The examples in docs/python.md. As a program, it runs them in the current folder."""
 
 import doctest
+import logging
 import re
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ def blocks_of(language):
 
 
 def main():
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it may mention its cache of fonts
     Path("examples").symlink_to(ROOT / "examples")
     test = doctest.DocTestParser().get_doctest(
         "\n".join(blocks_of("pycon")), {}, PAGE.name, None, 0

@@ -45,7 +45,7 @@ def test_matrix_market_to_and_from_scipy(context, folder, model, edge):
     assume(model.array.any())
     ours, theirs = Path(folder, "ours.csr"), Path(folder, f"theirs{context.rank}.mtx")
     salvo.write(ours, model.matrix(context), format="mtx")
-    np.testing.assert_array_equal(scipy.io.mmread(ours).toarray(), model.array)
+    np.testing.assert_array_equal(scipy.io.mmread(ours, spmatrix=False).toarray(), model.array)
     scipy.io.mmwrite(theirs, model.csr())
     found = salvo.read(str(theirs), edge, context=context)
     assert_equal(found, model.array)
