@@ -5,10 +5,6 @@
 
 namespace {
 
-const char *text_or_null(const std::optional<nb::bytes> &text) {
-  return text ? text->c_str() : nullptr;
-}
-
 Context create(std::optional<int> communicator, std::pair<int, int> grid, int backend, int kernels,
                int allocator, int gpu_aware_mpi, int mixed_precision, std::optional<int> device,
                double resize_factor, int64_t host_limit, int64_t pinned_limit, int64_t device_limit,

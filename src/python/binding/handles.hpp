@@ -56,6 +56,10 @@ inline salvo_scalar to_c(Scalar scalar) {
   return {scalar.real(), scalar.imag()};
 }
 
+inline const char *text_or_null(const std::optional<nb::bytes> &text) {
+  return text ? text->c_str() : nullptr;
+}
+
 /* dict_of(FIELD(point, x), ...) is {"x": point.x, ...}. */
 #define FIELD(record, name) std::pair(#name, (record).name)
 

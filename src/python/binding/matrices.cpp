@@ -57,7 +57,7 @@ auto read_file(const Context &context, const nb::bytes &path,
                const std::optional<nb::bytes> &sizes_path, const std::string &name, int type,
                int csr_symmetry) {
   auto options = sized<salvo_read_options>();
-  options.block_sizes_path = sizes_path ? sizes_path->c_str() : nullptr;
+  options.block_sizes_path = text_or_null(sizes_path);
   options.name = name.c_str();
   options.type = static_cast<salvo_type>(type);
   options.csr_symmetry = static_cast<salvo_csr_symmetry>(csr_symmetry);

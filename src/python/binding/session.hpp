@@ -62,7 +62,7 @@ public:
     return own;
   }
 
-  /* The process's events, in the order in which they come at its exit. */
+  /* For the process's exit, MPI_Finalize, the end of Python, and a child of fork(). */
   static void stop_other_threads();
   static void close_distributed();
   static void close_local();

@@ -64,7 +64,7 @@ def _our_rows(
     context: Context, csr: Any, rows: Span | None, height: int, dtype: DTypeLike | None
 ) -> Rows:
     if rows is None:
-        span = context._share(height)
+        span = context._even_share(height)
         starts = csr.indptr[span[0] : span[1] + 1].astype(np.int64)
     else:
         span = span_of("rows", rows, height)
@@ -99,7 +99,7 @@ def give(
     context: Context, matrix: _core.Matrix, shape: tuple[int, int], dtype: DType, rows: Span | None
 ) -> Csr:
     with context._together():
-        span = context._share(shape[0]) if rows is None else span_of("rows", rows, shape[0])
+        span = context._even_share(shape[0]) if rows is None else span_of("rows", rows, shape[0])
         starts: Array = np.empty(span[1] - span[0] + 1, np.int64)
     if context.ranks == 1 and rows is None:
         # Counting takes half as long as converting.
@@ -113,7 +113,7 @@ def give(
     matrix.to_csr(span, starts, cols, values)
     if rows is None:
         lengths, cols, values = (
-            context._concatenate(part)[0] for part in (np.diff(starts), cols, values)
+            context._concatenate(part) for part in (np.diff(starts), cols, values)
         )
         starts = np.concatenate([[0], np.cumsum(lengths)])
     # SciPy's direct solvers take only 32-bit indices.

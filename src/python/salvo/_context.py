@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
@@ -25,6 +26,7 @@ Kernels: TypeAlias = Literal["auto", "portable", "avx2", "avx512", "libxsmm", "b
 Allocator: TypeAlias = Literal["pool", "async", "direct"]
 Switch: TypeAlias = Literal["auto", "on", "off"]
 Mixing: TypeAlias = Literal["auto", "off"]
+_Listener: TypeAlias = Callable[[Any], object]
 
 _OFF = choose("", "off", Switch)
 
@@ -113,8 +115,8 @@ class Context:
     def report(self) -> dict[str, Any]:
         """The counters, timers and memory so far, over all ranks. docs/python.md has the keys."""
         ours = pickle.dumps(self._handle.statistics())
-        parts = self._gather(np.frombuffer(ours, np.uint8))
-        return combine([pickle.loads(part.tobytes()) for part in parts])
+        stream = io.BytesIO(self._concatenate(np.frombuffer(ours, np.uint8)).tobytes())
+        return combine([pickle.load(stream) for _ in range(self.ranks)])
 
     def write_report(self, destination: Path = "stdout") -> None:
         """Writes the report as text, to "stdout", "stderr" or a file."""
@@ -140,27 +142,29 @@ class Context:
         state = "closed" if self.closed else f"rank {self.rank} of {self.ranks}"
         return f"<salvo.Context, {state}>"
 
-    def _share(self, length: int) -> tuple[int, int]:
-        """This rank's even share of range(length)."""
+    def _even_share(self, length: int) -> tuple[int, int]:
+        """This rank's part of range(length)."""
         return length * self.rank // self.ranks, length * (self.rank + 1) // self.ranks
 
-    def _concatenate(self, ours: Array) -> tuple[Array, Array]:
-        """All ranks' one-dimensional arrays as one, and where each rank's part ends."""
+    def _concatenate(self, ours: Array) -> Array:
+        """All ranks' one-dimensional arrays as one."""
         if self.ranks == 1:
-            return ours, np.array([ours.size])
+            return ours
         bounds = np.zeros(self.ranks + 1, np.int64)
         bounds[self.rank + 1] = ours.size
         self._handle.share(bounds, np.arange(1, self.ranks + 2) * bounds.itemsize)
         np.cumsum(bounds, out=bounds)
         with self._together():
-            whole = np.empty(bounds[-1], ours.dtype)
-        whole[bounds[self.rank] : bounds[self.rank + 1]] = ours
-        self._handle.share(whole, bounds * whole.itemsize)
-        return whole, bounds[1:]
+            joined = np.empty(bounds[-1], ours.dtype)
+        joined[bounds[self.rank] : bounds[self.rank + 1]] = ours
+        self._handle.share(joined, bounds * joined.itemsize)
+        return joined
 
-    def _gather(self, ours: Array) -> list[Array]:
-        whole, ends = self._concatenate(ours)
-        return np.split(whole, ends[:-1])
+    def _listener(self, progress: bool | _Listener, printer: _Listener) -> _Listener | None:
+        """Who hears of a call's progress. True stands for the printer, on one rank."""
+        if callable(progress):
+            return progress
+        return printer if progress and self.rank == 0 else None
 
     def _check_same(self, array: Any) -> None:
         """Refuses a vector, or a dense or sparse matrix, that clearly differs between the ranks.
@@ -176,7 +180,7 @@ class Context:
         left, right = (draw((n, 2), np.float32 if is_single else np.float64) for n in table.shape)
         with np.errstate(all="ignore"):
             ours = (left.T @ (table @ right)).astype(complex).ravel()
-            probes = self._concatenate(ours)[0].reshape(self.ranks, -1)
+            probes = self._concatenate(ours).reshape(self.ranks, -1)
             differences = abs(probes - probes[0]).max(axis=1)
             differs = differences > (1e-3 if is_single else 1e-6) * abs(probes).max()
         if differs.any():

@@ -82,5 +82,5 @@ def write(path: Path, matrix: Matrix, format: Format | None = None) -> None:
         name = os.fsdecode(path)
         format = next((kind for end, kind in _ENDINGS.items() if name.endswith(end)), "mtx")
     # The ranks' paths may have other endings.
-    numbers = context._concatenate(np.array([choose("format", format, Format)]))[0]
+    numbers = context._concatenate(np.array([choose("format", format, Format)]))
     matrix._handle.write(encode_path(path), int(numbers[0]))

@@ -319,9 +319,9 @@ class Matrix:
 
     # ---- New matrices ----
 
-    def _transposed(self, op: int, name: str | None = None) -> Matrix:
+    def _transposed(self, op: int) -> Matrix:
         blocks = self._blocks.transposed() if op & TRANSPOSE else None
-        result = self._blank(self._dtype, self._symmetry, blocks, name)
+        result = self._blank(self._dtype, self._symmetry, blocks)
         _core.transpose(op, self._handle, result._handle)
         return result
 
@@ -333,8 +333,13 @@ class Matrix:
     def conj(self) -> Matrix:
         return self._transposed(CONJUGATE)
 
+    def _copied_to(self, target: Matrix) -> Matrix:
+        """Returns the target, which keeps its own symmetry and its place on the ranks."""
+        _core.transpose(NONE, self._handle, target._handle)
+        return target
+
     def _part(self, which: str) -> Matrix:
-        rows = range(*self._context._share(self.shape[0]))
+        rows = range(*self._context._even_share(self.shape[0]))
         ours = getattr(self.to_scipy(rows), which)
         sizes = self.block_sizes, self.col_block_sizes
         return Matrix.from_scipy(ours, *sizes, rows=rows, context=self._context)
@@ -348,7 +353,7 @@ class Matrix:
         return self._part("imag") if self._dtype.kind == "c" else self._blank(self._dtype)
 
     def copy(self) -> Matrix:
-        return self._transposed(NONE, self._name)
+        return self._copied_to(self._blank(self._dtype, self._symmetry, name=self._name))
 
     def __copy__(self) -> Matrix:
         return self.copy()
@@ -414,8 +419,7 @@ class Matrix:
             return self.copy()
         dtype = np.promote_types(self._dtype, other._dtype)
         symmetry = _symmetry.inherited(*((m._symmetry, m._dtype) for m in (self, other)))
-        result = self._blank(dtype, symmetry)
-        _core.transpose(NONE, self._as(dtype, symmetry)._handle, result._handle)
+        result = self._as(dtype, symmetry)._copied_to(self._blank(dtype, symmetry))
         _core.add(sign, other._as(dtype, symmetry)._handle, 1, result._handle)
         return result
 

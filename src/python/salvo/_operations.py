@@ -13,7 +13,7 @@ from ._arguments import Span, choose, real, span_of
 from ._arrays import DType
 from ._blocks import Blocks
 from ._errors import ArgumentError
-from ._matrix import NONE, TRANSPOSE, Matrix, Scalar, as_scalar, kind_of
+from ._matrix import TRANSPOSE, Matrix, Scalar, as_scalar, kind_of
 from ._symmetry import Symmetry, normalized
 
 #: As in BLAS: none, the transpose, the conjugate, and the conjugate transpose.
@@ -63,9 +63,7 @@ def _target(out: Matrix, dtype: DType, symmetry: Symmetry, is_read: bool) -> Mat
     if is_read and normalized(symmetry, out.dtype) == out.symmetry:
         return out
     target = out._blank(out.dtype, symmetry, name=out._name)
-    if is_read:
-        _core.transpose(NONE, out._handle, target._handle)
-    return target
+    return out._copied_to(target) if is_read else target
 
 
 def multiply(
@@ -116,9 +114,7 @@ def multiply(
     else:
         builds_on_out = beta != 0 or retain_sparsity or rows is not None or cols is not None
         c = _target(out, dtype, symmetry, builds_on_out)
-    listener = progress if callable(progress) else None
-    if progress and listener is None and a.context.rank == 0:
-        listener = _printer()
+    listener = a.context._listener(progress, _printer())
     a, b = (a._as(c.dtype),) * 2 if a is b else (a._as(c.dtype), b._as(c.dtype))
     _core.multiply(
         ops[0], ops[1], complex(alpha), a._handle, b._handle, complex(beta), c._handle,
@@ -152,7 +148,4 @@ def localize(*matrices: Matrix, eps: float = 0) -> list[Matrix]:
         first._handle, real("eps", eps), kind_of(None, first.dtype, "general")
     )
     layout = Matrix._wrap(model, first.context, first._blocks, first.dtype, "general")
-    copies = [layout._blank(m.dtype, m.symmetry, name=m._name) for m in matrices]
-    for matrix, copy in zip(matrices, copies, strict=True):
-        _core.transpose(NONE, matrix._handle, copy._handle)
-    return copies
+    return [m._copied_to(layout._blank(m.dtype, m.symmetry, name=m._name)) for m in matrices]

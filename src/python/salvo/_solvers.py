@@ -11,7 +11,7 @@ from . import _core
 from ._arguments import choose, real, whole
 from ._arrays import DType
 from ._errors import ArgumentError
-from ._matrix import NONE, Matrix
+from ._matrix import Matrix
 from ._operations import common_dtype, handle_of, require_matrix
 from ._symmetry import Symmetry, inherited
 
@@ -113,10 +113,7 @@ def _check_names(given: SolverOptions) -> None:
 
 def _options(a: Matrix, eps: float, given: SolverOptions) -> _core.SolverOptions:
     _check_names(given)
-    progress = given.get("progress", False)
-    listener = (
-        progress if callable(progress) else _print if progress and a.context.rank == 0 else None
-    )
+    listener = a.context._listener(given.get("progress", False), _print)
     return _core.SolverOptions(
         real("eps", eps),
         real("tolerance", given.get("tolerance", 0)),
@@ -187,7 +184,7 @@ def inverse(
     x = a._blank(dtype, symmetry)
     if guess is not None:
         start = guess._as(dtype).symmetrized() if is_hermitian else guess._as(dtype)
-        _core.transpose(NONE, start._handle, x._handle)
+        start._copied_to(x)
     figures = _core.inverse(a._handle, x._handle, guess is not None, _options(a, eps, options))
     return _result(MatrixResult, figures, matrix=x)
 

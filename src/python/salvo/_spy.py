@@ -44,7 +44,7 @@ class Picture:
     def join(self, context: Context) -> None:
         """Adds the other ranks' blocks."""
         filled = np.flatnonzero(self.norms != _EMPTY)
-        where, norms = (context._concatenate(x)[0] for x in (filled, self.norms.flat[filled]))
+        where, norms = (context._concatenate(x) for x in (filled, self.norms.flat[filled]))
         np.maximum.at(self.norms.reshape(-1), where, norms)
 
     def draw(self, ax: Axes | None, title: str | None, style: dict[str, Any]) -> Axes:
